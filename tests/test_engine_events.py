@@ -85,4 +85,4 @@ def test_a_process_that_keeps_changing_a_key_leaves_no_history():
     scenario = mecsim.load({})
     for step in range(50):
         scenario = after_event(scenario, {"channel.mean_gain": 1 + step}, ("processes", 0))
-    assert len(scenario._origin.overridden) == 1
+    assert len(scenario.origin.overridden) == 1

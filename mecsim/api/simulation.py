@@ -9,23 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from mecsim.errors import InputError, MecsimWarning, RunsFailed
-from mecsim.experiment.conduct import conduct
 from mecsim.experiment.execution import dask_executor
 from mecsim.experiment.folder import DEFAULT, default_folder, open_folder
 from mecsim.experiment.plan import Plan, Progress, no_progress
 from mecsim.experiment.results import Results
+from mecsim.experiment.runner import carry_out
 from mecsim.inputs import loading
-from mecsim.inputs.loading import Source
+from mecsim.inputs.loading import ScenarioLike
 from mecsim.inputs.scenario import Scenario
 
 
-def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario:
+def load(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> Scenario:
     """Read and validate a scenario from a path or a mapping, with overrides by dotted key."""
     return Plan(loading.load(source, overrides)).scenario
 
 
 def run(
-    scenario: Source,
+    scenario: ScenarioLike,
     jobs: int | None = 1,
     *,
     out: str | PathLike[str] | None = None,
@@ -63,7 +63,7 @@ def run(
             opened = open_folder(Path(out), plan, trace=trace, resume=resume, overwrite=overwrite)
             folder = stack.enter_context(opened)
         try:
-            results, failures = conduct(plan, folder, jobs, executor, progress)
+            results, failures = carry_out(plan, folder, jobs, executor, progress)
         except (KeyboardInterrupt, OSError) as stop:
             if folder:
                 stop.add_note(f"The finished runs are kept in {folder.path}. Go on with --resume.")
@@ -83,7 +83,10 @@ def run(
 
 
 def sweep(
-    scenario: Source, vary: Mapping[str, Any] | None = None, jobs: int | None = None, **options: Any
+    scenario: ScenarioLike,
+    vary: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
+    **options: Any,
 ) -> Results:
     """Run a grid over dotted keys, on top of the scenario's own sweep. The options are `run`'s."""
     return run(loading.load(scenario, loading.as_sweep(vary or {})), jobs, **options)

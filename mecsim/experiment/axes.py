@@ -28,7 +28,7 @@ def grid(
     scenario: Scenario, sweep: Mapping[str, Any], at: Key, prefix: str = ""
 ) -> Iterator[tuple[Change, ...]]:
     """Yield the changes that make each point, with the last key varying fastest."""
-    origin = scenario._origin
+    origin = scenario.origin
     axes = []
     for name, given in sweep.items():
         if not prefix and name.partition(".")[0] in _NOT_SWEPT:
@@ -46,7 +46,7 @@ def require_apart(scenario: Scenario, changes: Iterable[Change]) -> None:
     """Refuse two swept keys of which one would overwrite the other."""
     for (outer, _, _), (inner, _, source) in permutations(changes, 2):
         if f"{inner}.".startswith(f"{outer}."):
-            raise scenario._origin.error(source, f"{outer} is swept too. Keep one of the two")
+            raise scenario.origin.error(source, f"{outer} is swept too. Keep one of the two")
 
 
 def resolved(scenario: Scenario, dotted: str, plugins: Mapping[int, Plugin]) -> tuple[Any, str]:

@@ -4,16 +4,13 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-
-class Column(NamedTuple):
-    title: str
-    unit: str
-    meaning: str
+from mecsim.engine.columns import COLUMNS
+from mecsim.metrics import Frequency, Linking, Sequence
 
 
 @dataclass(frozen=True)
@@ -25,27 +22,7 @@ class Axis:
     policy: str | None = None  # the one policy that it applies to
 
 
-METRICS = {
-    "tasks": Column("Tasks", "", "Tasks that arrived. Fakes are not tasks."),
-    "energy_per_task_j": Column("Energy per task", "J", "The devices' energy, fakes included."),
-    "cost_per_task_j": Column("Cost per task", "J", "Energy, plus E₀ for each missed task."),
-    "local_rate": Column("Computed locally", "%", "The share of tasks computed on the device."),
-    "offload_rate": Column("Offloaded", "%", "The share offloaded and answered in time."),
-    "drop_rate": Column("Dropped", "%", "The share that the device gave up."),
-    "late_rate": Column("Late", "%", "The share uploaded but answered late or discarded."),
-    "miss_rate": Column("Dropped or late", "%", "`drop_rate` + `late_rate`."),
-    "fake_rate": Column("Fakes per task", "", "Fake uploads for each task."),
-    "fake_energy_per_task_j": Column("Fakes' energy per task", "J", "The fakes' part of energy."),
-    "latency_mean_s": Column("Mean latency", "s", "Over the tasks that finished in time."),
-    "latency_p95_s": Column("Latency at p95", "s", "Over the same, and at most 0.8% too high."),
-    "latency_p99_s": Column("Latency at p99", "s", "Likewise."),
-    "wait_mean_s": Column("Mean wait", "s", "In the queue, over the real jobs that were served."),
-    "utilisation": Column("Node utilisation", "%", "Busy over available core time, with `edge`."),
-    "fake_load_share": Column("Fakes' share of the load", "%", "Of the cycles sent to the node."),
-    "reid_frequency": Column("Re-identified by frequency", "%", "The share of devices named."),
-    "reid_linking": Column("Re-identified by linking", "%", "Likewise. Empty under 2 slots."),
-    "reid_sequence": Column("Re-identified by sequence", "%", "Likewise. Empty under 4 slots."),
-}
+METRICS = {**COLUMNS, **Frequency.columns, **Linking.columns, **Sequence.columns}
 STRONGEST = "reid_strongest"  # for figures: the `reid_` column with the highest mean at each point
 
 _OTHERS = {

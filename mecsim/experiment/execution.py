@@ -9,12 +9,12 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 from contextlib import contextmanager
 
 from mecsim.errors import InputError
-from mecsim.experiment.job import Job, Record, perform
+from mecsim.experiment.job import FinishedRun, Job, perform
 from mecsim.experiment.tracebacks import Failure
 from mecsim.experiment.transport import pack, perform_parcel
 
-Finished = tuple[Job, Record | Failure]
-Running = dict[Future[Record | Failure], Job]
+Finished = tuple[Job, FinishedRun | Failure]
+Running = dict[Future[FinishedRun | Failure], Job]
 
 _REMOTE_JOBS_IN_FLIGHT = 256
 _WORKER_DIED = Failure("Its worker process died, perhaps for lack of memory.")

@@ -16,9 +16,9 @@ import filelock
 import pandas as pd
 
 from mecsim.errors import InputError
+from mecsim.experiment.finished_runs import TABLES, FinishedRuns, write_table
 from mecsim.experiment.manifest import FILE_NAME, Manifest, read_manifest, results_in
 from mecsim.experiment.plan import Plan
-from mecsim.experiment.records import TABLES, Records, write_table
 from mecsim.experiment.results import Results
 from mecsim.inputs import documents
 from mecsim.outputs import file_name, write_bytes, write_csv, write_text
@@ -50,7 +50,7 @@ class Folder:
             self.manifest.save(self.path)
         return self.path / name
 
-    def write_tables(self, records: Records, warnings: list[str]) -> Results:
+    def write_tables(self, records: FinishedRuns, warnings: list[str]) -> Results:
         keys = list(self.manifest.axes)
         for table in TABLES:
             write_table(records, keys, table, self.claim(f"{table}.csv"))

@@ -12,8 +12,8 @@ import numpy as np
 from mecsim.engine.series import ratio
 from mecsim.engine.simulation import Simulation
 from mecsim.errors import PluginError
-from mecsim.experiment.cases import Case
-from mecsim.experiment.sources import Script
+from mecsim.experiment.case_grid import Case
+from mecsim.experiment.snapshots import Script
 from mecsim.experiment.tracebacks import Failure
 from mecsim.model.arrays import Integers
 
@@ -23,7 +23,7 @@ _MAX_MEMBERS_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Record:
+class FinishedRun:
     """What a finished run adds to each table."""
 
     identity: dict[str, Any]  # the swept values, the policy and the replication
@@ -46,7 +46,7 @@ class Job:
         return {**case.values, "policy": case.policy.label, "replication": case.world.replication}
 
 
-def perform(job: Job) -> Record | Failure:
+def perform(job: Job) -> FinishedRun | Failure:
     try:
         with TemporaryDirectory() as scratch:
             return _simulate(job, Path(scratch))
@@ -54,7 +54,7 @@ def perform(job: Job) -> Record | Failure:
         return Failure.of(error)
 
 
-def _simulate(job: Job, scratch: Path) -> Record:
+def _simulate(job: Job, scratch: Path) -> FinishedRun:
     case = job.case
     policy = case.policy.bound(scratch)()
     metrics = [metric.bound(scratch)() for metric in case.metrics]
@@ -91,7 +91,7 @@ def _simulate(job: Job, scratch: Path) -> Record:
         table: {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in columns.items()}
         for table, columns in tables.items()
     }
-    return Record(job.identity, as_lists, list(simulation.warnings))
+    return FinishedRun(job.identity, as_lists, list(simulation.warnings))
 
 
 def _values_of(metric: Any, label: str) -> dict[str, float]:

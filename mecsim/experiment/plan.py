@@ -6,7 +6,7 @@ from typing import Any
 
 from mecsim.engine.streams import stream
 from mecsim.errors import InputError, PluginError, suggestion
-from mecsim.experiment.cases import Case, Cases
+from mecsim.experiment.case_grid import Case, CaseGrid
 from mecsim.experiment.columns import METRICS, STRONGEST
 from mecsim.experiment.job import Job
 from mecsim.experiment.plugins import Plugin, reference_to
@@ -28,7 +28,7 @@ def no_progress(stage: str, done: int, total: int) -> None:
 class Plan:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self.cases = Cases(scenario)
+        self.cases = CaseGrid(scenario)
         self.notes: dict[str, None] = {}  # the workloads' remarks
         self.runs = 0
         self.tasks = 0  # at most
@@ -41,10 +41,10 @@ class Plan:
             self.tasks += point.replications * point.slots * case.world.device_count
             if self.runs > MAX_RUNS:
                 problem = f"there are more runs than the limit of {MAX_RUNS:,}"
-                raise scenario._origin.error(("replications",), problem)
+                raise scenario.origin.error(("replications",), problem)
             if (identity := hash((case.policy.label, repr(case.values)))) in seen:
                 problem = f"the point {dict(case.values)} comes twice. Remove the repeated value"
-                raise scenario._origin.error(("sweep",), problem)
+                raise scenario.origin.error(("sweep",), problem)
             seen.add(identity)
             for workload in case.workloads:
                 for replication in range(point.replications):
@@ -93,7 +93,7 @@ class Plan:
             deadline = cost.deadline or scenario.tasks.deadline.max
             if not case.world.types[name].deadline and deadline > scenario.slot * ROUNDING:
                 problem = f"its deadline of {deadline:g} s is longer than the slot"
-                raise scenario._origin.error(("tasks", "types", name), problem)
+                raise scenario.origin.error(("tasks", "types", name), problem)
         return costs, figures
 
     def _check_figures(self) -> None:
@@ -106,7 +106,7 @@ class Plan:
                 if name not in known and not open_ended and not name.startswith("type."):
                     problem = f"'{name}' is no metric or swept key. {suggestion(name, known)}"
                     if not _is_scenario_key(scenario, name):
-                        raise scenario._origin.error(("figures", position), problem)
+                        raise scenario.origin.error(("figures", position), problem)
 
 
 def _is_scenario_key(scenario: Scenario, name: str) -> bool:
@@ -128,7 +128,7 @@ def _measure(case: Case, workload: Plugin, replication: int) -> Measurement:
             raise PluginError("measure must return a Measurement that holds a CostRecord.")
         return replace(measurement, figures={n: float(v) for n, v in measurement.figures.items()})
     except InputError as error:
-        raise scenario._origin.error(("tasks", "types", name), str(error)) from None
+        raise scenario.origin.error(("tasks", "types", name), str(error)) from None
     except Exception as error:
         raise PluginError(f"the workload of type '{name}' failed.\n{Failure.of(error)}") from error
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from mecsim.errors import InputError, PluginError, suggestion
 from mecsim.experiment.options import Signature
-from mecsim.experiment.sources import InputFile, Script, fingerprint
+from mecsim.experiment.snapshots import InputFile, Script, fingerprint
 from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.documents import Key
 from mecsim.inputs.loading import plain
@@ -81,9 +81,9 @@ class Resolver:
             try:
                 self.files[typed] = InputFile.read(path)
             except OSError as error:
-                raise scenario._origin.error(at, str(error)) from None
+                raise scenario.origin.error(at, str(error)) from None
         if self.files[typed].path != path:
-            raise scenario._origin.error(at, f"'{typed}' names two files. Give its full path")
+            raise scenario.origin.error(at, f"'{typed}' names two files. Give its full path")
         return self.files[typed]
 
     def plugin(
@@ -102,7 +102,7 @@ class Resolver:
         if target not in self._signatures:
             self._signatures[target] = Signature(target)
         signature = self._signatures[target]
-        options = signature.validated(given, shared or {}, scenario._origin, at, shown)
+        options = signature.validated(given, shared or {}, scenario.origin, at, shown)
         paths = {name: value for name, value in options.items() if isinstance(value, Path)}
         files = {name: self.file(scenario, (*at, name), str(path)) for name, path in paths.items()}
         options |= {name: file.path for name, file in files.items()}
@@ -112,14 +112,14 @@ class Resolver:
             try:
                 plugin.bound()()
             except ValueError as error:
-                raise scenario._origin.error(at, str(error), shown) from None
+                raise scenario.origin.error(at, str(error), shown) from None
             except Exception as error:
                 raise PluginError(f"{shown} could not be made.\n{Failure.of(error)}") from error
             self._tried.add(plugin.setting)
         return plugin
 
     def _target(self, scenario: Scenario, kind: Kind, at: Key, use: object) -> Any:
-        refuse = scenario._origin.error
+        refuse = scenario.origin.error
         target = use
         if isinstance(use, str):
             place, _, name = kind.built_in.get(use.lower(), use).rpartition(":")
@@ -150,7 +150,7 @@ class Resolver:
                 return importlib.import_module(place)
             file = self.file(scenario, at, place)
             if file.content is None:
-                raise scenario._origin.error(at, f"{place} is too large for a plug-in file")
+                raise scenario.origin.error(at, f"{place} is too large for a plug-in file")
             if file.path not in self.scripts:
                 self.scripts[file.path] = Script(str(file.path), decode_source(file.content))
             return self.scripts[file.path].module()
@@ -159,7 +159,7 @@ class Resolver:
         except Exception as error:
             if isinstance(error, ModuleNotFoundError) and f"{place}.".startswith(f"{error.name}."):
                 problem = f"no module '{place}' is installed. For a file, write {place}.py"
-                raise scenario._origin.error(at, problem) from None
+                raise scenario.origin.error(at, problem) from None
             raise PluginError(f"{place} could not be loaded.\n{Failure.of(error)}") from error
 
 

@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from mecsim.experiment.columns import Axis
-from mecsim.experiment.headline import headline
 from mecsim.experiment.statistics import paired_differences, summarise
+from mecsim.experiment.summary_table import headline
 
 TEXT_COLUMNS = ("policy", "reference", "user", "class", "type")
 _ROWS_SHOWN = 60

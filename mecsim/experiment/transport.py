@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from mecsim.experiment.job import Job, Record, perform
+from mecsim.experiment.job import FinishedRun, Job, perform
 from mecsim.experiment.plugins import Plugin
-from mecsim.experiment.sources import Script
+from mecsim.experiment.snapshots import Script
 from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.validation import Origin
 
@@ -44,8 +44,8 @@ def pack(job: Job, *, shared_disk: bool) -> Parcel:
             metrics=tuple(map(_with_large_files, case.metrics)),
             processes=tuple(map(_with_large_files, case.processes)),
         )
-    scenario = case.world.scenario.model_copy()
-    scenario._origin = Origin(scenario._origin.file)  # its line numbers are dead weight
+    scenario = case.world.scenario
+    scenario = scenario.typed_at(Origin(scenario.origin.file))  # its line numbers are dead weight
     case = replace(case, world=replace(case.world, scenario=scenario))
     _Pickler(pickled := io.BytesIO()).dump(replace(job, case=case, scripts=()))
     return Parcel(job.scripts, pickled.getvalue(), shared_disk)
@@ -61,7 +61,7 @@ def _with_large_files(plugin: Plugin) -> Plugin:
 
 def perform_parcel(
     scripts: tuple[Script, ...], pickled: bytes, shared_disk: bool
-) -> Record | Failure:
+) -> FinishedRun | Failure:
     try:
         for script in scripts:  # first, since the job refers to what they define
             script.module()

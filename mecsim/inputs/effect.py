@@ -12,12 +12,12 @@ _USUAL_CHANNEL = dict(Channel.model_validate({}))
 def require_effect(scenario: Scenario, dotted: str, source: Key) -> None:
     """Refuse a sweep or an event of a key that would change nothing."""
     if problem := _why_unused(scenario, dotted):
-        raise scenario._origin.error(source, problem, dotted)
+        raise scenario.origin.error(source, problem, dotted)
 
 
 def unused_settings(scenario: Scenario) -> Iterator[str]:
     """Warn of overrides that do nothing, and of channel values that are not the default either."""
-    overridden = scenario._origin.overridden
+    overridden = scenario.origin.overridden
     keys = [".".join(map(str, target)) for target, source in overridden if source is None]
     keys += [f"channel.{name}" for name, value in scenario.channel if value != _USUAL_CHANNEL[name]]
     for dotted in keys:

@@ -35,9 +35,9 @@ def after_event(scenario: Scenario, changes: Mapping[str, Any], source: Key) -> 
     for dotted, _, _ in triples:
         if not _CHANGEABLE.fullmatch(dotted):
             problem = "cannot change during a run. Only the channel, arrivals and edge node can"
-            raise scenario._origin.error(source, problem, dotted)
+            raise scenario.origin.error(source, problem, dotted)
         if dotted.startswith("edge.") and scenario.edge is None:
-            raise scenario._origin.error(source, "the scenario has no edge section", dotted)
+            raise scenario.origin.error(source, "the scenario has no edge section", dotted)
         require_effect(updated, dotted, source)
     return updated
 

@@ -15,7 +15,7 @@ from mecsim.inputs.files import read_text
 from mecsim.inputs.scenario import Scenario, default_label
 from mecsim.inputs.validation import Origin, validated
 
-Source = Scenario | Mapping[str, Any] | str | PathLike[str]
+ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
 
 _ENTRY_LISTS = ("policies", "metrics", "processes")
 # Setting one of these pairs withdraws the other, which would contradict it.
@@ -28,7 +28,7 @@ _RIVALS = {
 }
 
 
-def load(source: Source, overrides: Mapping[str, Any] | None = None) -> Scenario:
+def load(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> Scenario:
     """Read a scenario from a file or a mapping, and apply overrides such as {"privacy.k": 10}.
 
     An override of a swept key fixes it at that value.
@@ -87,9 +87,9 @@ def child(node: Any, dotted: str, is_entry_list: bool = False) -> tuple[str | in
     return None, dotted
 
 
-def _opened(source: Source) -> tuple[dict[str, Any], Origin]:
+def _opened(source: ScenarioLike) -> tuple[dict[str, Any], Origin]:
     if isinstance(source, Scenario):
-        return plain(source.model_dump()), replace(source._origin, working_folder=Path.cwd())
+        return plain(source.model_dump()), replace(source.origin, working_folder=Path.cwd())
     if isinstance(source, Mapping):
         return plain(source), Origin()
     path = Path(source)
@@ -103,9 +103,7 @@ def _opened(source: Source) -> tuple[dict[str, Any], Origin]:
 
 
 def _built(document: dict[str, Any], origin: Origin) -> Scenario:
-    scenario = validated(Scenario, document, origin)
-    scenario._origin = origin
-    return scenario
+    return validated(Scenario, document, origin).typed_at(origin)
 
 
 def plain(value: Any) -> Any:

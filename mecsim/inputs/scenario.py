@@ -127,6 +127,17 @@ class Scenario(Section):
                 yield ("tasks", "types", name, "deadline"), task.deadline.max
 
     @property
+    def origin(self) -> Origin:
+        """Where the values were typed, for messages and for relative paths."""
+        return self._origin
+
+    def typed_at(self, origin: Origin) -> Self:
+        """Return a copy that has another origin."""
+        copy = self.model_copy()
+        copy._origin = origin
+        return copy
+
+    @property
     def has_sweep(self) -> bool:
         return bool(self.sweep) or any(policy.sweep for policy in self.policies)
 

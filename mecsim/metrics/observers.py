@@ -5,10 +5,14 @@ Counts are kept by symbol: 0 for silence, and m + 1 for type m.
 
 import math
 from collections.abc import Callable, Iterator
+from typing import ClassVar
 
 import numpy as np
 
+from mecsim.errors import InputError
 from mecsim.model.arrays import Floats, Integers, compiled
+from mecsim.model.column import Column
+from mecsim.model.outline import Outline
 from mecsim.model.plugins import Observer
 from mecsim.model.records import Knowledge, Uploads
 
@@ -19,6 +23,10 @@ _SCORES_AT_ONCE = 4_000_000
 
 class Frequency(Observer):
     """The paper's observer: names the device whose U is nearest, in L1, to the upload shares."""
+
+    columns: ClassVar = {
+        "reid_frequency": Column("Re-identified by frequency", "%", "The share of devices named.")
+    }
 
     def setup(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
@@ -38,7 +46,9 @@ class Frequency(Observer):
 class Linking(Observer):
     """Knows who was who in the first half, and matches the second half's counts of symbols."""
 
-    column = "reid_linking"
+    columns: ClassVar = {
+        "reid_linking": Column("Re-identified by linking", "%", "Likewise. Empty under 2 slots.")
+    }
     span = 1  # the slots in one counted pattern
 
     def setup(self, knowledge: Knowledge) -> None:
@@ -51,13 +61,14 @@ class Linking(Observer):
             _count_symbols(types, self.counts[half])
 
     def result(self) -> dict[str, float]:
+        (column,) = self.columns
         if self.knowledge.slots < 2 * self.span:
-            return {self.column: math.nan}
+            return {column: math.nan}
         before, after = self.counts
         law = before + 0.5
         law /= law.sum(axis=1, keepdims=True)
         np.log(law, out=law)
-        return {self.column: _named_correctly(self.knowledge, lambda rows: after[rows] @ law.T)}
+        return {column: _named_correctly(self.knowledge, lambda rows: after[rows] @ law.T)}
 
     def _halves(self, uploads: Uploads) -> Iterator[tuple[int, Integers]]:
         cut = max(self.knowledge.slots // 2 - uploads.start, 0)
@@ -67,8 +78,17 @@ class Linking(Observer):
 class Sequence(Linking):
     """Links the two halves by their counts of consecutive pairs of symbols."""
 
-    column = "reid_sequence"
+    columns: ClassVar = {
+        "reid_sequence": Column("Re-identified by sequence", "%", "Likewise. Empty under 4 slots.")
+    }
     span = 2
+
+    def check_scenario(self, outline: Outline) -> None:
+        if outline.device_count * (len(outline.types) + 1) ** 2 > MAX_PAIR_COUNTS:
+            raise InputError(
+                f"devices × (types + 1)² is above the sequence observer's limit of "
+                f"{MAX_PAIR_COUNTS:,}. Set metrics: [frequency, linking]"
+            )
 
     def setup(self, knowledge: Knowledge) -> None:
         super().setup(knowledge)

@@ -9,12 +9,25 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from mecsim.model.arrays import Integers
+from mecsim.model.column import Column
 from mecsim.model.context import Context
+from mecsim.model.outline import Checked
 from mecsim.model.records import Decision, Knowledge, Outcomes, Uploads
 from mecsim.model.window import Window
 
 
-class Policy(ABC):
+class Measure(Checked, ABC):
+    """What metrics and observers share."""
+
+    columns: ClassVar[Mapping[str, Column]] = {}
+    """The title, unit and meaning of any of its results, for tables and figures."""
+
+    @abstractmethod
+    def result(self) -> Mapping[str, float]:
+        """Return each column's name and value."""
+
+
+class Policy(Checked, ABC):
     """Decides what each device does in each slot. The engine does all the accounting."""
 
     windowed: ClassVar[bool] = False
@@ -29,45 +42,37 @@ class Policy(ABC):
         if "decide" in vars(cls) and "windowed" not in vars(cls):
             cls.windowed = False
 
-    def setup(self, context: Context) -> None:  # noqa: B027
+    def setup(self, context: Context) -> None:
         """Prepare, before the first slot."""
 
     @abstractmethod
     def decide(self, window: Window) -> Decision:
         """Choose an action for each task in the window."""
 
-    def changed(self, context: Context) -> None:  # noqa: B027
+    def changed(self, context: Context) -> None:
         """Take in that an event changed the channel, the arrivals or the node."""
 
-    def finish(self) -> None:  # noqa: B027
+    def finish(self) -> None:
         """Wind up, after the last slot."""
 
 
-class Metric(ABC):
+class Metric(Measure):
     """Is fed every slot's final outcomes, in order, and adds columns to `runs.csv`."""
 
-    def setup(self, context: Context) -> None:  # noqa: B027
+    def setup(self, context: Context) -> None:
         """Prepare, before the first slot."""
 
     @abstractmethod
     def observe(self, outcomes: Outcomes) -> None:
         """Take in the next slots."""
 
-    @abstractmethod
-    def result(self) -> Mapping[str, float]:
-        """Return each column's name and value."""
 
-
-class Observer(ABC):
+class Observer(Measure):
     """A metric that is shown only what the edge node sees."""
 
-    def setup(self, knowledge: Knowledge) -> None:  # noqa: B027
+    def setup(self, knowledge: Knowledge) -> None:
         """Prepare, before the first slot."""
 
     @abstractmethod
     def observe(self, uploads: Uploads) -> None:
         """Take in the next slots."""
-
-    @abstractmethod
-    def result(self) -> Mapping[str, float]:
-        """Return each column's name and value."""

@@ -8,6 +8,8 @@ from typing import ClassVar
 
 import numpy as np
 
+from mecsim.model.outline import Checked
+
 
 @dataclass(frozen=True, kw_only=True)
 class CostRecord:
@@ -39,7 +41,7 @@ class Measurement:
     notes: Sequence[str] = ()  # shown beside the results, such as that the data is synthetic
 
 
-class Workload(ABC):
+class Workload(Checked, ABC):
     """Turns its options into a cost record.
 
     The options are the constructor's parameters, validated from their annotations. One annotated

@@ -10,11 +10,12 @@ from mecsim.grouping import Method, group, quick_steps
 from mecsim.inputs.units import Count, Whole
 from mecsim.model.arrays import Floats, Integers, compiled
 from mecsim.model.context import Context
+from mecsim.model.outline import Outline
 from mecsim.model.plugins import Policy
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.window import Window
-from mecsim.policies.cover_plan import make_plan, shown_part
+from mecsim.policies.cover_plan import make_plan, require_small_plan, shown_part
 from mecsim.policies.simple import lower_of
 
 _TOLERABLE_EXTRA_DROPS = 0.02  # of all tasks
@@ -31,6 +32,10 @@ class Cover(Policy):
     estimate_from: Annotated[Count, Field(le=10**12)] | None = None
 
     windowed = True
+
+    def check_scenario(self, outline: Outline) -> None:
+        require_small_plan(outline)
+        outline.require_groups()
 
     def setup(self, context: Context) -> None:
         self._profiles = context.profiles

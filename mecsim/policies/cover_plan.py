@@ -10,8 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mecsim.errors import InputError
 from mecsim.model.arrays import Floats, Integers
 from mecsim.model.context import Context
+from mecsim.model.outline import Outline
 
 # Cells of the gain's quantile, finest in the tails, where uploads become possible or very dear.
 _LOGITS = 1.6 * np.sinh(np.linspace(-2.8, 2.5, 127))
@@ -23,7 +25,7 @@ MAX_PLAN_ROWS = 200_000  # kinds of device × the deadlines of unlike types; a r
 
 
 @dataclass(frozen=True)
-class Plan:
+class CoverPlan:
     """Arrays of devices × types, but for `ranks`."""
 
     shares: Floats  # q
@@ -109,7 +111,18 @@ def water_fill(rates: Floats, savings: Sequence[Floats], fillers: Floats) -> Flo
     return shares
 
 
-def make_plan(context: Context, groups: Integers, rates: Floats) -> Plan:
+def require_small_plan(outline: Outline) -> None:
+    scenario = outline.scenario
+    unlike = {repr(task.model_copy(update={"weight": 1})): task for task in outline.types.values()}
+    deadlines = sum((task.deadline or scenario.tasks.deadline).count for task in unlike.values())
+    if max(len(scenario.devices.classes), 1) * deadlines > MAX_PLAN_ROWS:
+        raise InputError(
+            f"classes × the deadlines of unlike types is above cover's limit of {MAX_PLAN_ROWS:,}. "
+            "Give the deadlines a wider step"
+        )
+
+
+def make_plan(context: Context, groups: Integers, rates: Floats) -> CoverPlan:
     """Plan every group for the context as it is now."""
     alike = context.first_alike_type()
     rows = sum(len(context.deadlines[first]) for first in set(alike))
@@ -131,7 +144,7 @@ def make_plan(context: Context, groups: Integers, rates: Floats) -> Plan:
     counts = np.array([len(deadlines) for deadlines in context.deadlines])
     ranking = (kinds[:, None] * (len(_EDGES) - 1) + cells) * counts + [start_of[m] for m in alike]
     ranks = np.concatenate([table.ranks.ravel() for table in tables.values()])
-    return Plan(shares, silence, ranks, ranking)
+    return CoverPlan(shares, silence, ranks, ranking)
 
 
 def _plan_groups(

@@ -9,6 +9,7 @@ from mecsim.grouping import Method, group, quick_steps
 from mecsim.inputs.units import Whole
 from mecsim.model.arrays import Flags, Floats, Integers, compiled
 from mecsim.model.context import Context
+from mecsim.model.outline import Outline
 from mecsim.model.plugins import Policy
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
@@ -24,6 +25,9 @@ class GroupedPolicy(Policy):
 
     grouping: Method = "anneal"
     steps: Whole | None = None
+
+    def check_scenario(self, outline: Outline) -> None:
+        outline.require_groups()
 
     def setup(self, context: Context) -> None:
         shares, privacy = context.upload_shares, context.privacy

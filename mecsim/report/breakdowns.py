@@ -8,9 +8,9 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from mecsim.experiment.columns import METRICS, scale_of
-from mecsim.experiment.headline import observer_columns
 from mecsim.experiment.results import Results
 from mecsim.experiment.statistics import summarise
+from mecsim.experiment.summary_table import observer_columns
 from mecsim.report.curves import policy_looks
 from mecsim.report.plots import name_ticks
 from mecsim.report.style import legend_beside, literal, new_figure, styled

@@ -10,8 +10,8 @@ import pandas as pd
 
 from mecsim.errors import InputError, suggestion
 from mecsim.experiment.columns import STRONGEST, Scale, scale_of
-from mecsim.experiment.headline import axis_scale, short_key, with_strongest
 from mecsim.experiment.results import Results
+from mecsim.experiment.summary_table import axis_scale, short_key, with_strongest
 from mecsim.inputs.units import DIMENSIONS, NUMBER
 from mecsim.report.style import COLOURS, MARKERS
 

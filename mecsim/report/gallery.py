@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 
 from mecsim.errors import InputError
 from mecsim.experiment.columns import STRONGEST
-from mecsim.experiment.headline import observer_columns
 from mecsim.experiment.results import Results
+from mecsim.experiment.summary_table import observer_columns
 from mecsim.outputs import file_name
 from mecsim.report import breakdowns, plots
 from mecsim.report.curves import Where

@@ -9,9 +9,15 @@ from typing import NamedTuple
 import jinja2
 import pandas as pd
 
-from mecsim.experiment.headline import added_metrics, headline, intervals, labels, observer_columns
 from mecsim.experiment.results import Results
 from mecsim.experiment.statistics import summarise
+from mecsim.experiment.summary_table import (
+    added_metrics,
+    headline,
+    intervals,
+    labels,
+    observer_columns,
+)
 from mecsim.inputs import documents
 
 _MAX_ROWS = 300

@@ -6,8 +6,14 @@ from collections.abc import Iterator
 import pandas as pd
 from rich.cells import cell_len
 
-from mecsim.experiment.headline import added_metrics, headline, intervals, labels, observer_columns
 from mecsim.experiment.results import Results
+from mecsim.experiment.summary_table import (
+    added_metrics,
+    headline,
+    intervals,
+    labels,
+    observer_columns,
+)
 from mecsim.report.console import print_table, say
 
 _MAX_ROWS = 60

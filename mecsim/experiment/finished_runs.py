@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from mecsim.experiment.job import Columns, Record
+from mecsim.experiment.job import Columns, FinishedRun
 from mecsim.outputs import write_csv, write_text
 
 TABLES = ("runs", "devices", "types", "series", "shares")
@@ -16,16 +16,16 @@ TABLES = ("runs", "devices", "types", "series", "shares")
 Part = tuple[dict[str, Any], Columns]  # a run's identity, and its rows of one table
 
 
-class Records(Protocol):
+class FinishedRuns(Protocol):
     def __contains__(self, index: object) -> bool: ...
     def __len__(self) -> int: ...
-    def add(self, index: int, record: Record) -> None: ...
+    def add(self, index: int, record: FinishedRun) -> None: ...
     def warnings(self) -> Iterator[str]: ...
     def parts(self, table: str) -> Iterator[Part]: ...
 
 
-class RecordsInMemory(dict[int, Record]):
-    def add(self, index: int, record: Record) -> None:
+class RunsInMemory(dict[int, FinishedRun]):
+    def add(self, index: int, record: FinishedRun) -> None:
         self[index] = record
 
     def warnings(self) -> Iterator[str]:
@@ -35,7 +35,7 @@ class RecordsInMemory(dict[int, Record]):
         return ((self[index].identity, self[index].tables[table]) for index in sorted(self))
 
 
-class RecordsOnDisk:
+class RunsOnDisk:
     """A file for each run: a line of its identity and warnings, then a line for each table."""
 
     def __init__(self, folder: Path, runs: int) -> None:
@@ -50,7 +50,7 @@ class RecordsOnDisk:
     def __len__(self) -> int:
         return sum(self._saved)
 
-    def add(self, index: int, record: Record) -> None:
+    def add(self, index: int, record: FinishedRun) -> None:
         lines = [[record.identity, record.warnings], *(record.tables[table] for table in TABLES)]
         write_text(self._path(index), "\n".join(map(json.dumps, lines)))
         self._saved[index] = True
@@ -71,25 +71,25 @@ class RecordsOnDisk:
             yield json.loads(lines[0]), json.loads(lines[number])
 
 
-def _header(records: Records, table: str, keys: Sequence[str]) -> list[str]:
+def _header(records: FinishedRuns, table: str, keys: Sequence[str]) -> list[str]:
     names = dict.fromkeys([*keys, "policy", "replication"])
     for _, columns in records.parts(table):
         names |= dict.fromkeys(columns)
     return list(names)
 
 
-def _rows(records: Records, table: str, header: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+def _rows(records: FinishedRuns, table: str, header: Sequence[str]) -> Iterator[tuple[Any, ...]]:
     for identity, columns in records.parts(table):
         if columns:
             cells = [columns.get(name) or repeat(identity.get(name)) for name in header]
             yield from zip(*cells, strict=False)
 
 
-def as_frame(records: Records, keys: Sequence[str], table: str) -> pd.DataFrame:
+def as_frame(records: FinishedRuns, keys: Sequence[str], table: str) -> pd.DataFrame:
     header = _header(records, table, keys)
     return pd.DataFrame(_rows(records, table, header), columns=header)
 
 
-def write_table(records: Records, keys: Sequence[str], table: str, path: Path) -> None:
+def write_table(records: FinishedRuns, keys: Sequence[str], table: str, path: Path) -> None:
     header = _header(records, table, keys)
     write_csv(path, header, _rows(records, table, header))

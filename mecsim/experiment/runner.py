@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import partial
 
 from mecsim.experiment.execution import core_count, execute
+from mecsim.experiment.finished_runs import FinishedRuns, RunsInMemory, RunsOnDisk, as_frame
 from mecsim.experiment.folder import Folder
-from mecsim.experiment.job import Record
+from mecsim.experiment.job import FinishedRun
 from mecsim.experiment.manifest import results_in
 from mecsim.experiment.plan import Plan, Progress
-from mecsim.experiment.records import Records, RecordsInMemory, RecordsOnDisk, as_frame
 from mecsim.experiment.results import Results
 from mecsim.outputs import write_bytes
 
@@ -46,7 +46,7 @@ class Failures:
         return "\n\n".join(paragraphs)
 
 
-def conduct(
+def carry_out(
     plan: Plan,
     folder: Folder | None,
     workers: int | None,
@@ -57,7 +57,7 @@ def conduct(
     failures = Failures()
     if folder and folder.manifest.finished == plan.runs:
         return results_in(folder.path, folder.manifest), failures
-    records: Records = RecordsOnDisk(folder.checkpoints, plan.runs) if folder else RecordsInMemory()
+    records: FinishedRuns = RunsOnDisk(folder.checkpoints, plan.runs) if folder else RunsInMemory()
     trace = folder.path.resolve() / "trace" if folder and folder.manifest.trace else None
     jobs = (replace(job, trace=trace) for job in plan.jobs(records))
     if executor is None:
@@ -66,7 +66,7 @@ def conduct(
     progress("Running", len(records), plan.runs)
     with closing(execute(jobs, workers, executor)) as outcomes:
         for done, (job, outcome) in enumerate(outcomes, start=len(records) + 1):
-            if isinstance(outcome, Record):
+            if isinstance(outcome, FinishedRun):
                 if trace:
                     for name, content in outcome.trace.items():
                         write_bytes(trace.parent / name, content)

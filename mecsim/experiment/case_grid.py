@@ -1,6 +1,6 @@
 """Expands a scenario into its points and policies, validating each."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +9,14 @@ from mecsim.errors import InputError, suggestion
 from mecsim.experiment import axes
 from mecsim.experiment.columns import Axis
 from mecsim.experiment.plugins import METRIC, POLICY, PROCESS, WORKLOAD, Kind, Plugin, Resolver
+from mecsim.inputs.documents import Key
 from mecsim.inputs.effect import require_effect, unused_settings
 from mecsim.inputs.events import after_event, first_slot, in_time_order
 from mecsim.inputs.loading import changed
 from mecsim.inputs.scenario import Scenario
 from mecsim.inputs.sections import Privacy, Profiles, WorkloadType
 from mecsim.inputs.usage import MAX_CELLS, Usage, read_usage
-from mecsim.metrics.observers import MAX_PAIR_COUNTS, Sequence
-from mecsim.policies import Cover, GroupedPolicy
-from mecsim.policies.cover_plan import MAX_PLAN_ROWS
+from mecsim.model.outline import Outline, TooFewDevices
 
 _DEFAULT_K = Privacy.model_fields["k"].default
 
@@ -35,7 +34,7 @@ class Case:
     workloads: tuple[Plugin, ...]  # labelled with their types' names
 
 
-class Cases:
+class CaseGrid:
     """Can be iterated again and again, so that a long sweep is never held in memory."""
 
     def __init__(self, scenario: Scenario) -> None:
@@ -69,7 +68,7 @@ class Cases:
             at, prefix = ("policies", position, "sweep"), f"policies.{entry.name}."
             for name in entry.sweep:
                 if name in ("use", "label", "sweep"):
-                    raise point._origin.error((*at, name), "this key cannot be swept here")
+                    raise point.origin.error((*at, name), "this key cannot be swept here")
             for own in axes.grid(base, entry.sweep, at, prefix):
                 yield self._case(changed(base, own) if own else base, position, changes, own)
 
@@ -116,7 +115,7 @@ class Cases:
                 value, unit = axes.resolved(scenario, key, plugins)
             except LookupError:
                 problem = "this would rename what it sweeps. List each under policies instead"
-                raise scenario._origin.error(source, problem) from None
+                raise scenario.origin.error(source, problem) from None
             values[key] = axes.cell(value, typed)
             owner = policy.label if any(key == change[0] for change in own) else None
             axis = Axis(unit, axes.kind_of(values[key]), owner)
@@ -125,7 +124,8 @@ class Cases:
         privacy = scenario.privacy_of(scenario.policies[position])
         self.warnings |= dict.fromkeys(_shadowed_privacy(policy, privacy))
         case = Case(values, world, privacy, policy, metrics, processes, tuple(workloads))
-        _check_sizes(case, position)
+        _check_sizes(world)
+        _consult_plugins(case, position, lambda text: self.warnings.setdefault(text))
         return case
 
     def _usage_of(self, scenario: Scenario) -> Usage | None:
@@ -139,7 +139,7 @@ class Cases:
         for name in () if isinstance(scenario.tasks.types, int) else scenario.tasks.types:
             if name not in usage.types:
                 problem = f"{settings.file} has no such type. {suggestion(name, usage.types)}"
-                raise scenario._origin.error(("tasks", "types", name), problem)
+                raise scenario.origin.error(("tasks", "types", name), problem)
         return usage
 
     def _check_events(self, scenario: Scenario) -> None:
@@ -159,9 +159,8 @@ def _shadowed_privacy(policy: Plugin, privacy: Privacy) -> Iterator[str]:
             )
 
 
-def _check_sizes(case: Case, position: int) -> None:
-    world, refuse = case.world, case.world.scenario._origin.error
-    devices, types, k = world.device_count, len(world.types), case.privacy.k
+def _check_sizes(world: World) -> None:
+    refuse, devices, types = world.scenario.origin.error, world.device_count, len(world.types)
     if world.usage and devices > len(world.usage.users):
         problem = (
             f"{devices} devices need more users than the profile file's {len(world.usage.users)}"
@@ -170,26 +169,31 @@ def _check_sizes(case: Case, position: int) -> None:
     if devices * types > MAX_CELLS:
         problem = f"{devices:,} devices × {types} types is more than the limit of {MAX_CELLS:,}"
         raise refuse(("devices", "count"), problem)
-    pairs = devices * (types + 1) ** 2
-    if pairs > MAX_PAIR_COUNTS and any(metric.target is Sequence for metric in case.metrics):
-        problem = (
-            f"devices × (types + 1)² is above the sequence observer's limit of {MAX_PAIR_COUNTS:,}"
-        )
-        raise refuse(("metrics",), f"{problem}. Set metrics: [frequency, linking]")
-    target = case.policy.target
-    if isinstance(target, type) and issubclass(target, Cover) and _plan_rows(world) > MAX_PLAN_ROWS:
-        problem = (
-            f"classes × the deadlines of unlike types is above cover's limit of {MAX_PLAN_ROWS:,}"
-        )
-        raise refuse(("policies", position), f"{problem}. Give the deadlines a wider step")
-    forms_groups = isinstance(target, type) and issubclass(target, GroupedPolicy | Cover)
-    if k > devices and (forms_groups or k != _DEFAULT_K):
-        own = world.scenario.policies[position].k is not None
-        problem = f"k = {k} is above the number of devices ({devices}). Lower k or add devices"
-        raise refuse(("policies", position, "k") if own else ("privacy", "k"), problem)
 
 
-def _plan_rows(world: World) -> int:
-    unlike = {repr(task.model_copy(update={"weight": 1})): task for task in world.types.values()}
-    spans = (task.deadline or world.scenario.tasks.deadline for task in unlike.values())
-    return len(world.classes) * sum(span.count for span in spans)
+def _consult_plugins(case: Case, position: int, warn: Callable[[str], None]) -> None:
+    """Let each plug-in refuse the point. The error then points at the plug-in's entry."""
+    world, scenario = case.world, case.world.scenario
+    outline = Outline(
+        scenario=scenario,
+        privacy=case.privacy,
+        device_count=world.device_count,
+        types=world.types,
+        warn=warn,
+    )
+    entries: list[tuple[Key, Plugin]] = [
+        *((("metrics", index), metric) for index, metric in enumerate(case.metrics)),
+        *((("tasks", "types", workload.label), workload) for workload in case.workloads),
+        (("policies", position), case.policy),
+    ]
+    for at, plugin in entries:
+        try:
+            plugin.bound()().check_scenario(outline)
+            if case.privacy.k != _DEFAULT_K:
+                outline.require_groups()
+        except TooFewDevices as error:
+            own = scenario.policies[position].k is not None
+            key: Key = ("policies", position, "k") if own else ("privacy", "k")
+            raise scenario.origin.error(key, str(error)) from None
+        except InputError as error:
+            raise scenario.origin.error(at, str(error)) from None
