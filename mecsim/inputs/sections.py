@@ -15,6 +15,8 @@ from pydantic import (
 )
 
 from mecsim.inputs import units
+from mecsim.inputs.keys import key as key
+from mecsim.inputs.profiles import Profiles as Profiles
 from mecsim.inputs.validation import BRANCH, Problem, Section
 
 MAX_DEVICES = 1_000_000
@@ -23,18 +25,8 @@ MAX_DEADLINES = 1000
 MAX_LEVELS = 32
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-FileName = Annotated[
-    str,
-    Field(min_length=1),
-    BeforeValidator(lambda value: str(value) if hasattr(value, "__fspath__") else value),
-]
 DeviceCount = Annotated[units.Count, Field(le=MAX_DEVICES)]
 Levels = Annotated[tuple[units.Hertz, ...], Field(min_length=1, max_length=MAX_LEVELS)]
-
-
-def key(default: Any, description: str) -> Any:
-    """Declare a scenario key. A default of `...` makes it required."""
-    return Field(default, description=description, validate_default=default not in (None, ...))
 
 
 class Span(Section):
@@ -217,28 +209,6 @@ _Types = _one_of(
     Annotated[dict[Name, _AnyType], Field(min_length=1, max_length=MAX_TYPES)],  # type: ignore[valid-type]
     Annotated[units.Count, Field(le=MAX_TYPES)],
 )
-
-
-class LogColumns(Section):
-    user: str | None = key(None, "The column of users, if it is not called `user`.")
-    task: str | None = key(None, "A log's column of task types, if it is not called `task`.")
-    count: str | None = key(None, "A log's column of counts, if it is not called `count`.")
-
-
-class Profiles(Section):
-    dirichlet: Annotated[units.Positive, Field(ge=1e-3)] | None = key(
-        None, "Draw profiles from this Dirichlet law in each replication. 1 unless `file` is set."
-    )
-    file: FileName | None = key(None, "A log or a matrix of real usage. It sets the types.")
-    columns: LogColumns = key({}, "The file's own column names.")
-    encoding: str | None = key(None, "The file's encoding, such as `gbk`, if it is not Unicode.")
-    decimal: Literal[".", ","] | None = key(None, "The decimal mark, where the file is ambiguous.")
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if self.file and self.dirichlet:
-            raise Problem("profiles are either drawn or read. Remove this or file", "dirichlet")
-        return self
 
 
 class Tasks(Section):

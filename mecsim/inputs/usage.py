@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from mecsim.errors import InputError, MecsimWarning
 from mecsim.inputs.layout import TOTALS
-from mecsim.inputs.sections import MAX_TYPES, Profiles
+from mecsim.inputs.profiles import Profiles
+from mecsim.inputs.sections import MAX_TYPES
 from mecsim.inputs.tables import Table, read_table
 
 MAX_CELLS = 5_000_000  # devices × types

@@ -1,0 +1,31 @@
+"""The section `tasks.profiles`."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mecsim.inputs import units
+from mecsim.inputs.keys import FileName, key
+from mecsim.inputs.validation import Problem, Section
+
+
+class LogColumns(Section):
+    user: str | None = key(None, "The column of users, if it is not called `user`.")
+    task: str | None = key(None, "A log's column of task types, if it is not called `task`.")
+    count: str | None = key(None, "A log's column of counts, if it is not called `count`.")
+
+
+class Profiles(Section):
+    dirichlet: Annotated[units.Positive, Field(ge=1e-3)] | None = key(
+        None, "Draw profiles from this Dirichlet law in each replication. 1 unless `file` is set."
+    )
+    file: FileName | None = key(None, "A log or a matrix of real usage. It sets the types.")
+    columns: LogColumns = key({}, "The file's own column names.")
+    encoding: str | None = key(None, "The file's encoding, such as `gbk`, if it is not Unicode.")
+    decimal: Literal[".", ","] | None = key(None, "The decimal mark, where the file is ambiguous.")
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.file and self.dirichlet:
+            raise Problem("profiles are either drawn or read. Remove this or file", "dirichlet")
+        return self
