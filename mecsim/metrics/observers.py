@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from mecsim.errors import InputError
+from mecsim.metrics.rare_pairs import RareLikelihoods, RarePairs
 from mecsim.model.arrays import Floats, Integers, compiled
 from mecsim.model.column import Column
 from mecsim.model.outline import Outline
@@ -19,6 +20,7 @@ from mecsim.model.records import Knowledge, Uploads
 MAX_TARGETS = 2000
 MAX_PAIR_COUNTS = 100_000_000  # devices × (types + 1)²
 _SCORES_AT_ONCE = 4_000_000
+_SMALL_TABLE = 16_000_000  # counts; up to this many, a full table of pairs is the quickest
 
 
 class Frequency(Observer):
@@ -64,11 +66,19 @@ class Linking(Observer):
         (column,) = self.columns
         if self.knowledge.slots < 2 * self.span:
             return {column: math.nan}
+        return {column: _named_correctly(self.knowledge, self._likelihoods())}
+
+    def _likelihoods(self) -> Callable[[Integers], Floats]:
         before, after = self.counts
         law = before + 0.5
         law /= law.sum(axis=1, keepdims=True)
         np.log(law, out=law)
-        return {column: _named_correctly(self.knowledge, lambda rows: after[rows] @ law.T)}
+
+        def of_targets(rows: Integers) -> Floats:
+            parts = np.array_split(rows, math.ceil(len(rows) * law.shape[1] / _SCORES_AT_ONCE))
+            return np.vstack([after[part] @ law.T for part in parts])
+
+        return of_targets
 
     def _halves(self, uploads: Uploads) -> Iterator[tuple[int, Integers]]:
         cut = max(self.knowledge.slots // 2 - uploads.start, 0)
@@ -91,12 +101,25 @@ class Sequence(Linking):
             )
 
     def setup(self, knowledge: Knowledge) -> None:
-        super().setup(knowledge)
-        self.latest = np.full((2, knowledge.device_count), -1, np.int32)
+        devices, symbols = knowledge.device_count, knowledge.type_count + 1
+        self.knowledge = knowledge
+        self.rare: list[RarePairs] = []
+        if symbols**2 > knowledge.slots and devices * symbols**2 > _SMALL_TABLE:
+            self.rare = [RarePairs(devices, symbols) for _ in range(2)]
+        else:
+            super().setup(knowledge)
+            self.latest = np.full((2, devices), -1, np.int32)
 
     def observe(self, uploads: Uploads) -> None:
+        symbols = self.knowledge.type_count + 1
         for half, types in self._halves(uploads):
-            _count_pairs(types, self.knowledge.type_count + 1, self.latest[half], self.counts[half])
+            if self.rare:
+                self.rare[half].add(types)
+            else:
+                _count_pairs(types, symbols, self.latest[half], self.counts[half])
+
+    def _likelihoods(self) -> Callable[[Integers], Floats]:
+        return RareLikelihoods(*self.rare) if self.rare else super()._likelihoods()
 
 
 def _named_correctly(knowledge: Knowledge, scores_of: Callable[[Integers], Floats]) -> float:
