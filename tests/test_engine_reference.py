@@ -54,9 +54,20 @@ def closed_form(policy, p):
     return energy.mean(), np.mean(-np.expm1(-x) * ~can_stay), np.exp(-x).mean()
 
 
-def test_the_closed_forms_give_the_published_table():
-    assert closed_form("local", PAPER) == pytest.approx((102.51e-6, 0.49, 0), rel=1e-4)
-    assert closed_form("greedy", PAPER) == pytest.approx((2.3317e-6, 0.077782, 0.92188), rel=1e-4)
+def test_the_prices_give_the_published_table():
+    """By quadrature over the product's own prices and fading law, so with no sampling error."""
+    context = record("greedy", {"channel.gain_steps": None, "slots": 1}).context
+    edges = special.expit(np.linspace(-25, 25, 40_001))
+    gains, weights = context.gain_at(0, (edges[:-1] + edges[1:]) / 2), np.diff(edges) / 100
+    local = context.price_local(0, 0, context.deadlines[0])[:, None]
+    offload = context.price_offload(0, 0, context.deadlines[0], gains)
+    for policy, energy, published in (
+        ("local", local + 0 * gains, (102.51e-6, 0.49, 0)),
+        ("greedy", np.minimum(local, offload), (2.3317e-6, 0.077782, 0.92188)),
+    ):
+        cells = np.nan_to_num(energy, posinf=0), np.isinf(energy), energy < local
+        assert [(c @ weights).sum() for c in cells] == pytest.approx(published, rel=2e-4)
+        assert closed_form(policy, PAPER) == pytest.approx(published, rel=1e-4)
 
 
 @pytest.mark.parametrize("p", [PAPER, WEAK, WIDE])
