@@ -7,7 +7,8 @@ from pathlib import Path
 import yaml
 
 from mecsim.api.schema import schema_text
-from mecsim.experiment.columns import METRICS
+from mecsim.engine.columns import COLUMNS
+from mecsim.experiment.plugins import built_in_columns
 
 DOCS = Path(__file__).parent
 SCHEMA = json.loads(schema_text())
@@ -51,7 +52,8 @@ def keys():
 
 def columns():
     yield "\n| Column | Meaning |\n|---|---|"
-    yield from (f"| `{name}` | {column.meaning} |" for name, column in METRICS.items())
+    for name, column in (COLUMNS | built_in_columns()).items():
+        yield f"| `{name}` | {column.meaning} |"
 
 
 def pages():

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from mecsim.errors import InputError
 
@@ -26,13 +27,25 @@ def atomically(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def require_writable_folder(path: Path, advice: str = "Choose another --out.") -> None:
+    """Refuse a folder that cannot be made or written. Only trying tells, on every file system."""
+    try:
+        nearest = next(p for p in (path, *path.parents) if p.exists() or p.is_symlink())
+        if not nearest.is_dir():
+            raise InputError(f"{nearest} is a file, not a folder. {advice}")
+        with TemporaryDirectory(prefix=".", dir=nearest) as trial:
+            for name in set(path.relative_to(nearest).parts) - {".."}:
+                Path(trial, name).mkdir()
+    except OSError as error:
+        raise InputError(f"{path}: cannot write here: {error.strerror}. {advice}") from None
+
+
 def require_writable(
     outputs: Sequence[Path], overwrite: bool, inputs: Sequence[Path | None]
 ) -> None:
     """Refuse, before any work is done, to write where something would be lost."""
     for path in outputs:
-        if blocker := next((parent for parent in path.parents if parent.is_file()), None):
-            raise InputError(f"{blocker} is a file, not a folder. Choose another --out.")
+        require_writable_folder(path.parent)
         if path.is_dir():
             raise InputError(f"{path} is a folder. Give --out the name of a file.")
         if not path.exists():

@@ -17,7 +17,7 @@ import psutil
 import pytest
 
 import mecsim
-from mecsim.experiment import records, sources, transport
+from mecsim.experiment import finished_runs, snapshots, transport
 from mecsim.experiment.plan import Plan
 
 POLICY = """
@@ -149,9 +149,9 @@ def test_a_full_disk_loses_nothing(cli, expected, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
         write_text(path, text)
 
-    write_text = records.write_text
+    write_text = finished_runs.write_text
     with monkeypatch.context() as patch:
-        patch.setattr(records, "write_text", fill_up)
+        patch.setattr(finished_runs, "write_text", fill_up)
         result = cli(*SWEEP, "--jobs", 1)
     assert result.status == 1
     assert "No space left" in result.err
@@ -193,7 +193,7 @@ def test_resume_notices_what_a_scripts_policy_uses(tmp_path, old, new, refused):
 
 
 def test_a_large_input_file_travels_to_a_worker_elsewhere(expected, monkeypatch):
-    monkeypatch.setattr(sources, "MAX_COPIED_BYTES", 1000)
+    monkeypatch.setattr(snapshots, "MAX_COPIED_BYTES", 1000)
     Path("source/table.txt").write_text("weights" + " " * 2000)
     job = next(job for job in Plan(mecsim.load("source/s.yaml")).jobs() if job.case.policy.files)
     parcel = transport.pack(job, shared_disk=False)

@@ -9,7 +9,7 @@ from typing import Any
 from mecsim.errors import InputError, RunsFailed
 from mecsim.inputs.loading import as_sweep, load, parse_assignments
 from mecsim.inputs.scenario import Scenario
-from mecsim.outputs import file_name
+from mecsim.outputs import file_name, require_writable_folder
 from mecsim.report.console import complain, progress_bar, say
 
 
@@ -44,8 +44,10 @@ def run_scenarios(
 
     scenarios = _scenarios(path, settings, varied or ())
     if path.is_dir():
-        for scenario in scenarios:
-            Plan(scenario)
+        require_writable_folder(out or DEFAULT.parent)
+        with progress_bar() as progress:
+            for scenario in scenarios:
+                Plan(scenario, progress)
     elif varied is not None and not scenarios[0].has_sweep:
         raise InputError(f"{path}: nothing to sweep. Add --vary KEY=V1,V2 or a sweep: section.")
     for scenario in scenarios:
@@ -59,25 +61,28 @@ def run_scenarios(
         except KeyboardInterrupt as stop:
             complain("stopped", " ".join(getattr(stop, "__notes__", ["Nothing was written."])))
             raise
-        if results:
-            print_results(results)
-            page = ", with report.html" if options["plots"] else ""
-            say(f"Results are in {results.folder}{page}" + "\n" * (scenario is not scenarios[-1]))
-        if failure:
-            raise failure
+        try:
+            if results and results.folder:
+                print_results(results)
+                page = ", with report.html" * (results.folder / "report.html").exists()
+                gap = "\n" * (scenario is not scenarios[-1])
+                say(f"Results are in {results.folder}{page}{gap}")
+        finally:
+            if failure:  # whatever else goes wrong, this is what the user must see
+                raise failure
 
 
 def validate(path: Path, settings: Sequence[str]) -> None:
     from mecsim.experiment.plan import Plan
 
     for scenario in _scenarios(path, settings):
-        plan = Plan(scenario)
         with progress_bar() as progress:
-            plan.measure_workloads(progress)
+            plan = Plan(scenario, progress)
+            plan.prepare(progress)
         for profiles, usage in plan.cases.usage.items():
             types = textwrap.shorten(", ".join(usage.types), 400, placeholder=" …")
             say(f"{profiles.file}: {len(usage.users):,} users, and the types {types}")
-        for warning in plan.cases.warnings:
+        for warning in plan.warnings:
             complain("warning", warning)
         say(
             f"{scenario.name} is valid: {plan.runs:,} runs, with up to {plan.tasks:,} tasks in all."
@@ -93,6 +98,7 @@ def plot(
     from mecsim.report.publish import publish, save_picture
 
     results = read_results(path)
+    require_writable_folder(path, "Copy the results to a folder of your own.")
     with locked(path):
         folder = Folder(path, read_manifest(path))
         if x or y or colour or where:

@@ -10,7 +10,7 @@ from typing import Any
 
 from mecsim.errors import InputError, MecsimWarning, RunsFailed
 from mecsim.experiment.execution import dask_executor
-from mecsim.experiment.folder import DEFAULT, default_folder, open_folder
+from mecsim.experiment.folder import DEFAULT, Folder, default_folder, open_folder, require_usable
 from mecsim.experiment.plan import Plan, Progress, no_progress
 from mecsim.experiment.results import Results
 from mecsim.experiment.runner import carry_out
@@ -51,11 +51,16 @@ def run(
         raise InputError("choose either an executor or a scheduler.")
     if out is None and (trace or resume):
         raise InputError("trace and resume need a folder. Pass out=.")
-    plan = Plan(loading.load(scenario))
+    scenario = loading.load(scenario)
+    if out is not None:
+        require_usable(DEFAULT if out is DEFAULT else Path(out))
+    plan = Plan(scenario, progress)
     with ExitStack() as stack:
         if scheduler:
             executor = stack.enter_context(dask_executor(scheduler))
-        plan.measure_workloads(progress)
+        plan.prepare(progress)
+        for text in plan.warnings:  # while there is still time to stop
+            warnings.warn(text, MecsimWarning, stacklevel=2)
         if out is DEFAULT:
             out = default_folder(plan.scenario.name, resume=resume, overwrite=overwrite)
         folder = None
@@ -69,17 +74,27 @@ def run(
                 stop.add_note(f"The finished runs are kept in {folder.path}. Go on with --resume.")
             raise
         if results and folder and plots:
-            from mecsim.report.publish import publish
-
             progress("Drawing", 0, 1)
-            publish(folder, results)
+            _draw(folder, results)
     if failures.count or results is None:
         error = RunsFailed(f"{failures.count} of {plan.runs} runs failed.\n\n{failures}")
         error.results = results
         raise error
     for text in results.warnings:
-        warnings.warn(text, MecsimWarning, stacklevel=2)
+        if text not in plan.warnings:
+            warnings.warn(text, MecsimWarning, stacklevel=2)
     return results
+
+
+def _draw(folder: Folder, results: Results) -> None:
+    """A fault in drawing neither hides a run's error nor withholds the results."""
+    try:
+        from mecsim.report.publish import publish
+
+        publish(folder, results)
+    except Exception as error:
+        doubt = f"The tables are saved, but the report could not be made: {error!r}"
+        warnings.warn(doubt, MecsimWarning, stacklevel=3)
 
 
 def sweep(

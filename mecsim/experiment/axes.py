@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import permutations, product
+from collections.abc import Iterable, Mapping
+from itertools import permutations
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,10 +24,10 @@ _NOT_SWEPT = ("name", "description", "sweep", "figures", "inputs")
 _COUNTS = ("count", "slots", "k", "cores", "types", "replications", "access_points", "gain_steps")
 
 
-def grid(
+def swept_values(
     scenario: Scenario, sweep: Mapping[str, Any], at: Key, prefix: str = ""
-) -> Iterator[tuple[Change, ...]]:
-    """Yield the changes that make each point, with the last key varying fastest."""
+) -> list[list[Change]]:
+    """List each swept key's changes. The points are their product."""
     origin = scenario.origin
     axes = []
     for name, given in sweep.items():
@@ -39,7 +39,7 @@ def grid(
         axes.append([(prefix + name, value, (*at, name)) for value in values])
     if (points := math.prod(map(len, axes))) > MAX_POINTS:
         raise origin.error(at, f"{points:,} points are more than the limit of {MAX_POINTS:,}")
-    return product(*axes)
+    return axes
 
 
 def require_apart(scenario: Scenario, changes: Iterable[Change]) -> None:

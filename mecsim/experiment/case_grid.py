@@ -1,24 +1,38 @@
 """Expands a scenario into its points and policies, validating each."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
+from mecsim.engine.columns import COLUMNS
 from mecsim.engine.world import World
-from mecsim.errors import InputError, suggestion
+from mecsim.errors import InputError, PluginError, suggestion
 from mecsim.experiment import axes
 from mecsim.experiment.columns import Axis
-from mecsim.experiment.plugins import METRIC, POLICY, PROCESS, WORKLOAD, Kind, Plugin, Resolver
+from mecsim.experiment.plugins import (
+    METRIC,
+    POLICY,
+    PROCESS,
+    WORKLOAD,
+    Plugin,
+    Resolver,
+    declared_columns,
+)
+from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.documents import Key
-from mecsim.inputs.effect import require_effect, unused_settings
+from mecsim.inputs.effect import blank_settings, require_effect, unused_settings
 from mecsim.inputs.events import after_event, first_slot, in_time_order
 from mecsim.inputs.loading import changed
 from mecsim.inputs.scenario import Scenario
 from mecsim.inputs.sections import Privacy, Profiles, WorkloadType
 from mecsim.inputs.usage import MAX_CELLS, Usage, read_usage
+from mecsim.model.column import Column
 from mecsim.model.outline import Outline, TooFewDevices
 
 _DEFAULT_K = Privacy.model_fields["k"].default
+_KINDS = {"policies": POLICY, "metrics": METRIC, "processes": PROCESS}
 
 
 @dataclass(frozen=True)
@@ -40,93 +54,162 @@ class CaseGrid:
     def __init__(self, scenario: Scenario) -> None:
         self.resolver = Resolver()
         self.axes: dict[str, Axis] = {}
-        self.warnings: dict[str, None] = {}
-        self._scenario = scenario
+        self.columns: dict[str, Column] = {}  # as the metrics declare them
+        self.warnings: dict[str, None] = dict.fromkeys(blank_settings(scenario))
         self.usage: dict[Profiles, Usage] = {}
+        self._base = scenario.model_copy(update={"sweep": {}})
+        self._sweep = axes.swept_values(self._base, scenario.sweep, ("sweep",))
 
     def __iter__(self) -> Iterator[Case]:
-        base = self._scenario.model_copy(update={"sweep": {}})
-        for changes in axes.grid(base, self._scenario.sweep, ("sweep",)):
+        for changes in product(*self._sweep):
+            yield from self._at_point(changed(self._base, changes), changes)
+
+    def checked(self, progress: Callable[[int, int], None]) -> Iterator[Case]:
+        """The same cases, each validated, which also fills in the axes, columns and warnings."""
+        points = math.prod(map(len, self._sweep))
+        for done, changes in enumerate(product(*self._sweep)):
+            progress(done, points)
             try:
-                yield from self._at_point(changed(base, changes), changes)
+                point = changed(self._base, changes)
+                self._check_point(point, changes)
+                for case in self._at_point(point, changes):
+                    self._check_case(case)
+                    yield case
             except InputError as error:
                 if changes:
-                    point = ", ".join(f"{key}={value}" for key, value, _ in changes)
-                    error.add_note(f"This is at the point {point}.")
+                    values = ", ".join(f"{key}={value}" for key, value, _ in changes)
+                    error.add_note(f"This is at the point {values}.")
                 raise
 
-    def _at_point(self, point: Scenario, changes: tuple[axes.Change, ...]) -> Iterator[Case]:
-        for key, _, source in changes:
-            require_effect(point, key, source)
-        self.warnings |= dict.fromkeys(unused_settings(point))
-        if point.channel.mean_gain > 1:
-            self.warnings["channel.mean_gain is above 0 dB. Is its minus sign missing?"] = None
-        self._check_events(point)
-        without_sweeps = tuple(entry.model_copy(update={"sweep": {}}) for entry in point.policies)
-        base = point.model_copy(update={"policies": without_sweeps})
+    def _at_point(self, point: Scenario, shared: tuple[axes.Change, ...]) -> Iterator[Case]:
+        base = point
+        if point.has_sweep:
+            unswept = tuple(entry.model_copy(update={"sweep": {}}) for entry in point.policies)
+            base = point.model_copy(update={"policies": unswept})
+        world = World(base, self._usage_of(base))
+        workloads = tuple(
+            self.resolver.plugin(
+                base,
+                WORKLOAD,
+                ("tasks", "types", name),
+                name,
+                task.workload,
+                task.model_extra or {},
+            )
+            for name, task in world.types.items()
+            if isinstance(task, WorkloadType)
+        )
+        metrics, processes = (
+            tuple(self._plugin(base, (section, n)) for n in range(len(getattr(base, section))))
+            for section in ("metrics", "processes")
+        )
+        by_entry = {id(world.types[workload.label]): workload for workload in workloads}
+        entries = (*base.metrics, *base.processes)
+        by_entry |= dict(zip(map(id, entries), (*metrics, *processes), strict=True))
+        if any(key.startswith("policies") for key, _, _ in shared):
+            by_entry |= {
+                id(entry): self._plugin(base, ("policies", position))
+                for position, entry in enumerate(base.policies)
+            }
+        values = self._values(base, shared, by_entry, None)
+
         for position, entry in enumerate(point.policies):
             at, prefix = ("policies", position, "sweep"), f"policies.{entry.name}."
             for name in entry.sweep:
                 if name in ("use", "label", "sweep"):
                     raise point.origin.error((*at, name), "this key cannot be swept here")
-            for own in axes.grid(base, entry.sweep, at, prefix):
-                yield self._case(changed(base, own) if own else base, position, changes, own)
+            for own in product(*axes.swept_values(base, entry.sweep, at, prefix)):
+                scenario = changed(base, own) if own else base
+                policy = self._plugin(scenario, ("policies", position))
+                axes.require_apart(scenario, (*shared, *own) if own else ())
+                its_entry = {id(scenario.policies[position]): policy}
+                yield Case(
+                    values=values | self._values(scenario, own, its_entry, policy.label),
+                    world=replace(world, scenario=scenario) if own else world,
+                    privacy=scenario.privacy_of(scenario.policies[position]),
+                    policy=policy,
+                    metrics=metrics,
+                    processes=processes,
+                    workloads=workloads,
+                )
 
-    def _case(
+    def _plugin(self, scenario: Scenario, at: tuple[str, int]) -> Plugin:
+        kind, entry = _KINDS[at[0]], getattr(scenario, at[0])[at[1]]
+        shared = entry.privacy if kind is POLICY else None
+        options = entry.model_extra
+        return self.resolver.plugin(scenario, kind, at, entry.name, entry.use, options, shared)
+
+    def _values(
         self,
         scenario: Scenario,
-        position: int,
-        shared: tuple[axes.Change, ...],
-        own: tuple[axes.Change, ...],
-    ) -> Case:
-        axes.require_apart(scenario, (*shared, *own))
-        plugins: dict[int, Plugin] = {}
-
-        def resolve(kind: Kind, section: str) -> tuple[Plugin, ...]:
-            entries = getattr(scenario, section)
-            for index, entry in enumerate(entries):
-                privacy = entry.privacy if kind is POLICY else None
-                plugins[id(entry)] = self.resolver.plugin(
-                    scenario,
-                    kind,
-                    (section, index),
-                    entry.name,
-                    entry.use,
-                    entry.model_extra,
-                    privacy,
-                )
-            return tuple(plugins[id(entry)] for entry in entries)
-
-        world = World(scenario, self._usage_of(scenario))
-        workloads = []
-        for name, task in world.types.items():
-            if isinstance(task, WorkloadType):
-                at, options = ("tasks", "types", name), task.model_extra or {}
-                workloads.append(
-                    self.resolver.plugin(scenario, WORKLOAD, at, name, task.workload, options)
-                )
-                plugins[id(task)] = workloads[-1]
-        policy = resolve(POLICY, "policies")[position]
-        metrics, processes = resolve(METRIC, "metrics"), resolve(PROCESS, "processes")
-
+        changes: tuple[axes.Change, ...],
+        plugins: Mapping[int, Plugin],
+        owner: str | None,
+    ) -> dict[str, Any]:
+        """The swept keys' cells. `owner` is the one policy that they apply to."""
         values = {}
-        for key, typed, source in (*shared, *own):
+        for key, typed, source in changes:
             try:
                 value, unit = axes.resolved(scenario, key, plugins)
             except LookupError:
                 problem = "this would rename what it sweeps. List each under policies instead"
                 raise scenario.origin.error(source, problem) from None
             values[key] = axes.cell(value, typed)
-            owner = policy.label if any(key == change[0] for change in own) else None
             axis = Axis(unit, axes.kind_of(values[key]), owner)
             if self.axes.setdefault(key, axis).kind != axis.kind:
                 self.axes[key] = Axis(unit, "text", owner)
-        privacy = scenario.privacy_of(scenario.policies[position])
-        self.warnings |= dict.fromkeys(_shadowed_privacy(policy, privacy))
-        case = Case(values, world, privacy, policy, metrics, processes, tuple(workloads))
-        _check_sizes(world)
-        _consult_plugins(case, position, lambda text: self.warnings.setdefault(text))
-        return case
+        return values
+
+    def _check_point(self, point: Scenario, changes: tuple[axes.Change, ...]) -> None:
+        axes.require_apart(point, changes)
+        for key, _, source in changes:
+            require_effect(point, key, source)
+        self.warnings |= dict.fromkeys(unused_settings(point))
+        self._check_events(point)
+        _check_sizes(World(point, self._usage_of(point)))
+
+    def _check_case(self, case: Case) -> None:
+        """Let each plug-in refuse the point. The error then points at the plug-in's entry."""
+        world, scenario = case.world, case.world.scenario
+        position = [entry.name for entry in scenario.policies].index(case.policy.label)
+        self.warnings |= dict.fromkeys(_shadowed_privacy(case.policy, case.privacy))
+        outline = Outline(
+            scenario=scenario,
+            privacy=case.privacy,
+            device_count=world.device_count,
+            types=world.types,
+            warn=self.warnings.setdefault,
+        )
+        metrics: list[Key] = [("metrics", index) for index in range(len(case.metrics))]
+        workloads: list[Key] = [("tasks", "types", workload.label) for workload in case.workloads]
+        for at in (*metrics, *workloads, ("policies", position)):
+            try:
+                self.resolver.sample(at).check_scenario(outline)
+                if case.privacy.k != _DEFAULT_K:
+                    outline.require_groups()
+            except TooFewDevices as error:
+                own = scenario.policies[position].k is not None
+                key: Key = ("policies", position, "k") if own else ("privacy", "k")
+                raise scenario.origin.error(key, str(error)) from None
+            except InputError as error:
+                raise scenario.origin.error(at, str(error)) from None
+            except Exception as error:
+                shown = ".".join(map(str, at))
+                raise PluginError(
+                    f"{shown}: check_scenario failed.\n{Failure.of(error)}"
+                ) from error
+        if position == 0:
+            self._note_columns(case.metrics)
+
+    def _note_columns(self, metrics: tuple[Plugin, ...]) -> None:
+        taken = set(COLUMNS)
+        for index, metric in enumerate(metrics):
+            for name, column in declared_columns(self.resolver.sample(("metrics", index))).items():
+                if name in taken:  # as in runs.csv, the metric's label then goes in front
+                    title = f"{metric.label}: {column.title}"
+                    name, column = f"{metric.label}.{name}", column._replace(title=title, short="")
+                taken.add(name)
+                self.columns.setdefault(name, column)
 
     def _usage_of(self, scenario: Scenario) -> Usage | None:
         settings = scenario.tasks.profiles
@@ -147,7 +230,11 @@ class CaseGrid:
         for event, source in in_time_order(scenario):
             current = after_event(current, event.set, source)
             if first_slot(scenario, event.at) >= scenario.slots:
-                self.warnings[f"The event at {event.at:g} s comes after the end of the run."] = None
+                doubt = (
+                    f"the event at {event.at:g} s comes after the end of the run, so it does "
+                    "nothing. A bare number is in seconds, and the run lasts slots × slot"
+                )
+                self.warnings[str(scenario.origin.error((*source[:-1], "at"), doubt))] = None
 
 
 def _shadowed_privacy(policy: Plugin, privacy: Privacy) -> Iterator[str]:
@@ -169,31 +256,3 @@ def _check_sizes(world: World) -> None:
     if devices * types > MAX_CELLS:
         problem = f"{devices:,} devices × {types} types is more than the limit of {MAX_CELLS:,}"
         raise refuse(("devices", "count"), problem)
-
-
-def _consult_plugins(case: Case, position: int, warn: Callable[[str], None]) -> None:
-    """Let each plug-in refuse the point. The error then points at the plug-in's entry."""
-    world, scenario = case.world, case.world.scenario
-    outline = Outline(
-        scenario=scenario,
-        privacy=case.privacy,
-        device_count=world.device_count,
-        types=world.types,
-        warn=warn,
-    )
-    entries: list[tuple[Key, Plugin]] = [
-        *((("metrics", index), metric) for index, metric in enumerate(case.metrics)),
-        *((("tasks", "types", workload.label), workload) for workload in case.workloads),
-        (("policies", position), case.policy),
-    ]
-    for at, plugin in entries:
-        try:
-            plugin.bound()().check_scenario(outline)
-            if case.privacy.k != _DEFAULT_K:
-                outline.require_groups()
-        except TooFewDevices as error:
-            own = scenario.policies[position].k is not None
-            key: Key = ("policies", position, "k") if own else ("privacy", "k")
-            raise scenario.origin.error(key, str(error)) from None
-        except InputError as error:
-            raise scenario.origin.error(at, str(error)) from None

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mecsim.engine.columns import COLUMNS
-from mecsim.metrics import Frequency, Linking, Sequence
+from mecsim.model.column import Column
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,13 @@ class Axis:
     policy: str | None = None  # the one policy that it applies to
 
 
-METRICS = {**COLUMNS, **Frequency.columns, **Linking.columns, **Sequence.columns}
 STRONGEST = "reid_strongest"  # for figures: the `reid_` column with the highest mean at each point
 
 _OTHERS = {
-    STRONGEST: ("Re-identified by the strongest observer", "%"),
-    "time_s": ("Time", "s"),
-    "uploads_per_slot": ("Uploads per slot", ""),
-    "offered_cores": ("Load offered", "cores"),
+    STRONGEST: Column("Re-identified by the strongest observer", "%", short="re-id"),
+    "time_s": Column("Time", "s"),
+    "uploads_per_slot": Column("Uploads per slot"),
+    "offered_cores": Column("Load offered", "cores"),
 }
 _KEY_TITLES = {
     "slots": "Number of slots",
@@ -52,6 +51,7 @@ _SUFFIXES = {
     "chance": "%",
 }
 _PREFIXES = dict(zip(range(-15, 13, 3), [*"fpnµm", "", *"kMGT"], strict=True))
+_TAKE_PREFIXES = ("s", "J", "W", "Hz", "bit", "m", "W/Hz", "bit/s", "cycles")
 
 
 @dataclass(frozen=True)
@@ -77,9 +77,9 @@ class Scale:
         return value if isinstance(value, str) else f"{self(value):.6g} {self.unit}".strip()
 
 
-def scale_of(column: str, values: ArrayLike, swept_units: Mapping[str, str]) -> Scale:
-    title, unit = _title_and_unit(column, swept_units)
-    if unit in ("", "dB", "%", "cores"):
+def scale_of(column: Column, values: ArrayLike) -> Scale:
+    title, unit = column[:2]
+    if unit not in _TAKE_PREFIXES:
         return Scale(title, unit, 100 if unit == "%" else 1)
     sizes = np.abs(np.asarray(values, dtype=float))
     largest = sizes[np.isfinite(sizes)].max(initial=0)
@@ -89,17 +89,40 @@ def scale_of(column: str, values: ArrayLike, swept_units: Mapping[str, str]) -> 
     return Scale(title, _PREFIXES[exponent] + unit, 10.0**-exponent)
 
 
-def _title_and_unit(column: str, swept_units: Mapping[str, str]) -> tuple[str, str]:
-    if column in swept_units:
-        return _KEY_TITLES.get(column, column), swept_units[column]
-    if column in METRICS:
-        return METRICS[column][:2]
-    if column in _OTHERS:
-        return _OTHERS[column]
+@dataclass(frozen=True)
+class Glossary:
+    """What each column of some results means."""
+
+    axes: Mapping[str, Axis]
+    declared: Mapping[str, Column]  # by the metrics that were used
+
+    def __getitem__(self, name: str) -> Column:
+        if axis := self.axes.get(name):
+            return Column(_KEY_TITLES.get(name, name), axis.unit if axis.kind == "number" else "")
+        known = COLUMNS.get(name) or self.declared.get(name) or _OTHERS.get(name)
+        return known or _from_its_name(name)
+
+    def heading(self, name: str) -> str:
+        """A column's title where room is tight."""
+        if short := self[name].short:
+            return short
+        title = self[name].title
+        if name.startswith("reid_"):
+            return name.removeprefix("reid_")
+        return title.lower() if title[1:].islower() else title
+
+    def scale(self, name: str, values: ArrayLike) -> Scale:
+        return scale_of(self[name], values)
+
+
+def _from_its_name(column: str) -> Column:
+    """For a column that nothing declares, as in results that were stored without declarations."""
+    if column == "policy":
+        return Column("Policy")
     if column.startswith("reid_"):
-        return f"Re-identified by {column.removeprefix('reid_')}", "%"
+        return Column(f"Re-identified by {column.removeprefix('reid_')}", "%")
     suffix = next((suffix for suffix in _SUFFIXES if column.endswith(suffix)), "")
     name = column.removesuffix(suffix) if suffix.startswith("_") else column
     if figure := re.fullmatch(r"type\.(.*)\.(.*)", name):
         name = f"{figure[1]}: {figure[2]}"
-    return name.removeprefix("policy.").replace("_", " "), _SUFFIXES.get(suffix, "")
+    return Column(name.removeprefix("policy.").replace("_", " "), _SUFFIXES.get(suffix, ""))

@@ -117,8 +117,10 @@ def _pool(workers: int) -> Iterator[Executor]:
     )
     try:
         yield pool
-    finally:
-        pool.shutdown(kill_workers=True)
+    except BaseException:
+        pool.shutdown(kill_workers=True)  # loky finds their own children through psutil
+        raise
+    pool.shutdown()
 
 
 def _follow(coordinator: int) -> None:

@@ -2,32 +2,39 @@
 
 import platform
 import re
-import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 import filelock
 import pandas as pd
 
 from mecsim.errors import InputError
-from mecsim.experiment.finished_runs import TABLES, FinishedRuns, write_table
+from mecsim.experiment.finished_runs import (
+    FinishedRuns,
+    RunsOnDisk,
+    checkpoints_in,
+    drop_unstamped,
+    has_rows,
+    write_table,
+)
 from mecsim.experiment.manifest import FILE_NAME, Manifest, read_manifest, results_in
 from mecsim.experiment.plan import Plan
 from mecsim.experiment.results import Results
+from mecsim.experiment.resuming import require_same, stamp_of
+from mecsim.experiment.tables import ALWAYS, DERIVED, TABLES
 from mecsim.inputs import documents
-from mecsim.outputs import file_name, write_bytes, write_csv, write_text
+from mecsim.outputs import file_name, require_writable_folder, write_bytes, write_csv, write_text
 
 DEFAULT = Path("results", "<name>")  # stands for `default_folder`, which is made only when needed
 
 _PACKAGES = ("mecsim", "numpy", "numba", "scipy", "simpy", "pandas", "scikit-learn")
-_CSV_FILES = tuple(f"{name}.csv" for name in (*TABLES, "summary", "differences"))
-_OUR_NAMES = (*_CSV_FILES, "scenario.yaml", "report.html", "figures", "inputs", "trace", ".runs")
+_CSV_FILES = tuple(f"{name}.csv" for name in (*TABLES, *DERIVED))
+_OUR_NAMES = (*_CSV_FILES, "scenario.yaml", "report.html", "figures", "inputs", "trace")
 
 
 @dataclass
@@ -41,6 +48,9 @@ class Folder:
     def checkpoints(self) -> Path:
         return self.path / ".runs"
 
+    def finished_runs(self) -> RunsOnDisk:
+        return RunsOnDisk(self.checkpoints, self.manifest.runs, stamp_of(self.manifest))
+
     def claim(self, name: str) -> Path:
         """Note a file as mecsim's before it is written, so that `--overwrite` may remove it."""
         if name not in self.manifest.files:
@@ -53,7 +63,8 @@ class Folder:
     def write_tables(self, records: FinishedRuns, warnings: list[str]) -> Results:
         keys = list(self.manifest.axes)
         for table in TABLES:
-            write_table(records, keys, table, self.claim(f"{table}.csv"))
+            if table in ALWAYS or has_rows(records, table):
+                write_table(records, keys, table, self.claim(f"{table}.csv"))
         self.manifest.warnings = warnings
         results = results_in(self.path, self.manifest)
         _write_frame(self.claim("summary.csv"), results.summary)
@@ -61,8 +72,15 @@ class Folder:
         self.manifest.finished = len(records)
         self.manifest.save(self.path)
         if self.manifest.finished == self.manifest.runs:
-            shutil.rmtree(self.checkpoints)
+            _remove_checkpoints(self.checkpoints)
         return results
+
+
+def _remove_checkpoints(folder: Path) -> None:
+    for path in [*checkpoints_in(folder), *folder.glob(".*.jsonl.partial")]:
+        path.unlink()
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def _write_frame(path: Path, frame: pd.DataFrame) -> None:
@@ -94,6 +112,14 @@ def default_folder(name: str, *, resume: bool, overwrite: bool) -> Path:
     return path
 
 
+def require_usable(path: Path) -> None:
+    """Refuse a results folder that cannot be written, or in which something would be lost."""
+    require_writable_folder(path.parent if path is DEFAULT else path)
+    ours = (path / FILE_NAME).exists()
+    if not ours and (clash := next((n for n in _OUR_NAMES if (path / n).exists()), None)):
+        raise InputError(f"{path}: it holds '{clash}', which mecsim did not write. Choose another.")
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     try:
@@ -108,17 +134,14 @@ def open_folder(
     path: Path, plan: Plan, *, trace: bool, resume: bool, overwrite: bool
 ) -> Iterator[Folder]:
     """Start a folder, or take up the one that is there."""
-    if path.exists() and not path.is_dir():
-        raise InputError(f"{path}: this is a file, not a folder.")
-    ours = (path / FILE_NAME).exists()
-    if not ours and (clash := next((n for n in _OUR_NAMES if (path / n).exists()), None)):
-        raise InputError(f"{path}: it holds '{clash}', which mecsim did not write. Choose another.")
+    require_usable(path)
     resolver = plan.cases.resolver
     manifest = Manifest(
         created=datetime.now(UTC).isoformat(),
         versions={"python": platform.python_version(), **{p: version(p) for p in _PACKAGES}},
-        inputs={name: file.sha256 for name, file in resolver.files.items()} | resolver.code,
+        inputs=resolver.hashes(),
         axes=plan.cases.axes,
+        columns=plan.cases.columns,
         trace=trace,
         runs=plan.runs,
         notes=list(plan.notes),
@@ -129,54 +152,23 @@ def open_folder(
         if (path / FILE_NAME).exists():
             existing = read_manifest(path)
             if resume:
-                _require_same(path, existing, manifest)
+                require_same(path, existing, manifest)
                 manifest = existing
             elif overwrite:
                 _clear(path, existing)
             else:
                 raise InputError(f"{path}: it holds results already. Add --resume or --overwrite.")
+        elif resume and not trace:  # `rm *` leaves the hidden checkpoints, but not their traces
+            drop_unstamped(path / ".runs")
+        else:
+            _remove_checkpoints(path / ".runs")
         manifest.save(path)
         folder = Folder(path, manifest)
         for file in resolver.files.values():
-            if file.content is not None:
-                write_bytes(folder.claim(file.kept_at), file.content)
+            for name, content in file.copies.items():
+                write_bytes(folder.claim(name), content)
         write_text(folder.claim("scenario.yaml"), documents.dump(manifest.scenario))
         yield folder
-
-
-def _require_same(path: Path, old: Manifest, new: Manifest) -> None:
-    def settings(manifest: Manifest) -> dict[str, Any]:
-        scenario = {key: value for key, value in manifest.scenario.items() if key != "inputs"}
-        types, classes = scenario["tasks"]["types"], scenario["devices"].get("classes", {})
-        return dict(_leaves(scenario, "")) | {
-            "the order of swept keys": list(manifest.axes),
-            "the order of types": list(types) if isinstance(types, dict) else None,
-            "the order of classes": list(classes),
-            "--trace": manifest.trace,
-            "mecsim's version": manifest.versions["mecsim"],
-        }
-
-    before, now = settings(old), settings(new)
-    changes = [
-        f"{key} was {before.get(key, 'absent')} and is now {now.get(key, 'absent')}"
-        for key in before | now
-        if before.get(key, "absent") != now.get(key, "absent")
-    ]
-    changes += [
-        f"{n} has changed" for n, sha in new.inputs.items() if old.inputs.get(n, sha) != sha
-    ]
-    if changes:
-        raise InputError(f"{path}: cannot resume, because {'; '.join(changes[:5])}.")
-
-
-def _leaves(value: Any, key: str) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, list) and any(isinstance(item, Mapping) for item in value):
-        value = dict(enumerate(value))
-    if not isinstance(value, Mapping):
-        yield key, value
-        return
-    for name, item in value.items():
-        yield from _leaves(item, f"{key}.{name}" if key else name)
 
 
 def _clear(path: Path, manifest: Manifest) -> None:

@@ -13,7 +13,9 @@ from pydantic import BaseModel, ValidationError
 
 from mecsim.errors import InputError
 from mecsim.experiment.columns import Axis
-from mecsim.experiment.results import TEXT_COLUMNS, Results
+from mecsim.experiment.results import Results
+from mecsim.experiment.tables import ALWAYS, TEXT_COLUMNS
+from mecsim.model.column import Column
 from mecsim.outputs import as_typed, write_text
 
 FORMAT_VERSION = 1
@@ -26,6 +28,7 @@ class Manifest(BaseModel):
     versions: dict[str, str]
     inputs: dict[str, str]  # the SHA-256 of each input file and plug-in
     axes: dict[str, Axis]
+    columns: dict[str, Column] = {}  # as the metrics declare them
     trace: bool
     runs: int
     finished: int = 0  # the runs that the tables hold
@@ -63,14 +66,22 @@ def read_results(folder: str | PathLike[str]) -> Results:
 def results_in(folder: Path, manifest: Manifest) -> Results:
     read = partial(_read_table, folder.resolve(), manifest.created, manifest.axes)
     return Results(
-        manifest.scenario, manifest.axes, manifest.notes, manifest.warnings, folder, read
+        manifest.scenario,
+        manifest.axes,
+        manifest.notes,
+        manifest.warnings,
+        folder,
+        read,
+        manifest.columns,
     )
 
 
 def _read_table(folder: Path, created: str, axes: Mapping[str, Axis], name: str) -> pd.DataFrame:
-    if read_manifest(folder).created != created:
+    if (manifest := read_manifest(folder)).created != created:
         raise InputError(f"{folder}: these results have been overwritten since they were opened.")
     path = folder / f"{name}.csv"
+    if name not in ALWAYS and path.name not in manifest.files:
+        return pd.DataFrame(columns=[*axes, "policy", "replication"])
     text = [*TEXT_COLUMNS, *(key for key, axis in axes.items() if axis.kind == "text")]
     # Unlike pandas' own reader, Arrow's gives every float back exactly.
     conversion = csv.ConvertOptions(

@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import ConfigDict, Field, PlainValidator, create_model
 
 from mecsim.inputs.documents import Key
+from mecsim.inputs.instances import Instance
 from mecsim.inputs.units import symbol_of
 from mecsim.inputs.validation import Origin, Section, validated
 
@@ -17,10 +18,11 @@ class _OpenSection(Section):
 
 
 class Signature:
-    """Read once for a class or a process, however many points use it."""
+    """Read once for a class, an instance or a process, however many points use it."""
 
     def __init__(self, target: Any) -> None:
-        self._model = _model_of(target)
+        self._is_instance = isinstance(target, Instance)
+        self._model = _model_of_instance(target) if self._is_instance else _model_of(target)
         self._attributes: dict[str, str] = {}
         self.units: dict[str, str] = {}
         self.defaults: dict[str, Any] = {}
@@ -46,7 +48,9 @@ class Signature:
         given = {**with_units, **taken, **given}
         if given and not self.defaults and not issubclass(self._model, _OpenSection):
             problem = (
-                "it has no options. They are a constructor's parameters or a dataclass's fields"
+                "an instance has options only if it is a dataclass with fields. Give its class"
+                if self._is_instance
+                else "it has no options, which are a constructor's parameters or dataclass fields"
             )
             raise origin.error(at, problem, f"{shown}.{next(iter(given))}")
         model = validated(self._model, given, origin, at, shown)
@@ -59,17 +63,26 @@ def _validated_as(hint: Any) -> Any:
     return Annotated[Any, PlainValidator(np.array)] if is_array else hint
 
 
-def _model_of(target: Any) -> type[Section]:
+def _model_of_instance(instance: Instance) -> type[Section]:
+    if not instance.options:
+        return create_model(instance.__name__, __base__=Section)
+    return _model_of(type(instance.original), instance.options)
+
+
+def _model_of(target: Any, defaults: Mapping[str, Any] | None = None) -> type[Section]:
     """Build the model of a class's or a process's options from its signature."""
     function = target if inspect.isfunction(target) else target.__init__
     hints = get_type_hints(function, include_extras=True)
     signature = inspect.signature(target).parameters.values()
     parameters = list(signature)[0 if isinstance(target, type) else 1 :]
+    usual = {p.name: p.default for p in parameters if p.default is not p.empty} | {
+        **(defaults or {})
+    }
     # Aliases, so that an option may have any name, even one that pydantic uses.
     fields: dict[str, Any] = {
         f"option_{p.name}": (
             _validated_as(hints.get(p.name, Any)),
-            Field(... if p.default is p.empty else p.default, alias=p.name),
+            Field(usual.get(p.name, ...), alias=p.name),
         )
         for p in parameters
         if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)

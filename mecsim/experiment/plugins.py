@@ -2,21 +2,24 @@
 
 import importlib
 import inspect
+import pkgutil
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from importlib.util import decode_source
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from mecsim.errors import InputError, PluginError, suggestion
 from mecsim.experiment.options import Signature
-from mecsim.experiment.snapshots import InputFile, Script, fingerprint
+from mecsim.experiment.scripts import PACKAGE_PREFIX, Script, imported_beside
+from mecsim.experiment.snapshots import InputFile, fingerprint, state_fingerprint
 from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.documents import Key
+from mecsim.inputs.instances import Instance
 from mecsim.inputs.loading import plain
 from mecsim.inputs.scenario import Scenario
+from mecsim.model.column import Column
 from mecsim.model.plugins import Metric, Observer, Policy
 from mecsim.model.workload import Workload
 
@@ -43,7 +46,7 @@ PROCESS = Kind("process", ())
 
 @dataclass(frozen=True)
 class Plugin:
-    """A class or function with validated options."""
+    """A class, an instance or a function with validated options."""
 
     label: str
     target: Callable[..., Any]
@@ -60,9 +63,20 @@ class Plugin:
         return partial(self.target, **options)
 
     @property
+    def definition(self) -> Any:
+        """What holds its attributes, without a copy being made."""
+        return self.target.original if isinstance(self.target, Instance) else self.target
+
+    @property
     def setting(self) -> tuple[object, str]:
         """Equal for two plug-ins that would do the same."""
         return self.target, repr(sorted(plain(self.options).items()))
+
+
+class _Resolved(NamedTuple):
+    entry: object
+    plugin: Plugin
+    sample: Any
 
 
 class Resolver:
@@ -70,10 +84,10 @@ class Resolver:
 
     def __init__(self) -> None:
         self.files: dict[str, InputFile] = {}  # by the name that the scenario uses
-        self.scripts: dict[Path, Script] = {}
+        self.scripts: dict[str, Script] = {}  # likewise
         self.code: dict[str, str] = {}  # the hashes of plug-ins from elsewhere
         self._signatures: dict[object, Signature] = {}
-        self._tried: set[object] = set()
+        self._latest: dict[Key, _Resolved] = {}  # by entry: most points leave most entries alone
 
     def file(self, scenario: Scenario, at: Key, typed: str) -> InputFile:
         path = scenario.locate(at, typed)
@@ -86,6 +100,11 @@ class Resolver:
             raise scenario.origin.error(at, f"'{typed}' names two files. Give its full path")
         return self.files[typed]
 
+    def hashes(self) -> dict[str, str]:
+        """The SHA-256 of every file and code that was met."""
+        by_file = (file.hashes(typed) for typed, file in self.files.items())
+        return {name: sha for hashes in by_file for name, sha in hashes.items()} | self.code
+
     def plugin(
         self,
         scenario: Scenario,
@@ -97,26 +116,46 @@ class Resolver:
         shared: Mapping[str, Any] | None = None,
     ) -> Plugin:
         """Resolve the entry at a key. It gets those `shared` values that it has options for."""
-        shown = ".".join(map(str, (*at[:-1], label)))
+        entry = _comparable(label, use, given, shared or {})
+        if at not in self._latest or self._latest[at].entry != entry:
+            plugin = self._resolve(scenario, kind, at, label, use, given, shared or {})
+            sample = None if kind is PROCESS else _sample(scenario, at, plugin)
+            self._latest[at] = _Resolved(entry, plugin, sample)
+        return self._latest[at].plugin
+
+    def sample(self, at: Key) -> Any:
+        """An object of the entry as it was last resolved. It can be asked, and is never run."""
+        return self._latest[at].sample
+
+    def _resolve(
+        self,
+        scenario: Scenario,
+        kind: Kind,
+        at: Key,
+        label: str,
+        use: object,
+        given: Mapping[str, Any],
+        shared: Mapping[str, Any],
+    ) -> Plugin:
         target = self._target(scenario, kind, (*at, "workload" if kind is WORKLOAD else "use"), use)
         if target not in self._signatures:
             self._signatures[target] = Signature(target)
+            self._note_code(target)
         signature = self._signatures[target]
-        options = signature.validated(given, shared or {}, scenario.origin, at, shown)
+        options = signature.validated(given, shared, scenario.origin, at, _shown(at, label))
         paths = {name: value for name, value in options.items() if isinstance(value, Path)}
         files = {name: self.file(scenario, (*at, name), str(path)) for name, path in paths.items()}
         options |= {name: file.path for name, file in files.items()}
         defaults = {name: v for name, v in signature.defaults.items() if name not in options}
-        plugin = Plugin(label, target, options, signature.units, files, defaults)
-        if kind is not PROCESS and plugin.setting not in self._tried:
-            try:
-                plugin.bound()()
-            except ValueError as error:
-                raise scenario.origin.error(at, str(error), shown) from None
-            except Exception as error:
-                raise PluginError(f"{shown} could not be made.\n{Failure.of(error)}") from error
-            self._tried.add(plugin.setting)
-        return plugin
+        return Plugin(label, target, options, signature.units, files, defaults)
+
+    def _note_code(self, target: Any) -> None:
+        if isinstance(target, Instance):
+            number = sum(isinstance(other, Instance) for other in self._signatures)
+            self.code[f"instance {number} ({target.__name__})"] = state_fingerprint(target.original)
+            target = type(target.original)
+        if not (name := reference_to(target)).startswith(("mecsim.", PACKAGE_PREFIX)):
+            self.code.setdefault(name, fingerprint(target))
 
     def _target(self, scenario: Scenario, kind: Kind, at: Key, use: object) -> Any:
         refuse = scenario.origin.error
@@ -139,9 +178,6 @@ class Resolver:
             raise refuse(at, f"{use!r} is not {wanted}")
         if missing := getattr(target, "__abstractmethods__", None):
             raise refuse(at, f"{use!r} must define {' and '.join(sorted(missing))}")
-        name = reference_to(target)
-        if not name.startswith(("mecsim.", "_mecsim_")) and name not in self.code:
-            self.code[name] = fingerprint(target)
         return target
 
     def _module(self, scenario: Scenario, at: Key, place: str) -> Any:
@@ -151,9 +187,12 @@ class Resolver:
             file = self.file(scenario, at, place)
             if file.content is None:
                 raise scenario.origin.error(at, f"{place} is too large for a plug-in file")
-            if file.path not in self.scripts:
-                self.scripts[file.path] = Script(str(file.path), decode_source(file.content))
-            return self.scripts[file.path].module()
+            if place not in self.scripts:
+                beside = imported_beside(file.path, file.content)
+                self.files[place] = replace(file, beside=beside)
+                files = beside | {file.path.name: file.content}
+                self.scripts[place] = Script(str(file.path.parent), file.path.name, files)
+            return self.scripts[place].module()
         except InputError:
             raise
         except Exception as error:
@@ -161,6 +200,40 @@ class Resolver:
                 problem = f"no module '{place}' is installed. For a file, write {place}.py"
                 raise scenario.origin.error(at, problem) from None
             raise PluginError(f"{place} could not be loaded.\n{Failure.of(error)}") from error
+
+
+def _comparable(label: str, use: object, *options: Mapping[str, Any]) -> object:
+    """Equal for two entries that are surely the same."""
+    values = [(name, type(value), value) for part in options for name, value in part.items()]
+    is_simple = all(kind in (bool, int, float, str, type(None)) for _, kind, _ in values)
+    return (label, use, values) if is_simple else object()
+
+
+def _shown(at: Key, label: str) -> str:
+    return ".".join(map(str, (*at[:-1], label)))
+
+
+def _sample(scenario: Scenario, at: Key, plugin: Plugin) -> Any:
+    shown = _shown(at, plugin.label)
+    try:
+        return plugin.bound()()
+    except ValueError as error:
+        raise scenario.origin.error(at, str(error), shown) from None
+    except Exception as error:
+        raise PluginError(f"{shown} could not be made.\n{Failure.of(error)}") from error
+
+
+def declared_columns(metric: object) -> dict[str, Column]:
+    """A metric's declarations. One that uses the name `columns` for something else has none."""
+    declared = getattr(metric, "columns", None)
+    items = declared.items() if isinstance(declared, Mapping) else ()
+    return {str(name): column for name, column in items if isinstance(column, Column)}
+
+
+def built_in_columns() -> dict[str, Column]:
+    """What the built-in metrics declare, for the manual."""
+    metrics = map(pkgutil.resolve_name, METRIC.built_in.values())
+    return {name: column for m in metrics for name, column in declared_columns(m).items()}
 
 
 def reference_to(target: Any) -> str:
@@ -171,4 +244,6 @@ def reference_to(target: Any) -> str:
 def _fits(target: object, kind: Kind) -> bool:
     if kind is PROCESS:
         return inspect.isgeneratorfunction(target)
+    if isinstance(target, Instance):
+        return isinstance(target.original, kind.bases)
     return isinstance(target, type) and issubclass(target, kind.bases)

@@ -2,18 +2,19 @@
 
 import html
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from mecsim.experiment.columns import Axis
+from mecsim.experiment.columns import Axis, Glossary
 from mecsim.experiment.statistics import paired_differences, summarise
 from mecsim.experiment.summary_table import headline
+from mecsim.experiment.tables import TEXT_COLUMNS
+from mecsim.model.column import Column
 
-TEXT_COLUMNS = ("policy", "reference", "user", "class", "type")
 _ROWS_SHOWN = 60
 
 
@@ -27,9 +28,11 @@ class Results:
     warnings: Sequence[str]  # the assumptions that did not hold
     folder: Path | None
     _read: Callable[[str], pd.DataFrame]
+    columns: Mapping[str, Column] = field(default_factory=dict)  # as the metrics declare them
 
     def __post_init__(self) -> None:
         self.runs: pd.DataFrame = self._table("runs")
+        self.glossary = Glossary(self.axes, self.columns)
 
     @property
     def name(self) -> str:
@@ -66,6 +69,21 @@ class Results:
         """One group's upload shares by type, before and after protection."""
         return self._table("shares")
 
+    @cached_property
+    def latency(self) -> pd.DataFrame:
+        """For each run, the `share` of its finished tasks that took at most `latency_s`."""
+        return self._table("latency")
+
+    @cached_property
+    def nodes(self) -> pd.DataFrame:
+        """A row for each run and node, where there are several."""
+        return self._table("nodes")
+
+    @cached_property
+    def arrays(self) -> pd.DataFrame:
+        """The arrays that metrics returned, with a row for each run and `index`."""
+        return self._table("arrays")
+
     def differences(self, reference: str | None = None) -> pd.DataFrame:
         """Each policy minus a reference (by default the first), paired by replication."""
         reference = reference or self.runs["policy"].iloc[0]
@@ -85,7 +103,7 @@ class Results:
         return f"{self.name}: {len(self.runs):,} runs. Means ± 95% intervals."
 
     def _headline(self) -> pd.DataFrame:
-        table = headline(self.summary, self.axes, self.metrics)
+        table = headline(self.summary, self.glossary, self.metrics)
         return table.rename(columns=lambda name: name.replace("\n", " "))
 
     def _table(self, name: str) -> pd.DataFrame:

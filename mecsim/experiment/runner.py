@@ -5,13 +5,17 @@ from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import chain
+from warnings import warn
 
+from mecsim.errors import MecsimWarning
 from mecsim.experiment.execution import core_count, execute
-from mecsim.experiment.finished_runs import FinishedRuns, RunsInMemory, RunsOnDisk, as_frame
+from mecsim.experiment.finished_runs import FinishedRuns, RunsInMemory, as_frame
 from mecsim.experiment.folder import Folder
 from mecsim.experiment.job import FinishedRun
 from mecsim.experiment.manifest import results_in
 from mecsim.experiment.plan import Plan, Progress
+from mecsim.experiment.remarks import unseen_waits
 from mecsim.experiment.results import Results
 from mecsim.outputs import write_bytes
 
@@ -57,7 +61,7 @@ def carry_out(
     failures = Failures()
     if folder and folder.manifest.finished == plan.runs:
         return results_in(folder.path, folder.manifest), failures
-    records: FinishedRuns = RunsOnDisk(folder.checkpoints, plan.runs) if folder else RunsInMemory()
+    records = _finished_in(folder) if folder else RunsInMemory()
     trace = folder.path.resolve() / "trace" if folder and folder.manifest.trace else None
     jobs = (replace(job, trace=trace) for job in plan.jobs(records))
     if executor is None:
@@ -78,13 +82,21 @@ def carry_out(
 
     if not records:
         return None, failures
-    warnings = list(plan.cases.warnings | dict.fromkeys(records.warnings()))
+    remarks = unseen_waits(plan.scenario, records.parts("runs"))
+    warnings = list(dict.fromkeys(chain(plan.warnings, records.warnings(), remarks)))
     if failures.count:
         warnings.append(f"{failures.count} of {plan.runs} runs failed and are missing here.")
     if folder:
         progress("Writing tables", 0, 1)
         return folder.write_tables(records, warnings), failures
     read = partial(as_frame, records, list(plan.cases.axes))
-    return Results(
-        plan.document(), plan.cases.axes, list(plan.notes), warnings, None, read
-    ), failures
+    axes, columns = plan.cases.axes, plan.cases.columns
+    return Results(plan.document(), axes, list(plan.notes), warnings, None, read, columns), failures
+
+
+def _finished_in(folder: Folder) -> FinishedRuns:
+    records = folder.finished_runs()
+    if records.unusable:
+        doubt = f"{records.unusable} saved runs are damaged, or are another experiment's"
+        warn(f"{folder.checkpoints}: {doubt}. They are run again.", MecsimWarning, stacklevel=4)
+    return records

@@ -2,23 +2,22 @@
 
 import hashlib
 import inspect
-import linecache
+import io
+import pickle
 import sys
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import CodeType, FunctionType
 from typing import Any, Self
 
 import numpy as np
 
+from mecsim.experiment.scripts import Script as Script
 from mecsim.inputs.loading import plain
 
 MAX_COPIED_BYTES = 5_000_000
-
-_loading = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,7 @@ class InputFile:
     path: Path
     sha256: str
     content: bytes | None  # None if it is too large to keep with the results
+    beside: Mapping[str, bytes] = field(default_factory=dict)  # what a plug-in file imports
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -47,7 +47,25 @@ class InputFile:
         """Where a results folder finds it again."""
         if self.content is None:
             return str(self.path)
-        return f"inputs/{self.sha256[:8]}/{self.path.name}"
+        return f"{self._kept_in}/{self.path.name}"
+
+    @property
+    def copies(self) -> dict[str, bytes]:
+        """What a results folder keeps of it, by path."""
+        own = {} if self.content is None else {self.kept_at: self.content}
+        return own | {f"{self._kept_in}/{name}": content for name, content in self.beside.items()}
+
+    def hashes(self, typed: str) -> dict[str, str]:
+        """The SHA-256 of the file, under the name that the scenario uses, and of its imports."""
+        return {typed: self.sha256} | {
+            f"{name} (imported by {typed})": hashlib.sha256(content).hexdigest()
+            for name, content in self.beside.items()
+        }
+
+    @property
+    def _kept_in(self) -> str:
+        whole = hashlib.sha256(repr(self.hashes("")).encode()).hexdigest()
+        return f"inputs/{(whole if self.beside else self.sha256)[:8]}"
 
     def copied_to(self, folder: Path) -> Path:
         """Write the content out if it is held, so that later edits cannot reach a run."""
@@ -64,29 +82,6 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-@dataclass(frozen=True)
-class Script:
-    """A plug-in file's text. Workers run it from here, so they need not see the file."""
-
-    filename: str
-    text: str
-
-    def module(self) -> ModuleType:
-        name = "_mecsim_" + hashlib.sha256(repr(self).encode()).hexdigest()[:16]
-        with _loading:
-            lines = self.text.splitlines(keepends=True)
-            linecache.cache[self.filename] = (len(self.text), None, lines, self.filename)
-            if name not in sys.modules:
-                module = sys.modules[name] = ModuleType(name)
-                module.__file__ = self.filename
-                try:
-                    exec(compile(self.text, self.filename, "exec"), vars(module))
-                except BaseException:
-                    del sys.modules[name]
-                    raise
-            return sys.modules[name]
-
-
 def fingerprint(plugin: Any) -> str:
     """Hash the code of a class or function that did not come from a plug-in file."""
     digest = hashlib.sha256()
@@ -99,6 +94,22 @@ def fingerprint(plugin: Any) -> str:
         else:  # the rest of a script or a notebook may change, if only to pass resume=True
             digest.update("\n".join(_texts("", part, part.__module__, set())).encode())
     return digest.hexdigest()
+
+
+def state_fingerprint(instance: object) -> str:
+    """Hash an object's attributes. The pickle is only hashed, and never stored or read."""
+    _StatePickler(pickled := io.BytesIO(), protocol=4).dump(instance)
+    return hashlib.sha256(pickled.getvalue()).hexdigest()
+
+
+class _StatePickler(pickle.Pickler):
+    def persistent_id(self, value: Any) -> str | None:
+        # Code may have no importable name, and a set's order differs between processes.
+        if isinstance(value, FunctionType):
+            return "\n".join([value.__qualname__, *_texts("", value, value.__module__, set())])
+        if isinstance(value, set | frozenset):
+            return repr(sorted(map(state_fingerprint, value)))
+        return value.__qualname__ if isinstance(value, type) else None
 
 
 def _texts(name: str, value: Any, module: str, seen: set[int]) -> Iterator[str]:

@@ -6,16 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from mecsim.experiment.columns import METRICS, STRONGEST, Axis, Scale, scale_of
-
-_SHORT_TITLES = {
-    "energy_per_task_j": "energy",
-    "drop_rate": "dropped",
-    "late_rate": "late",
-    "miss_rate": "missed",
-    "fake_rate": "fakes",
-    STRONGEST: "re-id",
-}
+from mecsim.engine.columns import COLUMNS
+from mecsim.experiment.columns import STRONGEST, Axis, Glossary, Scale
 
 
 def observer_columns(metrics: Sequence[str]) -> list[str]:
@@ -32,12 +24,6 @@ def with_strongest(summary: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFram
     return summary.assign(**{STRONGEST + end: values[rows, best] for end, values in ends.items()})
 
 
-def axis_scale(key: str, values: "pd.Series[float]", axes: Mapping[str, Axis]) -> Scale:
-    if axes[key].kind != "number":
-        return Scale(key, "")
-    return scale_of(key, values, {key: axes[key].unit})
-
-
 def short_key(key: str, axes: Mapping[str, Axis]) -> str:
     """The last part of a swept key, or as many parts as tell it from the others."""
     parts = key.split(".")
@@ -48,12 +34,12 @@ def short_key(key: str, axes: Mapping[str, Axis]) -> str:
     return key
 
 
-def labels(rows: pd.DataFrame, axes: Mapping[str, Axis]) -> dict[str, list[str]]:
+def labels(rows: pd.DataFrame, glossary: Glossary) -> dict[str, list[str]]:
     """The columns that say which point and policy each row is."""
-    columns = {}
+    columns, axes = {}, glossary.axes
     policies = list(rows["policy"])
     for key, axis in axes.items():
-        scale, name = axis_scale(key, rows[key], axes), short_key(key, axes)
+        scale, name = glossary.scale(key, rows[key]), short_key(key, axes)
         texts = ["" if pd.isna(value) else scale.text(value) for value in rows[key]]
         if axis.policy is None:
             columns[name] = texts
@@ -63,26 +49,20 @@ def labels(rows: pd.DataFrame, axes: Mapping[str, Axis]) -> dict[str, list[str]]
     return columns | {"policy": policies}
 
 
-def intervals(rows: pd.DataFrame, metrics: Sequence[str]) -> dict[str, list[str]]:
+def intervals(
+    rows: pd.DataFrame, glossary: Glossary, metrics: Sequence[str]
+) -> dict[str, list[str]]:
     """A column of 'mean ±half' for each metric, headed by its name and, below that, its unit."""
     columns = {}
     for name in metrics:
-        scale = scale_of(name, rows[name], {})
+        scale = glossary.scale(name, rows[name])
         if name == "fake_rate":
             scale = Scale("", "%", 100)
         means, halves = scale(rows[name]), scale(rows[f"{name}_high"] - rows[name])
         decimals = 0 if name.startswith("reid_") else 1 if scale.unit == "%" else None
         texts = [_interval(*pair, decimals) for pair in zip(means, halves, strict=True)]
-        columns[f"{_short_title(name, scale)}\n{scale.unit}"] = texts
+        columns[f"{glossary.heading(name)}\n{scale.unit}"] = texts
     return columns
-
-
-def _short_title(name: str, scale: Scale) -> str:
-    if name in _SHORT_TITLES:
-        return _SHORT_TITLES[name]
-    if name.startswith("reid_"):
-        return name.removeprefix("reid_")
-    return scale.title.lower() if name in METRICS else scale.title
 
 
 def _interval(mean: float, half: float, decimals: int | None) -> str:
@@ -95,7 +75,7 @@ def _interval(mean: float, half: float, decimals: int | None) -> str:
 
 
 def headline(
-    summary: pd.DataFrame, axes: Mapping[str, Axis], metrics: Sequence[str], *, brief: bool = False
+    summary: pd.DataFrame, glossary: Glossary, metrics: Sequence[str], *, brief: bool = False
 ) -> pd.DataFrame:
     """A row for each point and policy. `brief` merges columns to make room for swept keys."""
     observers = observer_columns(metrics)
@@ -106,9 +86,9 @@ def headline(
         late = ["late_rate"] if summary["late_rate"].gt(0).any() else []
         shown = ["energy_per_task_j", "drop_rate", *late, "fake_rate", *observers]
     bound = {"1/k\n%": [f"{100 / k:.3g}" for k in summary["k"]]} if observers else {}
-    return pd.DataFrame(labels(summary, axes) | intervals(summary, shown) | bound)
+    return pd.DataFrame(labels(summary, glossary) | intervals(summary, glossary, shown) | bound)
 
 
 def added_metrics(metrics: Sequence[str]) -> list[str]:
     """The columns that users' metrics and workloads added, other than observers' scores."""
-    return [name for name in metrics if name not in METRICS and not name.startswith("reid_")]
+    return [name for name in metrics if name not in COLUMNS and not name.startswith("reid_")]

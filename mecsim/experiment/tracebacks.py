@@ -1,5 +1,6 @@
 """A plug-in's error, shown as its author would expect to see it."""
 
+import importlib
 import traceback
 from dataclasses import dataclass
 from itertools import dropwhile
@@ -7,8 +8,10 @@ from pathlib import Path
 from typing import Self
 
 from mecsim.errors import InputError, PluginError
+from mecsim.experiment import scripts
 
 _PACKAGE = str(Path(__file__).parent.parent / "_")[:-1]
+_IMPORTING = ("<frozen importlib", importlib.__file__, scripts.__file__)
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,9 @@ class Failure:
     def of(cls, error: BaseException) -> Self:
         """Leave out mecsim's frames above the user's, and all of them if it raised on purpose."""
         frames = [
-            (f.filename, f.lineno or 0, f.name) for f in traceback.extract_tb(error.__traceback__)
+            (f.filename, f.lineno or 0, f.name)
+            for f in traceback.extract_tb(error.__traceback__)
+            if not f.filename.startswith(_IMPORTING)
         ]
         users = list(dropwhile(lambda frame: frame[0].startswith(_PACKAGE), frames))
         if isinstance(error, InputError | PluginError) and not users:

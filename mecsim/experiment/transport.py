@@ -16,7 +16,7 @@ import cloudpickle
 
 from mecsim.experiment.job import FinishedRun, Job, perform
 from mecsim.experiment.plugins import Plugin
-from mecsim.experiment.snapshots import Script
+from mecsim.experiment.scripts import Script
 from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.validation import Origin
 

@@ -1,7 +1,7 @@
 """YAML into plain values, with the line of every key."""
 
 import re
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import yaml
 
@@ -52,8 +52,17 @@ def _scalar(text: str) -> object:
     return float(word) if _FLOAT.fullmatch(word) else text
 
 
+def _text(node: yaml.Node) -> str:
+    """Join the two escapes that JSON writes for a character such as an emoji."""
+    try:
+        return str(node.value.encode("utf-16", "surrogatepass").decode("utf-16"))
+    except UnicodeError:
+        raise _problem(node.start_mark, "a \\u escape here is only half of a character") from None
+
+
 class _Builder:
     def __init__(self) -> None:
+        self.blank: list[Key] = []
         self.lines: dict[Key, int] = {}
         self.values = 0
 
@@ -66,7 +75,9 @@ class _Builder:
         if node.tag.removeprefix("tag:yaml.org,2002:") not in ("str", "seq", "map"):
             raise _problem(node.start_mark, "tags are not supported")
         if isinstance(node, yaml.ScalarNode):
-            return node.value if node.style else _scalar(node.value)
+            if not (node.value or node.style):
+                self.blank.append(key)
+            return _text(node) if node.style else _scalar(node.value)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, (*key, i)) for i, item in enumerate(node.value)]
         return self._mapping(node, key)
@@ -75,9 +86,10 @@ class _Builder:
         own: dict[str, object] = {}
         lines: dict[str, int] = {}
         for name_node, value_node in node.value:
-            name, mark = name_node.value, name_node.start_mark
-            if not isinstance(name, str):
+            mark = name_node.start_mark
+            if not isinstance(name_node.value, str):
                 raise _problem(mark, "a key must be plain text")
+            name = _text(name_node)
             if name in own:
                 raise _problem(mark, f"'{name}' is repeated from line {lines[name]}. Keep one")
             lines[name] = self.lines[*key, name] = mark.line + 1
@@ -90,13 +102,25 @@ class _Builder:
         return own
 
 
+class Document(NamedTuple):
+    value: object
+    lines: dict[Key, int]
+    blank: tuple[Key, ...]  # the keys that have nothing after them
+
+
 def parse(text: str, source: str) -> tuple[object, dict[Key, int]]:
     """Return a YAML text's value and the line of each key. `source` names it in errors."""
+    return read(text, source)[:2]
+
+
+def read(text: str, source: str) -> Document:
+    """The same as `parse`, with the keys that were left blank."""
     text = text.replace("\u00a0", " ")
     builder = _Builder()
     try:
         root = yaml.compose(text, _Composer)
-        return (None if root is None else builder.build(root, ())), builder.lines
+        value = None if root is None else builder.build(root, ())
+        return Document(value, builder.lines, tuple(builder.blank))
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         where = f"{source}, line {line}" if "\n" in text else source

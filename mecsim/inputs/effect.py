@@ -1,6 +1,9 @@
 """Keys that do nothing in a scenario, because more particular values replace them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from pydantic import BaseModel
 
 from mecsim.inputs.documents import Key
 from mecsim.inputs.scenario import Scenario
@@ -23,6 +26,26 @@ def unused_settings(scenario: Scenario) -> Iterator[str]:
     for dotted in keys:
         if problem := _why_unused(scenario, dotted):
             yield f"{dotted}: {problem}."
+
+
+def blank_settings(scenario: Scenario) -> Iterator[str]:
+    """Warn of a key with nothing after it, which looks as if it turned something on."""
+    origin = scenario.origin
+    for key in origin.blank:
+        if origin.place(key) == key and _is_off(scenario, key):
+            advice = "Give it a value ({} for a section's defaults), or write null if that is meant"
+            yield str(origin.error(key, f"nothing follows this key, so it is off. {advice}"))
+
+
+def _is_off(node: Any, key: Key) -> bool:
+    for step in key:
+        if isinstance(node, BaseModel) and step in type(node).model_fields:
+            node = getattr(node, str(step))
+        elif isinstance(node, Mapping) and step in node:
+            node = node[step]
+        else:
+            return False
+    return node is None
 
 
 def _why_unused(scenario: Scenario, dotted: str) -> str | None:

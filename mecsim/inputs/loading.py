@@ -1,5 +1,6 @@
 """Loading a scenario, and overriding its values by dotted key."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from os import PathLike, fsencode
@@ -12,11 +13,13 @@ from mecsim.errors import InputError, suggestion
 from mecsim.inputs import documents
 from mecsim.inputs.documents import Key
 from mecsim.inputs.files import read_text
+from mecsim.inputs.instances import wrap_instances
 from mecsim.inputs.scenario import Scenario, default_label
 from mecsim.inputs.validation import Origin, validated
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _ENTRY_LISTS = ("policies", "metrics", "processes")
 # Setting one of these pairs withdraws the other, which would contradict it.
 _RIVALS = {
@@ -34,10 +37,12 @@ def load(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> Sc
     An override of a swept key fixes it at that value.
     """
     document, origin = _opened(source)
+    wrap_instances(document)
     for dotted, value in (overrides or {}).items():
         target = _assign(document, dotted, value, origin, None)
         origin = origin.overriding(target, None)
         _unsweep(document, dotted, target)
+        wrap_instances(document)
     return _built(document, origin)
 
 
@@ -94,12 +99,12 @@ def _opened(source: ScenarioLike) -> tuple[dict[str, Any], Origin]:
         return plain(source), Origin()
     path = Path(source)
     text = read_text(path, max_megabytes=documents.MAX_MEGABYTES)
-    document, lines = documents.parse(text, str(path))
+    document, lines, blank = documents.read(text, str(path))
     if not isinstance(document, dict):
         found = "the file is empty" if document is None else "this is not a scenario"
         raise InputError(f"{path}: {found}. Expected lines such as 'slots: 1000'.")
     name = fsencode(path.stem).decode(errors="replace")  # a file's name need not be valid text
-    return {"name": name, **document}, Origin(path, path.resolve().parent, lines=lines)
+    return {"name": name, **document}, Origin(path, path.resolve().parent, lines=lines, blank=blank)
 
 
 def _built(document: dict[str, Any], origin: Origin) -> Scenario:
@@ -109,12 +114,18 @@ def _built(document: dict[str, Any], origin: Origin) -> Scenario:
 def plain(value: Any) -> Any:
     """Copy into dicts, lists and Python scalars, which can be edited and written as YAML."""
     if isinstance(value, Mapping):
-        return {name: plain(item) for name, item in value.items()}
+        return {_whole(name): plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
-    return str(value) if isinstance(value, PathLike) else value
+    return str(value) if isinstance(value, PathLike) else _whole(value)
+
+
+def _whole(value: Any) -> Any:
+    if isinstance(value, str) and not value.isascii() and _SURROGATE.search(value):
+        raise InputError(f"{value!a} holds half of a character, or bytes that are not text.")
+    return value
 
 
 def _label(entry: object) -> str:

@@ -70,6 +70,7 @@ class Origin:
     folder: Path = field(default_factory=Path.cwd, compare=False)
     working_folder: Path = field(default_factory=Path.cwd, compare=False)
     lines: Mapping[Key, int] = field(default_factory=dict, compare=False)
+    blank: tuple[Key, ...] = field(default=(), compare=False)  # typed with nothing after them
     # Each overridden key, with the sweep or event that set it, or None for the caller.
     overridden: tuple[tuple[Key, Key | None], ...] = field(default=(), compare=False)
 

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from mecsim.experiment.columns import METRICS, scale_of
 from mecsim.experiment.results import Results
 from mecsim.experiment.statistics import summarise
 from mecsim.experiment.summary_table import observer_columns
@@ -70,7 +69,7 @@ def outcomes(results: Results) -> Figure:
             )
             left = left + shares
             handles.append(bars[0])
-            names.append(METRICS[column].title)
+            names.append(results.glossary[column].title)
     name_ticks(ax.yaxis, list(summary["policy"]))
     ax.invert_yaxis()
     ax.set(xlabel="Share of tasks (%)", xlim=(0, 100))
@@ -126,12 +125,12 @@ def over_time(results: Results) -> Figure:
     columns += ["late_rate", "offered_cores"] if finite else ["uploads_per_slot"]
     columns = [*columns, *own_series(series)][:_MAX_PANELS]
     means = summarise(series, ["policy", "time_s"], [*columns, *["cores"] * finite])
-    time, looks = scale_of("time_s", means["time_s"], {}), policy_looks(results)
+    time, looks = results.glossary.scale("time_s", means["time_s"]), policy_looks(results)
     figure = new_figure(7, 0.5 + 1.5 * len(columns))
     axes = figure.subplots(len(columns), sharex=True)
     legend = {}
     for ax, column in zip(axes, columns, strict=True):
-        up = scale_of(column, means[column], {})
+        up = results.glossary.scale(column, means[column])
         for policy, rows in means.groupby("policy", sort=False):
             look, times = looks[str(policy)], time(rows["time_s"])
             low, mean, high = (up(rows[column + end]) for end in ("_low", "", "_high"))

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from mecsim.errors import InputError, suggestion
-from mecsim.experiment.columns import STRONGEST, Scale, scale_of
+from mecsim.experiment.columns import STRONGEST, Scale
 from mecsim.experiment.results import Results
-from mecsim.experiment.summary_table import axis_scale, short_key, with_strongest
+from mecsim.experiment.summary_table import short_key, with_strongest
 from mecsim.inputs.units import DIMENSIONS, NUMBER
 from mecsim.report.style import COLOURS, MARKERS
 
@@ -43,9 +43,7 @@ def _look(number: int) -> dict[str, Any]:
 
 
 def scale(results: Results, column: str, rows: pd.DataFrame) -> Scale:
-    if column in results.axes:
-        return axis_scale(column, rows[column], results.axes)
-    return Scale("Policy", "") if column == "policy" else scale_of(column, rows[column], {})
+    return results.glossary.scale(column, rows[column])
 
 
 def describe(results: Results, values: Mapping[str, Any]) -> str:

@@ -1,7 +1,6 @@
 """Which figures a set of results calls for."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
@@ -46,14 +45,14 @@ def requested(
 def usual(results: Results, skipped: list[str]) -> Iterator[Picture]:
     """Yield the standard figures and the scenario's own. `skipped` learns why any is missing."""
     own = results.scenario.get("figures", [])
-    for wish in own:
+    standard = [] if own and results.axes else list(_standard_wishes(results))
+    for wish in (*own, *standard):
         try:
             yield requested(results, **wish)
-        except InputError as error:
-            skipped.append(f"The figure of {wish['y']} by {wish['x']} is left out: {error}")
-    for wish in [] if own and results.axes else _standard_wishes(results):
-        with suppress(InputError):  # such as scores that a very short run does not have
-            yield requested(results, **wish)
+        except Exception as error:
+            # A standard figure may be of scores that a very short run does not have.
+            if wish in own or not isinstance(error, InputError):
+                skipped.append(f"The figure of {wish['y']} by {wish['x']} is left out: {error}")
     if not results.axes:
         yield from _of_one_point(results)
 

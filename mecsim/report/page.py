@@ -59,17 +59,22 @@ def render(results: Results, pictures: Sequence[Path], versions: Mapping[str, st
 
 def _sections(results: Results) -> Iterator[Section]:
     summary, axes = results.summary.head(_MAX_ROWS), results.axes
-    names = labels(summary, axes)
+    names = labels(summary, results.glossary)
 
     def of_metrics(title: str, explanation: str, metrics: Sequence[str]) -> Section:
         return Section(
-            title, explanation, pd.DataFrame(names | intervals(summary, metrics)), len(names)
+            title,
+            explanation,
+            pd.DataFrame(names | intervals(summary, results.glossary, metrics)),
+            len(names),
         )
 
     explanation = "Means over replications, ± the 95% interval. Energy and fakes are per task."
     if observers := observer_columns(results.metrics):
         explanation += " Each observer's column is the share of devices that it names."
-    yield Section("Results", explanation, headline(summary, axes, results.metrics), len(names))
+    yield Section(
+        "Results", explanation, headline(summary, results.glossary, results.metrics), len(names)
+    )
     if summary["utilisation"].notna().any():
         yield of_metrics("The edge node", "Latency is over the tasks that finished in time.", _NODE)
     if added := added_metrics(results.metrics):
@@ -77,11 +82,13 @@ def _sections(results: Results) -> Iterator[Section]:
     if axes:
         return
     if len(differences := results.differences()):
-        columns = intervals(differences, ["energy_per_task_j", "miss_rate", *observers])
+        columns = intervals(
+            differences, results.glossary, ["energy_per_task_j", "miss_rate", *observers]
+        )
         yield Section(
             f"Differences from {differences['reference'].iloc[0]}",
             "Every policy meets the same tasks and channels, so these intervals are paired.",
-            pd.DataFrame(labels(differences, {}) | columns),
+            pd.DataFrame(labels(differences, results.glossary) | columns),
             1,
         )
     if isinstance(results.scenario["tasks"]["types"], dict):
@@ -105,4 +112,4 @@ def _by_type(results: Results) -> pd.DataFrame:
     summary = summarise(rows, ["type", "policy"], [*_BY_TYPE, *figures])
     summary = summary.sort_values("type", key=lambda t: t.map(order), kind="stable").head(_MAX_ROWS)
     names = {"type": list(summary["type"]), "policy": list(summary["policy"])}
-    return pd.DataFrame(names | intervals(summary, [*_BY_TYPE, *figures]))
+    return pd.DataFrame(names | intervals(summary, results.glossary, [*_BY_TYPE, *figures]))

@@ -88,6 +88,8 @@ def tradeoff(ax: Axes, results: Results, x: str, y: str, where: Where) -> None:
 def metric(ax: Axes, results: Results, x: str, y: str, where: Where) -> None:
     require_key(results, x)
     rows = chosen_rows(results, [y], where)
+    if rows[x].isna().all():
+        raise InputError(f"no run that has a value for {y} has one for {x}.")
     curves, caption = curves_of(results, rows, [y], [x])
     across, up = scale(results, x, rows), scale(results, y, rows)
     numeric = x in results.axes and results.axes[x].kind == "number"

@@ -26,9 +26,9 @@ def print_results(results: Results) -> None:
     say(f"{results.name}: {basis}", "bold")
     plotted = {name for f in results.scenario.get("figures", []) for name in (f["x"], f["y"])}
     added = [m for m in added_metrics(results.metrics) if m in plotted or not m.startswith("type.")]
-    table = headline(summary, axes, results.metrics, brief=bool(axes))
-    names = len(labels(summary, axes))
-    for part in _side_by_side(table.assign(**intervals(summary, added)), names):
+    table = headline(summary, results.glossary, results.metrics, brief=bool(axes))
+    names = len(labels(summary, results.glossary))
+    for part in _side_by_side(table.assign(**intervals(summary, results.glossary, added)), names):
         print_table(list(part.columns), part.to_numpy().tolist(), label_columns=names)
         say()
     if hidden := len(results.summary) - len(summary):

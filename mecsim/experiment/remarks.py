@@ -1,0 +1,24 @@
+"""Results that are right, but that are easily misread."""
+
+from collections.abc import Iterable, Iterator
+
+from mecsim.experiment.finished_runs import Part
+from mecsim.inputs.scenario import Scenario
+
+
+def unseen_waits(scenario: Scenario, runs: Iterable[Part]) -> Iterator[str]:
+    """A node that discards every job that has to wait looks as if it had no queue."""
+    margin = scenario.edge.queue_margin if scenario.edge else 0
+    late = [
+        row["late_rate"][0]
+        for identity, row in runs
+        if row["utilisation"][0] > 0
+        and not identity.get("edge.queue_margin", margin)
+        and row["wait_mean_s"][0] == 0
+    ]
+    if any(late):
+        yield (
+            f"Up to {100 * max(late):.2g}% of tasks are late while wait_mean_s is 0. With "
+            "edge.queue_margin at 0, a job that has to wait is already late and is discarded, and "
+            "the mean wait is only over the jobs that were served. Set edge.queue_margin."
+        )
