@@ -1,12 +1,17 @@
+import bz2
 import csv
+import gzip
 import io
+import lzma
+import pickle
+import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from mecsim.errors import InputError
-from mecsim.inputs import tables
-from mecsim.inputs.tables import parse_number, read_table
+from mecsim.errors import InputError, MecsimWarning
+from mecsim.inputs.tables import delimited, formats, parse_number, read_table
 
 CLEAN = "dose,user,income\n1.5,007,12500\n-0.25,NA,1300\n10,Ana Li,250000\n"
 
@@ -21,7 +26,33 @@ def read(tmp_path):
     return write_and_read
 
 
+FRAME = pd.DataFrame(
+    {"dose": [1.5, -0.25, 10], "user": ["007", "NA", "Ana Li"], "income": [12500, 1300, 250000]}
+)
+
+
+def workbook(**sheets):
+    file = io.BytesIO()
+    with pd.ExcelWriter(file, engine="openpyxl") as book:
+        for name, rows in sheets.items():
+            pd.DataFrame(rows).to_excel(book, sheet_name=name, index=False, header=False)
+    return file.getvalue()
+
+
+def zipped(name):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(name, CLEAN)
+    return file.getvalue()
+
+
+SHEET = [["Clinic"], [], list(FRAME), *FRAME.to_numpy().tolist()]
 SAME_TABLE = {
+    "gzip": gzip.compress(CLEAN.encode("utf-16")),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "Parquet": FRAME.to_parquet(),
+    "workbook": workbook(empty=[], data=SHEET),
     "clean": CLEAN,
     "byte-order mark": "\ufeff" + CLEAN,
     "UTF-16": CLEAN.encode("utf-16"),
@@ -184,6 +215,71 @@ def test_a_misspelt_column_gets_a_suggestion(read):
 
 
 def test_a_file_past_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_MEGABYTES", 1)
+    monkeypatch.setattr(formats, "MAX_MEGABYTES", 1)
     with pytest.raises(InputError, match="limit of 1 MB"):
         read("a,b\n" + "1,2\n" * 250_001)
+
+
+def test_a_compressed_file_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(formats, "MAX_MEGABYTES", 1)
+    with pytest.raises(InputError, match=r"unpacked.*limit of 1 MB"):
+        read(gzip.compress(b"a,b\n" + b"1,2\n" * 250_001))
+
+
+OTHER_FORMATS = {
+    "this is JSON": FRAME.to_json(orient="records", indent=1),
+    "is JSON": FRAME.to_json(orient="records", lines=True).encode("utf-16"),
+    "ARFF": "% A comment\n\n@RELATION flu\n@ATTRIBUTE age NUMERIC\n@DATA\n3\n",
+    "zip archive": zipped("table.csv"),
+    "HTML": FRAME.to_html(),
+    "pickle": pickle.dumps(CLEAN),
+    "old .xls": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    "compressed file is damaged": SAME_TABLE["gzip"][:-9],
+    "Parquet file is damaged": SAME_TABLE["Parquet"][:-9],
+    "workbook is damaged": zipped("xl/workbook.xml"),
+}
+
+
+@pytest.mark.parametrize("message", OTHER_FORMATS)
+def test_another_format_or_a_damaged_file_is_named(read, message):
+    with pytest.raises(InputError, match=message):
+        read(OTHER_FORMATS[message])
+
+
+def test_a_workbook_says_which_sheet_and_row(read):
+    with pytest.warns(MecsimWarning, match="only the first sheet, 'may'"):
+        table = read(workbook(may=SHEET, june=SHEET))
+    with pytest.raises(InputError, match="row 5, column 'user'"):
+        table.numbers("user")
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_stored_numbers_owe_nothing_to_a_decimal_mark(read, decimal):
+    frame = pd.DataFrame({"stored": [1.234, 2.345], "typed": ["1,5", "2,5"]})
+    sheet = workbook(data=[list(frame), *frame.to_numpy().tolist()])
+    for table in (read_table(frame, decimal=decimal), read(sheet, decimal=decimal)):
+        assert table.numbers("stored").tolist() == [1.234, 2.345]
+        assert table.numbers("typed").tolist() == [1.5, 2.5]
+
+
+def test_a_frame_keeps_every_float_and_shows_its_gaps():
+    values = np.random.default_rng(0).normal(size=200) * 10.0 ** np.arange(-100, 100)
+    mixed = np.resize(np.array([None, " e\u0308 ", 2, pd.NA, True], dtype=object), 200)
+    table = read_table(pd.DataFrame({0: values, "mixed": mixed}))
+    assert table.numbers("0").tolist() == values.tolist()
+    assert table.text("mixed")[:5].tolist() == ["", "ë", "2", "", "True"]
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_lines_are_counted_across_blocks(read, monkeypatch, quote):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 3000)
+    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 100)
+    lines = np.sort(np.random.default_rng(0).choice(np.arange(2, 4000), 2500, replace=False))
+    rows = dict.fromkeys(range(2, 4000), "") | {n: f"{quote}u{quote},{n}" for n in lines}
+    table = read("\n".join(["user,line", *rows.values()]))
+    assert table.numbers("line").tolist() == table.lines.tolist() == lines.tolist()
+
+
+def test_a_category_that_sounds_like_a_total_stays(read):
+    rows = "type,sleep,age\nALL,average,4\nAML,poor,60\nALL,good,7\nAML,average,55\nAML,poor,9\n"
+    assert len(read(rows)) == 5

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from mecsim.diagnosis import Model, evaluate, query, read_cases, train
 from mecsim.diagnosis.cases import Cases, load_cases
 from mecsim.errors import InputError, MecsimWarning
-from mecsim.inputs.layout import folded
+from mecsim.inputs.tables import folded
 from mecsim.outputs import require_writable
 from mecsim.report import diagnosis as report
 from mecsim.report.console import progress_bar, say

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from mecsim.errors import InputError
-from mecsim.inputs.layout import folded
+from mecsim.inputs.tables import folded
 from mecsim.outputs import require_writable, write_csv
 from mecsim.projection import Setting, evaluate, fit_model, load_model
 from mecsim.projection.readers import Origin

@@ -8,7 +8,7 @@ import numpy as np
 
 from mecsim.diagnosis.attributes import Attribute, Categorical
 from mecsim.errors import InputError, suggestion
-from mecsim.inputs.layout import folded
+from mecsim.inputs.tables import folded
 from mecsim.model.arrays import Floats, Integers
 
 

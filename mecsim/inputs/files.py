@@ -26,20 +26,32 @@ def require(path: Path) -> Path:
     raise InputError(f"{path}: no such file. {hint}".strip())
 
 
-def read_text(path: Path, *, max_megabytes: int, encoding: str | None = None) -> str:
-    """Return a file's text with composed accents, and with a line feed ending each line."""
+def read_bytes(path: Path, *, max_megabytes: int) -> bytes:
+    """Return a file's content."""
     if not require(path).is_file():
         raise InputError(f"{path}: this is not a file.")
     if path.stat().st_size > max_megabytes * 1e6:
         raise InputError(f"{path}: the file is larger than the limit of {max_megabytes} MB.")
     try:
-        data = path.read_bytes()
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error}.") from None
+
+
+def read_text(path: Path, *, max_megabytes: int, encoding: str | None = None) -> str:
+    """Return a file's text, as `decoded` gives it."""
+    return decoded(path, read_bytes(path, max_megabytes=max_megabytes), encoding)
+
+
+def decoded(path: Path, data: bytes, encoding: str | None) -> str:
+    """Return text with composed accents, and with a line feed ending each line."""
+    try:
         text = (
             data.decode(encoding)
             if encoding
             else charset_normalizer.from_bytes(data, **_FIRST_THAT_DECODES).best()
         )
-    except (OSError, LookupError, UnicodeError) as error:
+    except (LookupError, UnicodeError) as error:
         raise InputError(f"{path}: cannot be read: {error}.") from None
     advice = "save it as UTF-8 text (in a spreadsheet, CSV UTF-8), or set the option encoding."
     if text is None:

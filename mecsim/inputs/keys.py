@@ -9,8 +9,39 @@ FileName = Annotated[
     Field(min_length=1),
     BeforeValidator(lambda value: str(value) if hasattr(value, "__fspath__") else value),
 ]
+ColumnNames = Annotated[
+    tuple[str, ...],
+    BeforeValidator(
+        lambda value: [value] if isinstance(value, str) else value,
+        json_schema_input_type=str | list[str],
+    ),
+]
 
 
 def key(default: Any, description: str) -> Any:
     """Declare a scenario key. A default of `...` makes it required."""
     return Field(default, description=description, validate_default=default not in (None, ...))
+
+
+def names_key() -> Any:
+    return key(None, "All the columns, in order, if the file has no header.")
+
+
+def encoding_key() -> Any:
+    return key(None, "The file's encoding, such as `gbk`, if it is not Unicode.")
+
+
+def decimal_key() -> Any:
+    return key(None, "The decimal mark, where the file is ambiguous.")
+
+
+def time_format_key() -> Any:
+    return key(
+        None,
+        "Where times are ambiguous: `day first`, `month first`, a pattern such as "
+        "`%d/%m/%y %H:%M`, or the unit of numbers (`ns`, `us`, `ms`, `s`, `min`, `h`, `days`).",
+    )
+
+
+def column_key(meaning: str, name: str) -> Any:
+    return key(None, f"The column of {meaning}, if it is not called `{name}` or the like.")

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from mecsim.inputs import units
-from mecsim.inputs.keys import FileName, key
+from mecsim.inputs.frames import TableFile
+from mecsim.inputs.keys import ColumnNames, decimal_key, encoding_key, key, names_key
 from mecsim.inputs.validation import Problem, Section
 
 
@@ -19,10 +20,12 @@ class Profiles(Section):
     dirichlet: Annotated[units.Positive, Field(ge=1e-3)] | None = key(
         None, "Draw profiles from this Dirichlet law in each replication. 1 unless `file` is set."
     )
-    file: FileName | None = key(None, "A log or a matrix of real usage. It sets the types.")
+    file: TableFile | None = key(None, "A log or a matrix of real usage. It sets the types.")
     columns: LogColumns = key({}, "The file's own column names.")
-    encoding: str | None = key(None, "The file's encoding, such as `gbk`, if it is not Unicode.")
-    decimal: Literal[".", ","] | None = key(None, "The decimal mark, where the file is ambiguous.")
+    names: ColumnNames | None = names_key()
+    ignore: ColumnNames = key([], "A matrix's columns that are not task types.")
+    encoding: str | None = encoding_key()
+    decimal: Literal[".", ","] | None = decimal_key()
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -10,8 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mecsim.errors import InputError, MecsimWarning, suggestion
-from mecsim.inputs.layout import folded
-from mecsim.inputs.tables import MISSING, Table
+from mecsim.inputs.tables import MISSING, Table, folded
 from mecsim.model.arrays import Floats, Records
 from mecsim.projection.data import Dataset
 from mecsim.projection.sources import Arrays, Source, features_named, open_source

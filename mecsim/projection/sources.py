@@ -10,8 +10,7 @@ import numpy as np
 
 from mecsim.errors import InputError, suggestion
 from mecsim.inputs.files import read_text, require
-from mecsim.inputs.layout import folded
-from mecsim.inputs.tables import Table, read_table
+from mecsim.inputs.tables import Table, folded, read_table
 from mecsim.model.arrays import Floats, Records
 from mecsim.projection.archives import MAX_MEGABYTES, read_arrays
 from mecsim.projection.data import as_features, default_names

@@ -1,0 +1,106 @@
+"""A log to replay: who got which task, and when."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from mecsim.inputs import units
+from mecsim.inputs.frames import TableSource
+from mecsim.inputs.keys import column_key, key, time_format_key
+from mecsim.inputs.table_section import TableSection
+from mecsim.inputs.tables import NO_CATEGORY, Table
+from mecsim.inputs.tables.labels import USER_NAMES, Labels, read_types, read_users
+from mecsim.inputs.tables.quantities import find_quantity, read_quantity, require_positive
+from mecsim.inputs.tables.times import TIME_NAMES, read_times
+from mecsim.inputs.usage import Usage, require_size, tally
+from mecsim.inputs.validation import Section
+
+UNKNOWN_TYPE = "unknown"
+
+_TASK_NAMES = ("task", "task type", "app", "application", "type", "activity")
+
+
+class ReplayColumns(Section):
+    user: str | None = column_key("users", "user")
+    time: str | None = column_key("times", "time")
+    task: str | None = column_key("task types", "task")
+    size: str | None = column_key("sizes, which is optional", "size")
+    deadline: str | None = column_key("deadlines, which is optional", "deadline")
+
+
+class Replay(TableSection):
+    speed: units.Positive = key(1, "How many of the log's seconds are played in one.")
+    columns: ReplayColumns = key({}, "The file's own column names.")
+    time_format: str | None = time_format_key()
+
+
+@dataclass(frozen=True, eq=False)
+class Log:
+    """A row for each task, in order of time. Rows of equal time keep the file's order."""
+
+    users: tuple[str, ...]
+    types: tuple[str, ...]
+    user: NDArray[np.int32]  # positions in `users`
+    type: NDArray[np.int16]  # positions in `types`
+    nanoseconds: NDArray[np.int64]  # from the earliest row, whatever the speed
+    size: NDArray[np.float64] | None  # bits
+    deadline: NDArray[np.float64] | None  # seconds
+
+    def __len__(self) -> int:
+        return len(self.user)
+
+    @cached_property
+    def usage(self) -> Usage:
+        """Each user's own shares of the types."""
+        counts = tally(Labels(list(self.users), self.user), Labels(list(self.types), self.type))
+        return Usage.of(self.users, self.types, counts)
+
+
+def read_log(source: TableSource, settings: Replay) -> Log:
+    """Read a log, every row of which becomes a task."""
+    columns = settings.columns
+    expect = [columns.user or USER_NAMES, columns.task or _TASK_NAMES, columns.time or TIME_NAMES]
+    table = settings.read(source, expect)
+    task = table.column_for("task", columns.task, _TASK_NAMES)
+    users = read_users(table, table.column_for("user", columns.user, USER_NAMES)).sorted()
+    types = read_types(_with_unknown_tasks(table, task), task).sorted()
+    require_size(table, len(users.names), len(types.names))
+    if count := table.find("count"):
+        table.warn(f"each row is replayed as one task, whatever its '{count}' is.")
+    nanoseconds = read_times(table, columns.time, settings.time_format)
+    order = np.argsort(nanoseconds, kind="stable")
+    size = _optional(table, columns.size, "size", units.SIZE)
+    deadline = _optional(table, columns.deadline, "deadline", units.TIME)
+    return Log(
+        users=tuple(users.names),
+        types=tuple(types.names),
+        user=users.codes.astype(np.int32)[order],
+        type=types.codes.astype(np.int16)[order],
+        nanoseconds=nanoseconds[order],
+        size=None if size is None else size[order],
+        deadline=None if deadline is None else deadline[order],
+    )
+
+
+def _with_unknown_tasks(table: Table, column: str) -> Table:
+    """A row with no task is still an arrival."""
+    if not (gaps := table.gaps(column, NO_CATEGORY)).any():
+        return table
+    table.warn(
+        f"{gaps.sum():,} row(s) have no task, and got the type '{UNKNOWN_TYPE}'. "
+        f"The first, on {table.place(gaps)}, holds '{table.cell(gaps, column)}'."
+    )
+    return table.with_cells(column, pc.if_else(gaps, UNKNOWN_TYPE, table.cells(column)))
+
+
+def _optional(
+    table: Table, chosen: str | None, usual: str, dimension: units.Dimension
+) -> NDArray[np.float64] | None:
+    if (column := chosen or find_quantity(table, [usual], dimension)) is None:
+        return None
+    values = read_quantity(table, column, dimension)
+    require_positive(table, column, values)
+    return values

@@ -1,0 +1,22 @@
+"""What the sections of a scenario that name a table have in common."""
+
+from typing import Literal
+
+from mecsim.inputs.frames import TableFile, TableSource
+from mecsim.inputs.keys import ColumnNames, decimal_key, encoding_key, key, names_key
+from mecsim.inputs.tables import Table, read_table
+from mecsim.inputs.tables.layout import Expected
+from mecsim.inputs.validation import Section
+
+
+class TableSection(Section):
+    file: TableFile = key(..., "The table. In Python it can be a DataFrame.")
+    names: ColumnNames | None = names_key()
+    encoding: str | None = encoding_key()
+    decimal: Literal[".", ","] | None = decimal_key()
+
+    def read(self, source: TableSource, expect: Expected) -> Table:
+        """Read the table from where `file` was found."""
+        return read_table(
+            source, names=self.names, expect=expect, encoding=self.encoding, decimal=self.decimal
+        )
