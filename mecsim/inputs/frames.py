@@ -1,14 +1,23 @@
 """DataFrames as tables, and as values of a scenario."""
 
 import hashlib
+import sys
 import unicodedata
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeAlias, TypeGuard, Union
 
-import pandas as pd
 import pyarrow as pa
-from pandas.api import types
 from pydantic import Field, PlainSerializer, ValidatorFunctionWrapHandler, WrapValidator
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TableSource: TypeAlias = Union[Path, str, "pd.DataFrame"]
+
+
+def is_frame(value: object) -> TypeGuard["pd.DataFrame"]:
+    """Loading a scenario does not wait for pandas: whoever has a DataFrame has imported it."""
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
 
 
 class StoredFrame(str):
@@ -20,18 +29,15 @@ class StoredFrame(str):
     content: bytes  # Parquet
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> Self:
+    def of(cls, frame: "pd.DataFrame") -> Self:
         content = flattened(frame).to_parquet(index=False)
         stored = cls(f"dataframe-{hashlib.sha256(content).hexdigest()[:12]}.parquet")
         stored.content = content
         return stored
 
 
-TableSource = Path | str | pd.DataFrame
-
-
 def _stored(value: object, as_name: ValidatorFunctionWrapHandler) -> Any:
-    if isinstance(value, pd.DataFrame):
+    if is_frame(value):
         return StoredFrame.of(value)
     if isinstance(value, StoredFrame):
         return value
@@ -46,8 +52,10 @@ TableFile = Annotated[
 TablePath = Annotated[Path, WrapValidator(_stored)]
 
 
-def flattened(frame: pd.DataFrame) -> pd.DataFrame:
+def flattened(frame: "pd.DataFrame") -> "pd.DataFrame":
     """Return plain columns: a meaningful index among them, text names, and no Python objects."""
+    import pandas as pd
+
     header: Any = frame.columns
     while header.nlevels > 1 and header.get_level_values(0).nunique() == 1:  # as a pivot gives
         header = header.droplevel(0)
@@ -65,6 +73,9 @@ def flattened(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plain(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    import pandas as pd
+    from pandas.api import types
+
     column = column.reset_index(drop=True).infer_objects()
     if isinstance(column.dtype, pd.SparseDtype):
         column = column.astype(column.dtype.subtype)
@@ -78,7 +89,7 @@ def _plain(column: "pd.Series[Any]") -> "pd.Series[Any]":
 def as_cells(column: "pd.Series[Any]") -> pa.Array:
     """Write a flattened frame's column as a file would hold it, with its gaps empty."""
     cells = pa.chunked_array(pa.table({"": column})[0]).cast(pa.string()).fill_null("")
-    if not types.is_string_dtype(column):
+    if column.dtype != "string":
         return cells.combine_chunks()
     encoded = cells.combine_chunks().dictionary_encode()
     distinct = pa.array(map(_tidied, encoded.dictionary.to_pylist()), pa.string())

@@ -11,12 +11,15 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
 from mecsim.errors import InputError, MecsimWarning
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_MEGABYTES = 500
 MAX_PARQUET_CELLS = 100_000_000
@@ -71,7 +74,7 @@ def refuse_foreign(path: Path, content: bytes | str) -> None:
         )
 
 
-def read_parquet(path: Path, data: bytes) -> pd.DataFrame:
+def read_parquet(path: Path, data: bytes) -> "pd.DataFrame":
     with _as_damaged(path, "Parquet file"):
         file = parquet.ParquetFile(pa.BufferReader(data))
         if file.metadata.num_rows * file.metadata.num_columns > MAX_PARQUET_CELLS:
@@ -80,8 +83,10 @@ def read_parquet(path: Path, data: bytes) -> pd.DataFrame:
         return frame
 
 
-def read_sheet(path: Path, data: bytes) -> pd.DataFrame:
+def read_sheet(path: Path, data: bytes) -> "pd.DataFrame":
     """Return the cells of a workbook's first visible sheet that has any."""
+    import pandas as pd
+
     with _as_damaged(path, "workbook"), warnings.catch_warnings(action="ignore"):  # of styles
         _require_size(path, sum(p.file_size for p in zipfile.ZipFile(io.BytesIO(data)).infolist()))
         book = pd.ExcelFile(io.BytesIO(data), engine="openpyxl")

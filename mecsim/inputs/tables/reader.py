@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -23,8 +24,12 @@ from mecsim.inputs.tables.numerals import NUMBER_LIKE
 from mecsim.inputs.tables.table import Table
 from mecsim.inputs.tables.totals import refuse_totals
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Names = Sequence[str] | None
 
+_FRAME = Path("DataFrame")  # what messages call it
 _QUOTED_ROW_NAMES = re.compile(r'"[^\n]*\n"')
 
 
@@ -43,13 +48,12 @@ def read_table(
     """
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
-    if isinstance(source, pd.DataFrame):
-        table = _from_frame(Path("DataFrame"), source, names)
-    elif isinstance(source, StoredFrame):
-        path = Path("DataFrame")
-        table = _from_frame(path, formats.read_parquet(path, source.content), names)
-    else:
+    if isinstance(source, StoredFrame):
+        table = _from_frame(_FRAME, formats.read_parquet(_FRAME, source.content), names)
+    elif isinstance(source, str | PathLike):
         table = _from_file(Path(source), names, expect, encoding)
+    else:
+        table = _from_frame(_FRAME, source, names)
     table = replace(_with_named_columns(table), decimal=decimal)
     if not len(table):
         raise InputError(f"{table.path}: the table has a header but no rows.")
@@ -96,7 +100,7 @@ def _from_rows(
     return Table(path, tuple(header), arrays, lines, separator)
 
 
-def _from_sheet(path: Path, sheet: pd.DataFrame, names: Names, expect: Expected) -> Table:
+def _from_sheet(path: Path, sheet: "pd.DataFrame", names: Names, expect: Expected) -> Table:
     rows = sheet.fillna("").to_numpy().tolist()
     text = pa.array([str(cell) for row in rows for cell in row], pa.string())
     starts = np.arange(len(rows) + 1) * sheet.shape[1]
@@ -110,7 +114,7 @@ def _from_sheet(path: Path, sheet: pd.DataFrame, names: Names, expect: Expected)
     return replace(table, stored_as_numbers=stored, line_word="row")
 
 
-def _from_frame(path: Path, frame: pd.DataFrame, names: Names) -> Table:
+def _from_frame(path: Path, frame: "pd.DataFrame", names: Names) -> Table:
     if names is not None and set(map(folded, names)) != {folded(str(n)) for n in frame.columns}:
         if len(names) != frame.shape[1]:
             raise InputError(f"{path}: {len(names)} names, but {frame.shape[1]} columns.")
