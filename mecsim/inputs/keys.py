@@ -4,11 +4,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-FileName = Annotated[
-    str,
-    Field(min_length=1),
-    BeforeValidator(lambda value: str(value) if hasattr(value, "__fspath__") else value),
-]
+MAX_TYPES = 1000
+
 ColumnNames = Annotated[
     tuple[str, ...],
     BeforeValidator(

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from mecsim.errors import InputError
 from mecsim.inputs.frames import TableSource
+from mecsim.inputs.keys import MAX_TYPES
 from mecsim.inputs.matrix import read_counts, read_matrix
 from mecsim.inputs.profiles import Profiles
-from mecsim.inputs.sections import MAX_TYPES
 from mecsim.inputs.tables import NO_CATEGORY, Table, read_table
 from mecsim.inputs.tables.gaps import complete_rows
 from mecsim.inputs.tables.labels import USER_NAMES, Labels, natural_order, read_types, read_users
