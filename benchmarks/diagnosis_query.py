@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 from mecsim.diagnosis import Receiver, Sender
-from mecsim.diagnosis.curve import Curve, secret_exponent
+from mecsim.diagnosis.ed25519 import Ed25519, secret_exponent
+from mecsim.diagnosis.workload import Diagnosis
 from mecsim.report.style import COLOURS, MARKERS, legend_beside, new_figure, save_figure, styled
-from mecsim.workloads.diagnosis import Diagnosis
 
 TARGET_RATIO = 0.1
 SIDES = ("client", "server, fresh key", "server, reused key")
@@ -43,7 +43,7 @@ def query_milliseconds(cells, repeats=25):
 
 
 def print_operations(gigahertz):
-    curve, exponent = Curve(), secret_exponent()
+    curve, exponent = Ed25519(), secret_exponent()
     point = curve.hashed(0)
     operations = {
         "power": lambda: curve.power(point, exponent),

@@ -1,6 +1,8 @@
+import io
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from mecsim.diagnosis import evaluate, read_cases, sample_cases, train
@@ -168,3 +170,22 @@ def test_a_column_of_record_numbers_is_pointed_out(read):
     cases = read("patient_id,temp,flu\n7,38.6,yes\n3,36.5,no\n")
     assert cases.caveats[0].startswith("'patient_id' is used as a symptom")
     assert not any("looks like an id" in caveat for caveat in read(CLEAN).caveats)
+
+
+@pytest.mark.parametrize("gap", ["<NA>", "#NULL!", ".", "NULL", "#VALUE!", "NaT"])
+def test_a_missing_diagnosis_is_no_third_one(read, gap):
+    cases = read(f"{CLEAN}37,head,{gap}\n")
+    assert cases.index == read(CLEAN).index
+    assert f"holds '{gap}'" in cases.caveats[0]
+
+
+def test_a_frame_gives_the_cases_of_its_file(read):
+    frame = pd.read_csv(io.StringIO(CLEAN + "37,,no\n"))
+    cases, clean = read_cases(frame, labels="flu"), read(CLEAN)
+    assert cases.index == clean.index
+    assert np.array_equal(cases.symptoms, clean.symptoms)
+
+
+def test_a_table_with_no_header_is_told_of_names(read):
+    with pytest.raises(InputError, match="--names"):
+        read(CLEAN.partition("\n")[2])

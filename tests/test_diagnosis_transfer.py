@@ -5,12 +5,12 @@ import pytest
 from nacl import bindings as sodium
 
 from mecsim.diagnosis import Receiver, Sender
-from mecsim.diagnosis.curve import Curve
+from mecsim.diagnosis.ed25519 import Ed25519
 from mecsim.errors import InputError
 
 P = 2**255 - 19
 ENTRIES = [hashlib.sha256(bytes([i])).digest()[:16] for i in range(12)]
-GOOD = Curve().hashed(0)
+GOOD = Ed25519().hashed(0)
 ORDER_2 = (P - 1).to_bytes(32, "little")
 ORDER_8 = bytes.fromhex("26e8958fc2b227b045c3f489f2ef98f0d5dfac05d3c63339b13802886d53fc05")
 BAD_POINTS = {
@@ -52,7 +52,7 @@ def test_sixty_four_entries_take_32_bytes_up_and_128_down():
 
 
 def test_the_clients_key_opens_no_other_entry():
-    client, curve = receiver(3), Curve()
+    client, curve = receiver(3), Ed25519()
     response = Sender(ENTRIES).respond(client.request)
     y, answer, sealed = response[:32], response[32:64], response[64:]
     key = curve.quotient(answer, curve.power(y, client._secrets[0]))

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from mecsim.diagnosis import cases
+from mecsim.diagnosis.workload import Diagnosis
 from mecsim.errors import InputError
-from mecsim.workloads.diagnosis import Diagnosis
 
 OPERATIONS = ("power", "base_power", "product", "check", "hash_to_group", "pad", "lookup")
 FREE = {f"{operation}_cycles": 0 for operation in OPERATIONS}
@@ -84,5 +84,20 @@ def test_options_that_cannot_work_are_refused(options, message):
 
 
 def test_importing_the_workload_leaves_heavy_libraries_alone():
-    code = "import sys, mecsim.workloads.diagnosis; print({'sklearn', 'pandas'} & {*sys.modules})"
+    code = "import sys, mecsim.diagnosis.workload; print({'sklearn', 'pandas'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    ("imported", "absent"),
+    [
+        ("import mecsim.cli", {"numpy", "pydantic"}),
+        (
+            "from mecsim.diagnosis import *; from mecsim.projection import *",
+            {"mecsim.engine", "mecsim.experiment", "matplotlib", "simpy", "typer"},
+        ),
+    ],
+)
+def test_the_help_and_the_algorithms_import_only_what_they_need(imported, absent):
+    code = f"import sys; {imported}; print({absent} & {{*sys.modules}})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

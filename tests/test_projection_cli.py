@@ -115,3 +115,43 @@ def test_a_repeated_option_adds_to_the_list(cli, frame):
     repeated = cli("projection", "evaluate", "data.csv", "--method", "lda", "--method", "sp")
     assert repeated.out == cli("projection", "evaluate", "data.csv", "--method", "lda,sp").out
     assert "lda" in repeated.out
+
+
+def test_a_table_with_no_header_gaps_and_categories_is_fitted_and_applied(cli, frame):
+    odd = frame.assign(hand=np.resize(["left", "right"], 360), a=1, b=2).astype({"x1": object})
+    odd.loc[2, "x1"] = "?"
+    odd.to_csv("bare.csv", index=False, header=False)
+    assert "--names" in cli("projection", "fit", "bare.csv", "--out", "m.npz").err
+    table = ["bare.csv", "--names", ",".join(odd)]
+    fitted = cli("projection", "fit", *table, "--ignore", "a,b", "--out", "m.npz")
+    assert "359 rows, 10 features" in fitted.out
+    cli("projection", "apply", "m.npz", *table, "--keep", "hand,subject", "--out", "y.csv")
+    written = pd.read_csv("y.csv")
+    assert written["hand"].tolist() == odd["hand"].tolist()
+    assert written.index[written["y1"].isna()].tolist() == [2]
+
+
+def test_a_lopsided_label_that_stays_hidden_shows_no_advantage(cli):
+    rng = np.random.default_rng(0)
+    activity, rare = np.arange(1200) % 2, np.arange(1200) % 14 < 2
+    table = pd.DataFrame({"activity": activity, "subject": rare, "x": activity + rng.random(1200)})
+    table.assign(leak=rare).astype({"leak": int}).to_csv("data.csv", index=False)
+    cli("projection", "evaluate", "data.csv", "--method", "label,raw", "--out", "out")
+    hidden, leaked = pd.read_csv("out/scores.csv").itertuples()
+    assert hidden.privacy_index < 0.3
+    assert (hidden.sensitive_advantage, leaked.sensitive_advantage) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "projection fit",
+        "projection evaluate",
+        "projection apply m.npz",
+        "diagnosis train",
+        "diagnosis evaluate",
+    ],
+)
+def test_an_out_that_cannot_be_written_is_refused_before_any_reading(cli, command):
+    result = cli(*command.split(), "absent.csv", "--out", f"{'x' * 300}/out")
+    assert (result.status, "--out" in result.err, "absent" in result.err) == (2, True, False)

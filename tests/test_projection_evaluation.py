@@ -22,7 +22,7 @@ from mecsim.projection import (
 from mecsim.projection.evaluation import identify_linked, score
 from mecsim.projection.setting import METHODS
 from mecsim.projection.splits import split_rows
-from mecsim.workloads.projection import Projection
+from mecsim.projection.workload import Projection
 
 SMALL = synthetic_data(people=5, windows=25, features=20)
 
@@ -100,13 +100,13 @@ def test_the_gaussian_attacker_matches_full_covariances(width):
         return np.log(len(rows)) + multivariate_normal(rows.mean(0), shrunk).logpdf(asked)
 
     expected = np.array([logsumexp([joint(cells[a, b]) for a in range(2)], 0) for b in range(3)]).T
-    found = attackers._gaussians(attackers.Knowledge(y, t, s), asked)
+    found = attackers._gaussians(attackers.KnownUploads(y, t, s), asked)
     np.testing.assert_allclose(found - found[:, :1], expected - expected[:, :1], atol=1e-6)
 
 
 def test_the_lookup_table_names_each_messages_commonest_sender():
     messages = np.array([[0.0, 1]] * 3 + [[1, 1]] * 4)
-    known = attackers.Knowledge(messages, np.zeros(7, int), np.array([0, 0, 1, 1, 1, 1, 0]))
+    known = attackers.KnownUploads(messages, np.zeros(7, int), np.array([0, 0, 1, 1, 1, 1, 0]))
     evidence = attackers._lookup(known, np.array([[0.0, 1], [1, 1], [5, 5]]))
     assert evidence.argmax(axis=1).tolist() == [0, 1, 1]  # an unseen message: the likeliest sender
 

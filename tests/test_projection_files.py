@@ -103,9 +103,9 @@ def test_a_table_with_a_row_index_gives_the_same_data(tmp_path, style):
 @pytest.mark.parametrize(
     ("frame", "options", "cause"),
     [
-        (with_cell("x2", ""), {}, "line 5, column 'x2': a number is missing"),
+        (with_cell("x2", "1..2"), {}, "line 5, column 'x2': '1..2' is not a number"),
         (with_cell("x2", 1e39), {}, "Row 4, feature 2 is 1e\\+39"),
-        (with_cell("subject", ""), {}, "line 5, column 'subject': the label is missing"),
+        (FRAME.assign(subject="?"), {}, "the column 'subject' is empty"),
         (FRAME.assign(activity="sit"), {}, "only one class, 'sit', of the label 'activity'"),
         (FRAME.assign(mass="5 kg"), {}, "'5 kg' is not a number.\n.*option ignore"),
         (FRAME[["activity", "subject"]], {}, "no features"),
@@ -119,6 +119,39 @@ def test_a_table_with_a_row_index_gives_the_same_data(tmp_path, style):
 def test_a_table_that_cannot_work_names_the_cause(tmp_path, frame, options, cause):
     with pytest.raises(InputError, match=cause):
         read_back(frame, tmp_path, **options)
+
+
+@pytest.mark.parametrize(
+    ("column", "gap"), [("x2", "?"), ("x2", ""), ("activity", "<NA>"), ("subject", "NA")]
+)
+def test_a_row_with_a_gap_is_left_out_and_said_to_be(tmp_path, column, gap):
+    with pytest.warns(MecsimWarning, match=f"1 of 144 rows were left out.*{column}.*line 5"):
+        data = read_back(with_cell(column, gap), tmp_path)
+    assert np.array_equal(data.features, np.delete(DATA.features, 3, axis=0))
+    assert np.array_equal(data.codes(), np.delete(DATA.codes(), 3, axis=1))
+
+
+def test_a_frame_is_read_as_its_file_is():
+    data = read_data(FRAME.assign(a=1, b=2), ignore="a,b")
+    assert np.array_equal(data.features, DATA.features)
+    assert np.array_equal(data.codes(), DATA.codes())
+
+
+def test_a_name_that_holds_a_comma_can_be_ignored(tiny_har):
+    assert len(read_data(tiny_har, ignore=["angle(X,mean)"]).feature_names) == 2
+
+
+def test_categories_become_features_of_0_or_1():
+    frame = FRAME.assign(hand=np.resize(["right", "left", "a=b"], 144))
+    with pytest.warns(MecsimWarning, match="'hand' became 3 features"):
+        data = read_data(frame)
+    expected = pd.get_dummies(frame.drop(columns=["activity", "subject"]), prefix_sep="=")
+    assert data.feature_names == tuple(expected)
+    assert np.array_equal(data.features, expected.astype(float))
+    model = fit_model(data, Setting(method="raw"))
+    with pytest.warns(MecsimWarning, match="'both' is new"):
+        sent = model.transform(frame[:2].assign(hand=["LEFT", "both"]))
+    assert sent[:, -3:].tolist() == [[0, 1, 0], [0, 0, 0]]
 
 
 def test_a_clock_is_warned_of_and_can_be_ignored(tmp_path):

@@ -6,8 +6,10 @@ import warnings
 
 import typer
 
-from mecsim.cli import diagnosis, projection, simulate
+from mecsim.cli import simulate
+from mecsim.diagnosis import cli as diagnosis
 from mecsim.errors import InputError, MecsimWarning, PluginError
+from mecsim.projection import cli as projection
 
 app = typer.Typer(
     help="Simulate what offloading policies cost, and how much they hide.",

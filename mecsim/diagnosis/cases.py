@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,14 @@ from mecsim.diagnosis.attributes import Attribute, Categorical, Numeric, by_spel
 from mecsim.diagnosis.domains import Domains, around, read_domains
 from mecsim.diagnosis.index import Index, pack
 from mecsim.errors import InputError
-from mecsim.inputs.tables import MISSING, Table, read_table
+from mecsim.inputs.frames import TableSource
+from mecsim.inputs.tables import MISSING, NO_CATEGORY, Table, read_table
+from mecsim.inputs.tables.gaps import complete_rows
 from mecsim.model.arrays import Floats, Integers, read_only
 
 MAX_OUTCOMES = 1024
 MAX_UNLISTED_VALUES = 100
 TEST_SHARE = 1 / 6  # the paper tests on 100 rows of 600
-
-# 'none' and '-' mark a missing number, but are real answers to 'pain' or 'test result'.
-_NO_CATEGORY = MISSING - {"none", "-"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,7 +73,7 @@ def sample_cases() -> Cases:
 
 
 def read_cases(
-    path: Path | str,
+    path: TableSource,
     *,
     labels: Sequence[str] | str = (),
     domains: Domains | None = None,
@@ -85,7 +83,7 @@ def read_cases(
     encoding: str | None = None,
     decimal: str | None = None,
 ) -> Cases:
-    """Read a table with a row for each patient. Rows with a missing value are left out.
+    """Read a table or a DataFrame with a row for each patient. Rows with a gap are left out.
 
     `labels` are the diagnosis columns, and the others are symptoms unless in `ignore`. `domains`
     gives their public bounds and categories. For test rows, pass the `index` of the training
@@ -125,7 +123,7 @@ def read_cases(
     return Cases(table.path.name, index, symptoms, outcomes, read_off, tuple(caveats))
 
 
-def load_cases(path: Path | None, **options: Any) -> Cases:
+def load_cases(path: TableSource | None, **options: Any) -> Cases:
     """Read a user's table, or return the sample if there is none."""
     if path is not None:
         return read_cases(path, **options)
@@ -144,8 +142,7 @@ def _columns(table: Table, labels: Sequence[str], ignore: Sequence[str]) -> list
     diagnoses = list(dict.fromkeys(map(table.require, labels)))
     if len(diagnoses) < len(labels):
         raise InputError(f"labels names a column twice: {', '.join(labels)}.")
-    # A column with no name is the row number that pandas and R write.
-    others = {"", *diagnoses, *map(table.require, ignore)}
+    others = {*table.index_columns, *diagnoses, *map(table.require, ignore)}
     symptoms = [name for name in table.columns if name not in others]
     if not symptoms:
         raise InputError(f"{table.path}: no column is left to be a symptom.")
@@ -175,26 +172,16 @@ def _complete_rows(
     listed: dict[str, Attribute],
     caveats: list[str],
 ) -> Table:
-    gaps = {}
+    markers = {}
     for name in columns:
         attribute = listed.get(name)
         real = attribute.values if isinstance(attribute, Categorical) else ()
-        blanks = (MISSING if name in numeric else _NO_CATEGORY) - set(map(str.casefold, real))
-        gap = np.array([cell.casefold() in blanks for cell in table.text(name)])
-        if gap.all():
-            raise InputError(f"{table.path}: the column '{name}' is empty. Name it in ignore.")
-        if gap.any():
-            gaps[name] = gap
-    if not gaps:
-        return table
-    incomplete = np.any(list(gaps.values()), axis=0)
-    if incomplete.all():
-        raise InputError(f"{table.path}: every row lacks a value, in {', '.join(gaps)}.")
-    caveats.append(
-        f"{table.path.name}: {incomplete.sum():,} of {len(table):,} rows were left out for a "
-        f"missing value in {', '.join(gaps)} (the first on line {table.lines[incomplete][0]})."
-    )
-    return table.take(~incomplete)
+        usual = MISSING if name in numeric else NO_CATEGORY
+        markers[name] = usual - {*real, *map(str.casefold, real)}
+    table, left_out = complete_rows(table, markers)
+    if left_out:
+        caveats.append(f"{table.path.name}: {left_out}")
+    return table
 
 
 def _read_off(table: Table, name: str, is_numeric: bool, caveats: list[str]) -> Attribute:

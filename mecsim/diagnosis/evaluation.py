@@ -11,7 +11,7 @@ from mecsim.diagnosis.attributes import Categorical
 from mecsim.diagnosis.cases import TEST_SHARE, Cases
 from mecsim.diagnosis.model import check_alike
 from mecsim.diagnosis.scores import UtilityName
-from mecsim.diagnosis.tree import MAX_CELLS, Setting, TableTooLargeError, grow, warn_of_caveats
+from mecsim.diagnosis.tree import MAX_CELLS, TableTooLargeError, TreeSetting, grow, warn_of_caveats
 from mecsim.errors import InputError, MecsimWarning
 from mecsim.model.arrays import Floats
 
@@ -42,7 +42,7 @@ def evaluate(
     import pandas as pd
 
     axes = (dict.fromkeys(np.atleast_1d(a).tolist()) for a in (epsilon, specializations, utility))
-    settings = [Setting(e, h, u, max_cells) for e, h, u in product(*axes)]
+    settings = [TreeSetting(e, h, u, max_cells) for e, h, u in product(*axes)]
     if repeats < 1 or not settings:
         raise InputError("evaluate needs at least one setting and one repeat.")
     warn_of_caveats(cases)

@@ -9,7 +9,7 @@ The receiver finds H₁(i)ˣ as D/yᵃ, and no other entry's key.
 import operator
 from collections.abc import Sequence
 
-from mecsim.diagnosis.curve import POINT_BYTES, Curve, secret_exponent
+from mecsim.diagnosis.ed25519 import POINT_BYTES, Ed25519, secret_exponent
 from mecsim.errors import InputError
 
 
@@ -28,7 +28,7 @@ class Sender:
         if len(lengths) != 1 or 0 in lengths:
             raise InputError("the entries must be one or more byte strings of one length.")
         self._max_choices = max_choices
-        self._curve = Curve()
+        self._curve = Ed25519()
         self.operations = self._curve.operations
         self._points = [self._curve.hashed(index) for index in range(len(self._entries))]
         self._sealed = self._seal() if reuse_key else None
@@ -68,7 +68,7 @@ class Receiver:
             raise InputError(f"choose one or more entries from 0 to {entries - 1}, not {choices}.")
         self._entries, self._entry_bytes = entries, entry_bytes
         self._secrets = [secret_exponent() for _ in self._choices]
-        self._curve = curve = Curve()
+        self._curve = curve = Ed25519()
         self.operations = curve.operations
         self.request = b"".join(
             curve.product(curve.hashed(choice), curve.base_power(secret))

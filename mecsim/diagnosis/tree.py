@@ -28,7 +28,7 @@ class TableTooLargeError(InputError):
 
 
 @dataclass(frozen=True)
-class Setting:
+class TreeSetting:
     """One choice of DT-Diff's parameters."""
 
     epsilon: float
@@ -64,7 +64,7 @@ def train(
 
     Whoever knows a `seed` can take the noise off again, so give one only in simulations.
     """
-    setting = Setting(epsilon, specializations, utility, max_cells)
+    setting = TreeSetting(epsilon, specializations, utility, max_cells)
     warn_of_caveats(cases)
     return grow(cases, setting, np.random.default_rng(seed), seeded=seed is not None)
 
@@ -84,7 +84,9 @@ class _Value:
     utilities: Floats
 
 
-def grow(cases: Cases, setting: Setting, rng: np.random.Generator, *, seeded: bool = True) -> Model:
+def grow(
+    cases: Cases, setting: TreeSetting, rng: np.random.Generator, *, seeded: bool = True
+) -> Model:
     """Run DT-Diff: ε/(2h) on each of h refinements, and the rest on the counts."""
     finest, classes = cases.index.symptoms, cases.index.outcomes
     score, sensitivity = UTILITIES[setting.utility]

@@ -40,7 +40,7 @@ POLICY = Kind("policy", (Policy,), _in("mecsim.policies", *_POLICIES))
 METRIC = Kind(
     "metric", (Metric, Observer), _in("mecsim.metrics", "frequency", "linking", "sequence")
 )
-WORKLOAD = Kind("workload", (Workload,), _in("mecsim.workloads.{}", "diagnosis", "projection"))
+WORKLOAD = Kind("workload", (Workload,), _in("mecsim.{}.workload", "diagnosis", "projection"))
 PROCESS = Kind("process", ())
 
 

@@ -36,10 +36,13 @@ class StoredFrame(str):
         return stored
 
 
+def as_stored(value: Any) -> Any:
+    """Return a DataFrame as a `StoredFrame`, and anything else as it is."""
+    return StoredFrame.of(value) if is_frame(value) else value
+
+
 def _stored(value: object, as_name: ValidatorFunctionWrapHandler) -> Any:
-    if is_frame(value):
-        return StoredFrame.of(value)
-    if isinstance(value, StoredFrame):
+    if isinstance(value := as_stored(value), StoredFrame):
         return value
     return as_name(str(value) if hasattr(value, "__fspath__") else value)
 

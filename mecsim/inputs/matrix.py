@@ -13,7 +13,6 @@ from mecsim.inputs.tables.totals import PERHAPS_TOTALS, TOTALS
 
 _LOG_HINT = "If this is a log, name its columns in tasks.profiles.columns."
 _IGNORE_HINT = "Remove it, or name it in tasks.profiles.ignore."
-_ROW_NUMBERS = re.compile(r"|Unnamed: \d+")  # as pandas and R write them, and read them back
 _TIMESTAMP = re.compile(r".*time ?stamp.*|date ?time|epoch.*|unix ?time.*|(created|updated) at")
 _OF_A_LOG = re.compile(
     r"time|date|ts|year|month|day|hour|step|duration|count|age"
@@ -35,7 +34,7 @@ def read_matrix(table: Table, user: str | None) -> tuple[list[str], list[str], N
         name
         for name in table.columns
         if name != user
-        and not (_ROW_NUMBERS.fullmatch(name) and table.holds_distinct_integers(name))
+        and not (name in table.index_columns and table.holds_distinct_integers(name))
     ]
     if not types:
         raise InputError(f"{table.path}: there is no column of counts. {_LOG_HINT}")
@@ -78,7 +77,7 @@ def _unnamed_user_column(table: Table) -> str | None:
     texts = [name for name in table.columns if _is_text(table, name)]
     if first in texts or (not first and len(texts) != 1):
         return first
-    if table.holds_distinct_integers(first) and not _ROW_NUMBERS.fullmatch(first):
+    if table.holds_distinct_integers(first) and first not in table.index_columns:
         # Ids are such numbers, but large counts can be too.
         rising = len(table) > 2 and (np.diff(table.numbers(first)) > 0).all()
         if rising or (len(table) >= 10 and not any(map(table.holds_distinct_integers, others))):

@@ -21,7 +21,7 @@ _NEIGHBOURS = 15
 
 
 @dataclass(frozen=True)
-class Knowledge:
+class KnownUploads:
     """What the receiver learns from: standardised uploads with both their labels."""
 
     uploads: Floats
@@ -37,7 +37,9 @@ class Knowledge:
         return np.log(np.bincount(self.sensitive) / len(self.sensitive))
 
 
-def attacks(known: Knowledge, uploads: Floats, *, discrete: bool) -> Iterator[tuple[str, Floats]]:
+def attacks(
+    known: KnownUploads, uploads: Floats, *, discrete: bool
+) -> Iterator[tuple[str, Floats]]:
     """Yield each classifier's name and evidence."""
     yield "svm", _svm(known, uploads)
     yield "neighbours", _neighbours(known, uploads)
@@ -64,19 +66,19 @@ def _from_votes(shares: Floats) -> Floats:
     return np.asarray(np.log(shares + 0.1 / shares.shape[1]))
 
 
-def _svm(known: Knowledge, uploads: Floats) -> Floats:
+def _svm(known: KnownUploads, uploads: Floats) -> Floats:
     guesses = fit_svm(known.uploads, known.sensitive).predict(uploads)
     return _from_votes(np.eye(known.classes)[guesses])
 
 
-def _neighbours(known: Knowledge, uploads: Floats) -> Floats:
+def _neighbours(known: KnownUploads, uploads: Floats) -> Floats:
     sample = _sample(known.sensitive)
     classifier = KNeighborsClassifier(min(_NEIGHBOURS, len(sample)), weights="distance")
     classifier.fit(known.uploads[sample], known.sensitive[sample])
     return _from_votes(classifier.predict_proba(uploads))
 
 
-def _gaussians(known: Knowledge, uploads: Floats) -> Floats:
+def _gaussians(known: KnownUploads, uploads: Floats) -> Floats:
     """One Gaussian for each (t, s) pair, its covariance shrunk towards the pooled one."""
     pairs = pairs_of(known.intended, known.sensitive)
     members = [np.flatnonzero(pairs == pair) for pair in range(pairs.max() + 1)]
@@ -102,7 +104,7 @@ def _gaussians(known: Knowledge, uploads: Floats) -> Floats:
     return evidence
 
 
-def _lookup(known: Knowledge, uploads: Floats) -> Floats:
+def _lookup(known: KnownUploads, uploads: Floats) -> Floats:
     """Count who sent each distinct message."""
     messages = np.unique(np.vstack([known.uploads, uploads]), axis=0, return_inverse=True)[1]
     seen, asked = np.split(messages.ravel(), [len(known.uploads)])

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 
 from mecsim.model.arrays import Floats, Integers
-from mecsim.projection.attackers import Knowledge, attacks, fit_svm
+from mecsim.projection.attackers import KnownUploads, attacks, fit_svm
 from mecsim.projection.data import Dataset
 from mecsim.projection.methods import fit_model
-from mecsim.projection.model import Model
+from mecsim.projection.model import FittedProjection
 from mecsim.projection.setting import Setting, effective
 from mecsim.projection.splits import Split, SplitName, split_rows
 
@@ -29,7 +29,7 @@ class Evaluation:
     """Scores on the test rows, each a share."""
 
     setting: Setting
-    model: Model
+    model: FittedProjection
     split: Split
     accuracy: float
     chance: float  # what always guessing the commonest intended class scores
@@ -50,6 +50,13 @@ class Evaluation:
         return self.attackers[self.attacker]
 
     @property
+    def sensitive_advantage(self) -> float:
+        """How far the strongest classifier gets from chance (0) towards always being right (1)."""
+        return max(
+            0.0, (self.sensitive_accuracy - self.sensitive_chance) / (1 - self.sensitive_chance)
+        )
+
+    @property
     def privacy_index(self) -> float:
         """PI against the strongest classifier."""
         return privacy_index(self.accuracy, self.sensitive_accuracy)
@@ -62,7 +69,7 @@ def evaluate(data: Dataset, setting: Setting, *, split: SplitName = "blocks") ->
     return score(data, setting, fit_model(data.take(rows.fit), setting), rows)
 
 
-def score(data: Dataset, setting: Setting, model: Model, split: Split) -> Evaluation:
+def score(data: Dataset, setting: Setting, model: FittedProjection, split: Split) -> Evaluation:
     """Train and test the classifiers on what a fitted model uploads."""
     intended, sensitive = data.codes()
     train, test = (model.transform(data.features[rows]) for rows in (split.train, split.test))
@@ -78,7 +85,10 @@ def score(data: Dataset, setting: Setting, model: Model, split: Split) -> Evalua
         right, support_vectors = svm.predict(test) == intended[split.test], len(svm.support_)
 
     suspects, known_senders = np.unique(sensitive[split.train], return_inverse=True)
-    known, senders = Knowledge(train, intended[split.train], known_senders), sensitive[split.test]
+    known, senders = (
+        KnownUploads(train, intended[split.train], known_senders),
+        sensitive[split.test],
+    )
     attackers, linked = {}, dict.fromkeys(LINKED_UPLOADS, 0.0)
     for name, evidence in attacks(known, test, discrete=bool(model.bits or model.classes)):
         attackers[name] = float(np.mean(suspects[evidence.argmax(axis=1)] == senders))

@@ -12,7 +12,7 @@ from sklearn.random_projection import GaussianRandomProjection
 from mecsim.errors import InputError
 from mecsim.model.arrays import Floats, Integers
 from mecsim.projection.data import Dataset
-from mecsim.projection.model import Model
+from mecsim.projection.model import FittedProjection
 from mecsim.projection.quantiser import Quantiser
 from mecsim.projection.setting import Setting, effective
 from mecsim.projection.transformers import (
@@ -31,7 +31,7 @@ _TRANSFORMERS = {
 }
 
 
-def fit_model(data: Dataset, setting: Setting) -> Model:
+def fit_model(data: Dataset, setting: Setting) -> FittedProjection:
     """Fit a method on every row of `data`."""
     setting = effective(setting)
     low, high = data.features.min(axis=0), data.features.max(axis=0)
@@ -39,7 +39,7 @@ def fit_model(data: Dataset, setting: Setting) -> Model:
     if setting.rescale and setting.method != "raw":
         # HAR is published on [−1, 1]. On that scale, ρ and γ mean the same whatever the units.
         centre, scale = (low + high) / 2, np.where(high > low, (high - low) / 2, 1)
-    model = Model(
+    model = FittedProjection(
         method=setting.method,
         feature_names=data.feature_names,
         centre=centre,
@@ -50,7 +50,7 @@ def fit_model(data: Dataset, setting: Setting) -> Model:
     return quantised(model, data, setting.bits)
 
 
-def quantised(model: Model, data: Dataset, bits: int | None) -> Model:
+def quantised(model: FittedProjection, data: Dataset, bits: int | None) -> FittedProjection:
     """Make a float32 model send `bits` a dimension, with bounds taken from `data`."""
     if bits is None:
         return model

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mecsim.errors import InputError
+from mecsim.inputs.tables import read_table
 from mecsim.model.arrays import Flags, Floats
 from mecsim.outputs import atomically
 from mecsim.projection.archives import read_arrays
 from mecsim.projection.data import as_features, column_names
+from mecsim.projection.features import column_of, features_in
 from mecsim.projection.kernels import project, row_blocks
 from mecsim.projection.quantiser import MAX_BITS, from_codes, to_codes
 from mecsim.projection.setting import METHODS
@@ -25,7 +27,7 @@ _ARRAYS = ("centre", "scale", "anchors", "weights", "offset", "bounds")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Model:
+class FittedProjection:
     """Every method has this form: y = φ((x − centre) / scale)·weights + offset.
 
     φ is an RBF kernel against `anchors` if there are any. With no weights, y is x.
@@ -109,13 +111,18 @@ class Model:
         if not (given := column_names(features)):
             return features
         positions = {name: position for position, name in enumerate(given)}
+        if all(name in positions for name in self.feature_names):
+            return features.iloc[:, [positions[name] for name in self.feature_names]]
+        table = read_table(features)  # which finds the categories behind features such as hand=left
         for name in self.feature_names:
-            if name not in positions:
+            if not column_of(table, name):
                 raise InputError(f"The model needs a column '{name}', and the data has none.")
-        return features.iloc[:, [positions[name] for name in self.feature_names]]
+        if len(table) < len(features):
+            raise InputError("A row of the data is empty. Remove it.")
+        return features_in(table, self.feature_names)
 
 
-def load_model(path: Path | str) -> Model:
+def load_model(path: Path | str) -> FittedProjection:
     """Open a model that this or an earlier release saved. Nothing in the file is run."""
     arrays = read_arrays(Path(path))
     try:
@@ -134,7 +141,7 @@ def load_model(path: Path | str) -> Model:
         parts = {name: header[name] for name in _HEADER}
         parts |= {name: tuple(map(str, header[name])) for name in ("feature_names", "classes")}
         parts |= {name: arrays[name].astype(np.float64) for name in _ARRAYS if name in arrays}
-        model = Model(**parts)
+        model = FittedProjection(**parts)
         if _is_whole(model):
             return model
     except (IndexError, KeyError, TypeError, ValueError):
@@ -142,7 +149,7 @@ def load_model(path: Path | str) -> Model:
     raise InputError(f"{path}: the model is damaged: its parts do not fit together. Fit it again.")
 
 
-def _is_whole(model: Model) -> bool:
+def _is_whole(model: FittedProjection) -> bool:
     features, kernels = len(model.feature_names), model.exponentials
     outputs = len(model.classes) or model.dimensions
     shapes = {

@@ -9,8 +9,8 @@ from mecsim.errors import InputError, suggestion
 from mecsim.inputs.units import NUMBER, Count, Positive, Whole
 from mecsim.projection.quantiser import MAX_BITS
 
-Method = Literal["sp", "kp", "conditional", "raw", "pca", "lda", "random", "label"]
-METHODS: tuple[Method, ...] = get_args(Method)
+MethodName = Literal["sp", "kp", "conditional", "raw", "pca", "lda", "random", "label"]
+METHODS: tuple[MethodName, ...] = get_args(MethodName)
 
 _OPTIONS_USED = {
     "sp": {"dimensions", "bits", "rho"},
@@ -28,7 +28,7 @@ _OPTIONS_USED = {
 class Setting:
     """A method and its options. A method ignores those it has no use for."""
 
-    method: Method = "conditional"
+    method: MethodName = "conditional"
     dimensions: Count | None = None  # d; by default one less than the intended classes
     bits: Annotated[Count, Field(le=MAX_BITS)] | None = None  # per dimension; None is float32
     rho: Positive | None = None  # the ridge ρ; its default depends on the method

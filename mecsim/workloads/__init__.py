@@ -1,1 +1,1 @@
-"""The built-in workloads: algorithms whose cost becomes a task type."""
+"""The import paths that release 0.1 gave the built-in workloads."""

@@ -27,8 +27,6 @@ from mecsim.inputs.tables.totals import refuse_totals
 if TYPE_CHECKING:
     import pandas as pd
 
-Names = Sequence[str] | None
-
 _FRAME = Path("DataFrame")  # what messages call it
 _QUOTED_ROW_NAMES = re.compile(r'"[^\n]*\n"')
 
@@ -36,7 +34,7 @@ _QUOTED_ROW_NAMES = re.compile(r'"[^\n]*\n"')
 def read_table(
     source: TableSource,
     *,
-    names: Names = None,
+    names: Sequence[str] | None = None,
     expect: Expected = (),
     encoding: str | None = None,
     decimal: str | None = None,
@@ -62,7 +60,9 @@ def read_table(
     return table
 
 
-def _from_file(path: Path, names: Names, expect: Expected, encoding: str | None) -> Table:
+def _from_file(
+    path: Path, names: Sequence[str] | None, expect: Expected, encoding: str | None
+) -> Table:
     data = formats.unpacked(path, read_bytes(path, max_megabytes=formats.MAX_MEGABYTES))
     if data.startswith(b"PAR1\x15"):
         return _from_frame(path, formats.read_parquet(path, data), names)
@@ -79,7 +79,7 @@ def _from_file(path: Path, names: Names, expect: Expected, encoding: str | None)
 def _from_rows(
     path: Path,
     blocks: Iterable[Block],
-    names: Names,
+    names: Sequence[str] | None,
     expect: Expected,
     separator: str = ",",
     quoted: bool = False,
@@ -100,7 +100,9 @@ def _from_rows(
     return Table(path, tuple(header), arrays, lines, separator)
 
 
-def _from_sheet(path: Path, sheet: "pd.DataFrame", names: Names, expect: Expected) -> Table:
+def _from_sheet(
+    path: Path, sheet: "pd.DataFrame", names: Sequence[str] | None, expect: Expected
+) -> Table:
     rows = sheet.fillna("").to_numpy().tolist()
     text = pa.array([str(cell) for row in rows for cell in row], pa.string())
     starts = np.arange(len(rows) + 1) * sheet.shape[1]
@@ -114,7 +116,7 @@ def _from_sheet(path: Path, sheet: "pd.DataFrame", names: Names, expect: Expecte
     return replace(table, stored_as_numbers=stored, line_word="row")
 
 
-def _from_frame(path: Path, frame: "pd.DataFrame", names: Names) -> Table:
+def _from_frame(path: Path, frame: "pd.DataFrame", names: Sequence[str] | None) -> Table:
     if names is not None and set(map(folded, names)) != {folded(str(n)) for n in frame.columns}:
         if len(names) != frame.shape[1]:
             raise InputError(f"{path}: {len(names)} names, but {frame.shape[1]} columns.")

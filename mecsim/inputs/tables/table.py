@@ -57,6 +57,11 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
+    @property
+    def index_columns(self) -> list[str]:
+        """The row labels that pandas and R write with no name, and that pandas reads back."""
+        return [name for name in self.columns if re.fullmatch(r"|Unnamed: 0(\.\d+)?", name)]
+
     def find(self, *names: str) -> str | None:
         """Return the file's spelling of the first of these columns that it has."""
         positions = (self._positions.get(folded(name)) for name in names)

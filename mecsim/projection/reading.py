@@ -1,38 +1,38 @@
 """From a user's file to a data set: which columns are labels, and which are features."""
 
-import re
-import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-
-import numpy as np
 
 from mecsim.errors import InputError, MecsimWarning, suggestion
-from mecsim.inputs.tables import MISSING, Table, folded
+from mecsim.inputs.frames import TablePath, TableSource
+from mecsim.inputs.tables import MISSING, NO_CATEGORY, Table, folded
+from mecsim.inputs.tables.gaps import complete_rows
 from mecsim.model.arrays import Floats, Records
 from mecsim.projection.data import Dataset
-from mecsim.projection.sources import Arrays, Source, features_named, open_source
+from mecsim.projection.data_files import Arrays, DataFile, columns_among, features_named, open_data
+from mecsim.projection.features import classes_in, feature_names, markers_of_features
 from mecsim.projection.synthetic import synthetic_data
 
 
 def read_data(
-    path: Path | str,
+    path: TableSource,
     *,
     intended: str | None = None,
     sensitive: str | None = None,
-    ignore: Sequence[str] = (),
+    ignore: Sequence[str] | str = (),
+    names: Sequence[str] | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
 ) -> Dataset:
-    """Read a table, an .npz file or UCI's HAR folder.
+    """Read a table, a DataFrame, an .npz file or UCI's HAR folder.
 
     The labels default to `activity` (or else `y`) and `subject`. Every other column that is not in
-    `ignore` is a feature.
+    `ignore` is a feature. Rows of a table that lack a value are left out. `names` are the columns
+    of a file with no header.
     """
     expect = [intended or "activity", sensitive or "subject"]
-    source = open_source(Path(path), expect=expect, encoding=encoding, decimal=decimal)
+    source = open_data(path, names=names, expect=expect, encoding=encoding, decimal=decimal)
     # In a table, a column y beside a column x is an axis of a sensor, not a label.
     if isinstance(source, Arrays) and not source.find("activity"):
         intended = intended or "y"
@@ -40,9 +40,16 @@ def read_data(
     sensitive = _label_name(source, "sensitive", sensitive or "subject")
     if intended == sensitive:
         raise InputError(
-            f"{path}: '{intended}' cannot be both the intended and the sensitive label."
+            f"{source.path}: '{intended}' cannot be both the intended and the sensitive label."
         )
-    names = _feature_names(source, [intended, sensitive], ignore)
+    ignore = [ignore] if isinstance(ignore, str) else ignore
+    columns = _feature_columns(source, [intended, sensitive], ignore)
+    if isinstance(source, Table):
+        source, names = _complete(source, columns, intended, sensitive)
+    else:
+        names = tuple(columns)
+    if not names:
+        raise InputError(f"{source.path}: there are no features beside the two labels.")
     features = features_named(source, names)
     _warn_of_clocks(source, names, features)
     kept, hidden = _labels(source, intended), _labels(source, sensitive)
@@ -56,17 +63,18 @@ def read_data(
             sensitive_name=sensitive,
         )
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{source.path}: {error}") from None
 
 
 @dataclass(kw_only=True)
-class Origin:
+class DataOptions:
     """Where the rows come from, as a command or a scenario says it."""
 
-    data: Path | None = None  # a table, an .npz file or UCI's HAR folder; None is synthetic
+    data: TablePath | None = None  # a table, an .npz file or UCI's HAR folder; None is synthetic
     intended: str | None = None
     sensitive: str | None = None
-    ignore: tuple[str, ...] = ()
+    ignore: tuple[str, ...] | str = ()
+    names: tuple[str, ...] | None = None
     encoding: str | None = None
     decimal: str | None = None
 
@@ -78,11 +86,13 @@ class Origin:
                 intended=self.intended,
                 sensitive=self.sensitive,
                 ignore=self.ignore,
+                names=self.names,
                 encoding=self.encoding,
                 decimal=self.decimal,
             )
         if (
             self.ignore
+            or self.names
             or self.intended not in (None, "activity")
             or self.sensitive not in (None, "subject")
         ):
@@ -92,7 +102,7 @@ class Origin:
         return synthetic_data(seed=seed)
 
 
-def _label_name(source: Source, role: str, name: str) -> str:
+def _label_name(source: DataFile, role: str, name: str) -> str:
     if found := source.find(name):
         return found
     choices = source.columns if isinstance(source, Table) else source.labels
@@ -102,63 +112,46 @@ def _label_name(source: Source, role: str, name: str) -> str:
     )
 
 
-def _feature_names(source: Source, labels: list[str], ignore: Sequence[str]) -> tuple[str, ...]:
+def _feature_columns(source: DataFile, labels: list[str], ignore: Sequence[str]) -> list[str]:
     known = set(map(folded, source.columns))
+    ignore = columns_among(ignore, source.columns)
     for name in ignore:
         if folded(name) not in known:
             hint = suggestion(name, source.columns)
             raise InputError(f"{source.path}: no column '{name}' to ignore. {hint}")
-    # A column with no name is the row index that pandas and R write.
-    left_out = set(map(folded, ["", *labels, *ignore]))
-    names = tuple(name for name in source.columns if folded(name) not in left_out)
-    if isinstance(source, Table):
-        names = tuple(name for name in names if _holds_numbers(source, name))
-    if not names:
-        raise InputError(f"{source.path}: there are no features beside the two labels.")
-    return names
+    index = source.index_columns if isinstance(source, Table) else []
+    left_out = set(map(folded, [*index, *labels, *ignore]))
+    return [name for name in source.columns if folded(name) not in left_out]
 
 
-def _holds_numbers(table: Table, name: str) -> bool:
-    """A column of words is left out. One such as dates or '5 kg' may be meant, so ask."""
-    if table.is_numeric(name):
-        return True
-    if not re.search(r"\d", "".join(table.text(name))):
-        _warn(f"{table.path}: the column '{name}' holds no numbers, so it is left out.")
-        return False
-    try:
-        table.numbers(name)
-    except InputError as error:
-        error.add_note("If the column is not a feature, name it in the option ignore.")
-        raise
-    return True
+def _complete(
+    table: Table, columns: list[str], intended: str, sensitive: str
+) -> tuple[Table, tuple[str, ...]]:
+    """Return the rows that lack no value, and the names of their features."""
+    markers = markers_of_features(table, columns)
+    # Among people's initials, NA is as likely to be someone as to be a gap.
+    no_one = NO_CATEGORY if table.is_numeric(sensitive) else NO_CATEGORY - {"na"}
+    table, left_out = complete_rows(table, markers | {intended: NO_CATEGORY, sensitive: no_one})
+    if left_out:
+        table.warn(left_out)
+    for name in (intended, sensitive):
+        if (doubtful := table.gaps(name, MISSING - {"none"})).any():
+            table.warn(
+                f"in '{name}', '{table.cell(doubtful, name)}' is taken to be a class, not a gap."
+            )
+    return table, feature_names(table, list(markers))
 
 
-def _warn_of_clocks(source: Source, names: Sequence[str], features: Floats) -> None:
+def _warn_of_clocks(source: DataFile, names: Sequence[str], features: Floats) -> None:
     rising = (features[1:] > features[:-1]).all(axis=0)
     if len(features) >= 20 and rising.any():
-        _warn(
+        warnings.warn(
             f"{source.path}: the column '{names[int(rising.argmax())]}' rises in every row. "
-            "If it is a time or a row number, name it in the option ignore."
+            "If it is a time or a row number, name it in the option ignore.",
+            MecsimWarning,
+            stacklevel=3,
         )
 
 
-def _labels(source: Source, name: str) -> Records:
-    values = source.text(name)
-    if not isinstance(source, Table):
-        return values
-    if (values == "").any():
-        raise source.error(int((values == "").argmax()), name, "the label is missing.")
-    first_spelling: dict[str, str] = {}
-    classes = {}
-    for value in dict.fromkeys(values):
-        key = unicodedata.normalize("NFKC", value).casefold().removesuffix(".0").removesuffix(".")
-        classes[value] = first_spelling.setdefault(key, value)
-        if classes[value] != value:
-            _warn(f"{source.path}: in '{name}', '{value}' is taken to be '{classes[value]}'.")
-        elif key in MISSING - {"none"}:
-            _warn(f"{source.path}: in '{name}', '{value}' is taken to be a class, not a gap.")
-    return np.array([classes[value] for value in values], dtype=object)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, MecsimWarning, stacklevel=4)
+def _labels(source: DataFile, name: str) -> Records:
+    return classes_in(source, name) if isinstance(source, Table) else source.text(name)

@@ -17,7 +17,7 @@ def secret_exponent() -> bytes:
     return (1 + secrets.randbelow(ORDER - 1)).to_bytes(32, "little")
 
 
-class Curve:
+class Ed25519:
     """One party's arithmetic. `operations` says how much of each kind it has done."""
 
     def __init__(self) -> None:

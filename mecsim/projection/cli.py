@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from mecsim.flags import DecimalFlag, EncodingFlag, IgnoreFlag, NamesFlag, OverwriteFlag
+from mecsim.inputs.typed_lists import split_list
+
 app = typer.Typer(
     help="Project sensor data so that one label stays predictable and another does not.",
     no_args_is_help=True,
@@ -15,7 +18,7 @@ _METHODS = "sp, kp, conditional, raw, pca, lda, random or label"
 _FITTED = "conditional"
 _COMPARED = "raw,pca,lda,sp,kp,conditional,label"
 
-Data = Annotated[
+RowsFile = Annotated[
     Path | None,
     Argument(help="A table, an .npz file or UCI's HAR folder. Without it, synthetic data."),
 ]
@@ -25,20 +28,14 @@ Intended = Annotated[
 Sensitive = Annotated[
     str | None, Option(metavar="COLUMN", help="The label to hide. [default: subject]")
 ]
-Ignore = Annotated[
-    list[str] | None, Option(metavar="COLUMN", help="A column that is no feature. Repeatable.")
-]
-Encoding = Annotated[str | None, Option(help="A table's text encoding, if it is not UTF-8.")]
-Decimal = Annotated[str | None, Option(metavar=".|,", help="A table's decimal mark, if ambiguous.")]
 Rescale = Annotated[bool, Option(help="First map each feature's range onto [-1, 1].")]
 Seed = Annotated[int, Option(min=0, help="For landmarks, random splits and synthetic data.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
 
 Dimensions = Annotated[
     list[str] | None,
     Option(metavar="N", help="Values in an upload. [default: intended classes - 1]"),
 ]
-Bits = Annotated[
+BitsFlag = Annotated[
     list[str] | None, Option(metavar="N", help="Bits for each value. [default: float32]")
 ]
 Rho = Annotated[list[str] | None, Option(metavar="X", help="The ridge. [default: by method]")]
@@ -56,12 +53,12 @@ Penalty = Annotated[
 
 @app.command()
 def fit(
-    data: Data = None,
+    data: RowsFile = None,
     *,
     out: Annotated[Path, Option(metavar="FILE", help="Where to save the model, as .npz.")],
     method: Annotated[list[str] | None, Option(help=f"{_METHODS}. [default: {_FITTED}]")] = None,
     dimensions: Dimensions = None,
-    bits: Bits = None,
+    bits: BitsFlag = None,
     rho: Rho = None,
     gamma: Gamma = None,
     landmarks: Landmarks = None,
@@ -70,24 +67,26 @@ def fit(
     seed: Seed = 0,
     intended: Intended = None,
     sensitive: Sensitive = None,
-    ignore: Ignore = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    overwrite: Overwrite = False,
+    ignore: IgnoreFlag = None,
+    names: NamesFlag = None,
+    encoding: EncodingFlag = None,
+    decimal: DecimalFlag = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Fit a projection on every row, and save it."""
-    from mecsim.api import projection
+    from mecsim.projection import commands
 
-    lists = projection.Lists(method or [_FITTED], landmarks, gamma, rho, penalty, bits, dimensions)
-    origin = projection.Origin(
+    lists = commands.Lists(method or [_FITTED], landmarks, gamma, rho, penalty, bits, dimensions)
+    options = commands.DataOptions(
         data=data,
         intended=intended,
         sensitive=sensitive,
         ignore=tuple(ignore or ()),
+        names=_columns(names),
         encoding=encoding,
         decimal=decimal,
     )
-    projection.fit(origin, lists.settings(rescale=rescale, seed=seed), out, overwrite=overwrite)
+    commands.fit(options, lists.settings(rescale=rescale, seed=seed), out, overwrite=overwrite)
 
 
 @app.command()
@@ -96,28 +95,34 @@ def apply(
     data: Annotated[Path, Argument(help="Rows that have the model's features, in any order.")],
     *,
     out: Annotated[Path, Option(metavar="FILE", help="Where to write the uploads, as CSV.")],
-    keep: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="A column to copy across. Repeatable.")
-    ] = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    overwrite: Overwrite = False,
+    keep: Annotated[list[str] | None, Option(metavar="A,B", help="Columns to copy across.")] = None,
+    names: NamesFlag = None,
+    encoding: EncodingFlag = None,
+    decimal: DecimalFlag = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Write what a device would upload for each row."""
-    from mecsim.api import projection
+    from mecsim.projection import commands
 
-    projection.apply(
-        model, data, out, keep=keep or [], encoding=encoding, decimal=decimal, overwrite=overwrite
+    commands.apply(
+        model,
+        data,
+        out,
+        keep=keep or [],
+        names=_columns(names),
+        encoding=encoding,
+        decimal=decimal,
+        overwrite=overwrite,
     )
 
 
 @app.command()
 def evaluate(
-    data: Data = None,
+    data: RowsFile = None,
     *,
     method: Annotated[list[str] | None, Option(help=f"{_METHODS}. [default: {_COMPARED}]")] = None,
     dimensions: Dimensions = None,
-    bits: Bits = None,
+    bits: BitsFlag = None,
     rho: Rho = None,
     gamma: Gamma = None,
     landmarks: Landmarks = None,
@@ -127,31 +132,35 @@ def evaluate(
     split: Annotated[str, Option(help="blocks (in time order) or random.")] = "blocks",
     intended: Intended = None,
     sensitive: Sensitive = None,
-    ignore: Ignore = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
+    ignore: IgnoreFlag = None,
+    names: NamesFlag = None,
+    encoding: EncodingFlag = None,
+    decimal: DecimalFlag = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Also write a table and two figures here.")
     ] = None,
-    overwrite: Overwrite = False,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Compare methods against the strongest of several classifiers.
 
     The options from --method to --penalty take lists, as in --dimensions 1,2,5 --bits none,1.
     Every combination that makes a difference is run.
     """
-    from mecsim.api import projection
+    from mecsim.projection import commands
 
-    lists = projection.Lists(
-        method or [_COMPARED], landmarks, gamma, rho, penalty, bits, dimensions
-    )
-    origin = projection.Origin(
+    lists = commands.Lists(method or [_COMPARED], landmarks, gamma, rho, penalty, bits, dimensions)
+    options = commands.DataOptions(
         data=data,
         intended=intended,
         sensitive=sensitive,
         ignore=tuple(ignore or ()),
+        names=_columns(names),
         encoding=encoding,
         decimal=decimal,
     )
     settings = lists.settings(rescale=rescale, seed=seed)
-    projection.compare(origin, settings, split, out, overwrite=overwrite)
+    commands.compare(options, settings, split, out, overwrite=overwrite)
+
+
+def _columns(typed: list[str] | None) -> tuple[str, ...] | None:
+    return tuple(split_list(typed)) if typed else None

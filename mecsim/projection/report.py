@@ -18,7 +18,7 @@ from mecsim.model.arrays import Floats, Records
 from mecsim.outputs import write_csv
 from mecsim.projection.data import Dataset
 from mecsim.projection.evaluation import LINKED_UPLOADS, Evaluation
-from mecsim.projection.model import Model
+from mecsim.projection.model import FittedProjection
 from mecsim.projection.setting import Setting
 from mecsim.projection.synthetic import SYNTHETIC_NOTE
 from mecsim.report.console import print_table, say
@@ -34,14 +34,14 @@ from mecsim.report.style import (
 
 FILES = ("scores.csv", "privacy-index.png", "points.png")
 
-Row = Mapping[str, Any]
+Scores = Mapping[str, Any]
 
 _NO_DIMENSIONS = ("raw", "label")
 _OPTIONS = {"landmarks": "m", "gamma": "γ", "rho": "ρ", "penalty": "penalty", "bits": "b"}
 _MOST_POINTS = 4_000
 
 
-def print_model(data: Dataset, model: Model) -> None:
+def print_model(data: Dataset, model: FittedProjection) -> None:
     """Say what a model was fitted on, and what an upload costs."""
     _print_data(data)
     bits = len(model.encode(data.features[0]))
@@ -66,7 +66,7 @@ class Comparison:
     def __init__(self, data: Dataset, split: str) -> None:
         self.data = data
         self.split = split
-        self.rows: list[Row] = []
+        self.rows: list[Scores] = []
         self._best: Evaluation
 
     def add(self, result: Evaluation) -> None:
@@ -79,7 +79,17 @@ class Comparison:
         """Print a row for each setting, and what guessing would score."""
         _print_data(self.data)
         most, best = LINKED_UPLOADS[-1], self._best
-        header = ["Method", "d", "Bits", "Intended", "Sensitive", "Attacker", "PI", "Linked"]
+        header = [
+            "Method",
+            "d",
+            "Bits",
+            "Intended",
+            "Sensitive",
+            "Attacker",
+            "PI",
+            "Adv.",
+            "Linked",
+        ]
         cells = [
             [
                 _name(row),
@@ -89,6 +99,7 @@ class Comparison:
                 f"{row['sensitive_accuracy']:.1%}",
                 row["attacker"],
                 f"{row['privacy_index']:.3f}",
+                f"{row['sensitive_advantage']:.0%}",
                 f"{row[f'linked_{most}']:.0%}",
             ]
             for row in self.rows
@@ -98,6 +109,7 @@ class Comparison:
         print_table(header, [*cells, chance])
         say()
         say(f"Accuracy on the {len(best.split.test):,} test rows of the {self.split} split.")
+        say("Adv.: the attacker's advantage, from 0% at chance to 100%. PI ignores chance.")
         say(f"Linked: the sensitive accuracy from up to {most} uploads known to share a sender.")
 
     def save(self, folder: Path) -> None:
@@ -110,7 +122,7 @@ class Comparison:
     @styled()
     def index_figure(self) -> Figure:
         """Draw PI against d. A method that has no d is a level line."""
-        curves: dict[str, list[Row]] = defaultdict(list)
+        curves: dict[str, list[Scores]] = defaultdict(list)
         for row in sorted(self.rows, key=lambda row: row["dimensions"]):
             curves[_name(row)].append(row)
         figure = new_figure()
@@ -157,7 +169,7 @@ class Comparison:
     def _title(self, subject: str) -> str:
         return f"{subject} ({'synthetic data, ' if self.data.synthetic else ''}{self.split} split)"
 
-    def _row(self, result: Evaluation) -> Row:
+    def _row(self, result: Evaluation) -> Scores:
         setting = result.setting
         return {
             "method": setting.method,
@@ -177,6 +189,7 @@ class Comparison:
             "attacker": result.attacker,
             "privacy_index": result.privacy_index,
             **{f"linked_{count}": share for count, share in result.linked.items()},
+            "sensitive_advantage": result.sensitive_advantage,
         }
 
 
@@ -184,7 +197,7 @@ def _merit(result: Evaluation) -> tuple[bool, float]:
     return result.setting.method not in _NO_DIMENSIONS, result.privacy_index
 
 
-def _name(row: Row) -> str:
+def _name(row: Scores) -> str:
     """The method, with each option that is not its default."""
     chosen = (
         f"{symbol}={row[option]:g}"

@@ -4,16 +4,20 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from mecsim.errors import InputError, suggestion
 from mecsim.inputs.files import read_text, require
+from mecsim.inputs.frames import StoredFrame, TableSource
 from mecsim.inputs.tables import Table, folded, read_table
+from mecsim.inputs.typed_lists import split_list
 from mecsim.model.arrays import Floats, Records
 from mecsim.projection.archives import MAX_MEGABYTES, read_arrays
 from mecsim.projection.data import as_features, default_names
+from mecsim.projection.features import column_of, features_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,23 +42,38 @@ class Arrays:
         return self.labels[label]
 
 
-Source = Table | Arrays
+DataFile = Table | Arrays
 
 
-def open_source(
-    path: Path, *, expect: Sequence[str], encoding: str | None, decimal: str | None
-) -> Source:
+def open_data(
+    source: TableSource,
+    *,
+    names: Sequence[str] | None,
+    expect: Sequence[str],
+    encoding: str | None,
+    decimal: str | None,
+) -> DataFile:
     """Read a folder as HAR, an .npz file as arrays and anything else as a table."""
-    if require(path).is_dir():
-        return _har_folder(path)
-    if path.suffix.lower() == ".npz":
-        return _archive(path)
-    return read_table(path, expect=expect, encoding=encoding, decimal=decimal)
+    if isinstance(source, str | PathLike) and not isinstance(source, StoredFrame):
+        path = require(Path(source))
+        if path.is_dir() or path.suffix.lower() == ".npz":
+            if names:
+                raise InputError(f"{path}: the option names is for a table that has no header.")
+            return _har_folder(path) if path.is_dir() else _archive(path)
+    return read_table(source, names=names, expect=expect, encoding=encoding, decimal=decimal)
 
 
-def features_for(source: Source, names: tuple[str, ...]) -> Floats:
+def columns_among(typed: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Split 'a,b' into names, unless it is one: HAR's names hold commas."""
+    known = set(map(folded, columns))
+    return [n for text in typed for n in ([text] if folded(text) in known else split_list([text]))]
+
+
+def features_for(source: DataFile, names: tuple[str, ...]) -> Floats:
     """Return the features that a model was fitted on, or say which are absent."""
     count, present = len(source.columns), set(map(folded, source.columns))
+    if isinstance(source, Table):
+        present = {folded(name) for name in names if column_of(source, name)}
     if isinstance(source, Arrays) and source.columns == default_names(count) != names:
         raise InputError(
             f"{source.path}: it has {count} features with no names, and the model takes "
@@ -68,10 +87,10 @@ def features_for(source: Source, names: tuple[str, ...]) -> Floats:
     return features_named(source, names)
 
 
-def features_named(source: Source, names: Sequence[str]) -> Floats:
+def features_named(source: DataFile, names: Sequence[str]) -> Floats:
     """Return these features in this order, wherever the source has them."""
     if isinstance(source, Table):
-        return np.column_stack([source.numbers(name) for name in names])
+        return features_in(source, names)
     if source.columns == tuple(names):
         return source.features
     positions = {folded(name): position for position, name in enumerate(source.columns)}

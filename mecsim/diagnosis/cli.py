@@ -6,37 +6,32 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from mecsim.flags import DecimalFlag, EncodingFlag, IgnoreFlag, NamesFlag, OverwriteFlag
+
 app = typer.Typer(
     help="Train a differentially private tree, and query it by oblivious transfer.",
     no_args_is_help=True,
 )
 
-Data = Annotated[
+CasesFile = Annotated[
     Path | None,
     Argument(help="A table with a row for each patient. Without it, the breast-cancer data."),
 ]
 Saved = Annotated[Path, Argument(help="A model saved by train.")]
-Labels = Annotated[list[str] | None, Option(metavar="A,B", help="The diagnosis columns.")]
-Domains = Annotated[
+LabelsFlag = Annotated[list[str] | None, Option(metavar="A,B", help="The diagnosis columns.")]
+DomainsFlag = Annotated[
     Path | None, Option(metavar="FILE", help="Public bounds, categories and taxonomies, in YAML.")
 ]
-Names = Annotated[
-    list[str] | None, Option(metavar="A,B", help="The columns of a table that has no header.")
-]
-Ignore = Annotated[list[str] | None, Option(metavar="A,B", help="Columns that are no symptom.")]
-Encoding = Annotated[str | None, Option(help="The table's text encoding, if it is not UTF-8.")]
-Decimal = Annotated[str | None, Option(metavar=".|,", help="Its decimal mark, if ambiguous.")]
 MaxCells = Annotated[int | None, Option(min=1, help="The cap on the table. [default: 100000]")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]
 
 
 @app.command()
 def train(
-    data: Data = None,
+    data: CasesFile = None,
     *,
     out: Annotated[Path, Option(metavar="FILE", help="Where to save it.")] = Path("model.json"),
-    labels: Labels = None,
-    domains: Domains = None,
+    labels: LabelsFlag = None,
+    domains: DomainsFlag = None,
     epsilon: Annotated[float, Option(help="The privacy budget.")] = 1.0,
     specializations: Annotated[int, Option(help="How many values to refine.")] = 4,
     utility: Annotated[str, Option(help="maxfs or infogain.")] = "maxfs",
@@ -44,17 +39,17 @@ def train(
     seed: Annotated[
         int | None, Option(min=0, help="Fixes the noise: for simulations only.")
     ] = None,
-    names: Names = None,
-    ignore: Ignore = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    overwrite: Overwrite = False,
+    names: NamesFlag = None,
+    ignore: IgnoreFlag = None,
+    encoding: EncodingFlag = None,
+    decimal: DecimalFlag = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Fit a private tree to every row, print it and save it as JSON."""
-    from mecsim.api import diagnosis
+    from mecsim.diagnosis import commands
 
-    diagnosis.train_and_save(
-        diagnosis.Source(data, labels, domains, names, ignore, encoding, decimal),
+    commands.train_and_save(
+        commands.TypedTable(data, labels, domains, names, ignore, encoding, decimal),
         out,
         overwrite=overwrite,
         epsilon=epsilon,
@@ -68,9 +63,9 @@ def train(
 @app.command()
 def show(model: Saved) -> None:
     """Print a model's whole tree, and the symptoms that a query needs."""
-    from mecsim.api import diagnosis
+    from mecsim.diagnosis import commands
 
-    diagnosis.show(model)
+    commands.show(model)
 
 
 @app.command()
@@ -84,20 +79,20 @@ def query(
     ] = False,
 ) -> None:
     """Answer one patient through the protocol, and show its bytes and times."""
-    from mecsim.api import diagnosis
+    from mecsim.diagnosis import commands
 
-    diagnosis.answer(model, symptoms or [], protocol=protocol.lower(), reuse_key=reuse_key)
+    commands.answer(model, symptoms or [], protocol=protocol.lower(), reuse_key=reuse_key)
 
 
 @app.command()
 def evaluate(
-    data: Data = None,
+    data: CasesFile = None,
     *,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write accuracy.csv and accuracy.png here.")
     ] = None,
-    labels: Labels = None,
-    domains: Domains = None,
+    labels: LabelsFlag = None,
+    domains: DomainsFlag = None,
     epsilon: Annotated[
         list[str] | None, Option(metavar="X,Y", help="Budgets. [default: 0.02,0.1,0.25,1,4]")
     ] = None,
@@ -114,23 +109,23 @@ def evaluate(
     repeats: Annotated[int, Option(min=1, help="Trees for each setting.")] = 30,
     max_cells: MaxCells = None,
     seed: Annotated[int, Option(min=0, help="For the splits and the noise.")] = 0,
-    names: Names = None,
-    ignore: Ignore = None,
-    encoding: Encoding = None,
-    decimal: Decimal = None,
-    overwrite: Overwrite = False,
+    names: NamesFlag = None,
+    ignore: IgnoreFlag = None,
+    encoding: EncodingFlag = None,
+    decimal: DecimalFlag = None,
+    overwrite: OverwriteFlag = False,
 ) -> None:
     """Measure each setting's accuracy, beside a non-private tree and the majority class."""
-    from mecsim.api import diagnosis
+    from mecsim.diagnosis import commands
 
-    diagnosis.compare(
-        diagnosis.Source(data, labels, domains, names, ignore, encoding, decimal),
+    commands.compare(
+        commands.TypedTable(data, labels, domains, names, ignore, encoding, decimal),
         test,
         out,
         overwrite=overwrite,
-        epsilon=diagnosis.listed("--epsilon", epsilon, float),
-        specializations=diagnosis.listed("--specializations", specializations, int),
-        utility=diagnosis.listed("--utility", utility, str.lower),
+        epsilon=commands.listed("--epsilon", epsilon, float),
+        specializations=commands.listed("--specializations", specializations, int),
+        utility=commands.listed("--utility", utility, str.lower),
         test_share=test_share,
         repeats=repeats,
         max_cells=max_cells,

@@ -1,24 +1,28 @@
 """What the projection commands do."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import astuple
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
+import numpy as np
+
 from mecsim.errors import InputError
-from mecsim.inputs.tables import folded
+from mecsim.inputs.tables import MISSING, NO_CATEGORY, Table, folded
+from mecsim.inputs.tables.gaps import complete_rows
+from mecsim.model.arrays import Flags
 from mecsim.outputs import require_writable, write_csv
-from mecsim.projection import Setting, evaluate, fit_model, load_model
-from mecsim.projection.readers import Origin
+from mecsim.projection import Setting, evaluate, fit_model, load_model, report
+from mecsim.projection.data_files import DataFile, columns_among, features_for, open_data
+from mecsim.projection.features import column_of
+from mecsim.projection.reading import DataOptions
 from mecsim.projection.setting import effective
-from mecsim.projection.sources import features_for, open_source
 from mecsim.projection.splits import SplitName
-from mecsim.report import projection as report
 from mecsim.report.console import progress_bar, say
 
-__all__ = ["Lists", "Origin", "apply", "compare", "fit"]
+__all__ = ["DataOptions", "Lists", "apply", "compare", "fit"]
 
 MAX_COMBINATIONS = 2_000
 
@@ -52,12 +56,12 @@ class Lists(NamedTuple):
         return list(distinct.values())
 
 
-def fit(origin: Origin, settings: Sequence[Setting], out: Path, *, overwrite: bool) -> None:
+def fit(options: DataOptions, settings: Sequence[Setting], out: Path, *, overwrite: bool) -> None:
     """Fit one setting on every row, and save the model."""
     if len(settings) > 1:
         raise InputError("fit takes one value for each option. To compare several, use evaluate.")
-    require_writable([out], overwrite, inputs=[origin.data])
-    data = origin.load(settings[0].seed)
+    require_writable([out], overwrite, inputs=[options.data])
+    data = options.load(settings[0].seed)
     model = fit_model(data, settings[0])
     model.save(out, overwrite=True)
     report.print_model(data, model)
@@ -70,6 +74,7 @@ def apply(
     out: Path,
     *,
     keep: Sequence[str],
+    names: Sequence[str] | None,
     encoding: str | None,
     decimal: str | None,
     overwrite: bool,
@@ -77,15 +82,18 @@ def apply(
     """Write each row's upload, after the columns in `keep`."""
     require_writable([out], overwrite, inputs=[model_path, data_path])
     model = load_model(model_path)
-    source = open_source(data_path, expect=model.feature_names, encoding=encoding, decimal=decimal)
-    uploads = model.transform(features_for(source, model.feature_names))
-    header = [f"y{position + 1}" for position in range(model.dimensions)]
-    rows: Iterable[Iterable[object]] = (row.tolist() for row in uploads)
-    if model.classes:
-        header, rows = ["label"], ([model.classes[int(code)]] for code in uploads[:, 0])
+    source = open_data(
+        data_path, names=names, expect=model.feature_names, encoding=encoding, decimal=decimal
+    )
+    keep = columns_among(keep, source.columns)
+    header = ["label"] if model.classes else [f"y{n + 1}" for n in range(model.dimensions)]
     if clash := next((name for name in keep if folded(name) in header), None):
         raise InputError(f"The column '{clash}' cannot be kept: the upload has one of that name.")
     kept = [source.text(name) for name in keep]
+    source, is_complete = _complete(source, model.feature_names)
+    uploads = model.transform(features_for(source, model.feature_names))
+    sent = ([model.classes[int(row[0])]] if model.classes else row.tolist() for row in uploads)
+    rows = (next(sent) if complete else [""] * len(header) for complete in is_complete)
     joined = ([*copied, *row] for *copied, row in zip(*kept, rows, strict=True))
     write_csv(out, [*keep, *header], joined)
     if model.synthetic:
@@ -93,13 +101,33 @@ def apply(
     say(f"Wrote {len(uploads):,} uploads to {out}")
 
 
+def _complete(source: DataFile, features: Sequence[str]) -> tuple[DataFile, Flags]:
+    """Return the rows that have every feature, and which of all the rows they are."""
+    if not isinstance(source, Table):
+        return source, np.ones(len(source.features), dtype=bool)
+    markers = {
+        column: MISSING if source.find(name) else NO_CATEGORY
+        for name in features
+        if (column := column_of(source, name))
+    }
+    table, left_out = complete_rows(source, markers)
+    if left_out:
+        table.warn(f"{left_out} Their uploads are empty, so that the rows still match.")
+    return table, np.isin(source.lines, table.lines)
+
+
 def compare(
-    origin: Origin, settings: Sequence[Setting], split: str, out: Path | None, *, overwrite: bool
+    options: DataOptions,
+    settings: Sequence[Setting],
+    split: str,
+    out: Path | None,
+    *,
+    overwrite: bool,
 ) -> None:
     """Evaluate each setting on the same rows. Print the scores, and save them if asked."""
     if out is not None:
-        require_writable([out / name for name in report.FILES], overwrite, inputs=[origin.data])
-    data = origin.load(settings[0].seed)
+        require_writable([out / name for name in report.FILES], overwrite, inputs=[options.data])
+    data = options.load(settings[0].seed)
     comparison = report.Comparison(data, split)
     with progress_bar() as advance:
         for done, setting in enumerate(settings):

@@ -1,17 +1,16 @@
 """What the diagnosis commands do."""
 
-import csv
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from mecsim.diagnosis import Model, evaluate, query, read_cases, train
+from mecsim.diagnosis import Model, evaluate, query, read_cases, report, train
 from mecsim.diagnosis.cases import Cases, load_cases
 from mecsim.errors import InputError, MecsimWarning
 from mecsim.inputs.tables import folded
+from mecsim.inputs.typed_lists import split_list
 from mecsim.outputs import require_writable
-from mecsim.report import diagnosis as report
 from mecsim.report.console import progress_bar, say
 
 Item = TypeVar("Item")
@@ -22,19 +21,18 @@ _TREE_LINES = 40
 def listed(
     option: str, typed: Sequence[str] | None, read: Callable[[str], Item]
 ) -> list[Item] | None:
-    """Read an option that is repeated or has commas. Double quotes keep a comma in a name."""
+    """Read an option that is repeated or has commas."""
     if not typed:
         return None
-    words = [word.strip() for row in csv.reader(typed, skipinitialspace=True) for word in row]
     try:
-        return [read(word) for word in words if word]
+        return [read(word) for word in split_list(typed)]
     except ValueError:
         raise InputError(
             f"{option} takes {'whole ' * (read is int)}numbers, not '{','.join(typed)}'."
         ) from None
 
 
-class Source(NamedTuple):
+class TypedTable(NamedTuple):
     """A table and how to read it, as typed."""
 
     data: Path | None
@@ -61,7 +59,7 @@ class Source(NamedTuple):
         return {"names": names, "encoding": self.encoding, "decimal": self.decimal}
 
 
-def train_and_save(source: Source, out: Path, *, overwrite: bool, **options: Any) -> None:
+def train_and_save(source: TypedTable, out: Path, *, overwrite: bool, **options: Any) -> None:
     """Train on every row, save the model and print the top of its tree."""
     require_writable([out], overwrite, inputs=[source.data, source.domains])
     cases = source.cases()
@@ -98,7 +96,7 @@ def answer(path: Path, pairs: Sequence[str], **options: Any) -> None:
 
 
 def compare(
-    source: Source, test: Path | None, out: Path | None, *, overwrite: bool, **options: Any
+    source: TypedTable, test: Path | None, out: Path | None, *, overwrite: bool, **options: Any
 ) -> None:
     """Evaluate every setting, print the accuracies and save them if asked."""
     if test and options["test_share"] is not None:
