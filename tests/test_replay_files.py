@@ -89,6 +89,7 @@ def test_a_frames_own_times_are_read(column):
         ([5, 7], {"header": "Timestamp_us"}, 2000),
         ([5, 7], {"time_format": "ms"}, 2_000_000),
         ([45000.25, 45000.5], {"time_format": "days"}, 6 * 3600 * 10**9),
+        ([45000, 45001], {"header": "Date"}, 86_400 * 10**9),
         (["9:05", "10:05"], {}, 3600 * 10**9),
         (["11:59:59 AM", "12:00:01 PM"], {}, 2 * 10**9),
         (["31/01/2024;23:59:59", "01/02/2024;00:00:01"], {"header": "Date;Time"}, 2 * 10**9),
@@ -118,6 +119,7 @@ def test_differences_are_exact(times, cells, options, nanoseconds):
         (["1 ms", "2"], {}, "line 3.*no unit"),
         ([1700000000, 1700000001, 1700000002000], {}, "line 4.*another unit"),
         ([1700000000, 0, 1700000002], {}, "line 3.*missing"),
+        ([45000.25, 45000.5], {}, "line 2.*spreadsheet's date.*time_format"),
         ([1, 2, 1e300], {}, "line 4.*centuries"),
         ([1, 2], {"time_format": "dd/mm/yyyy"}, "not a unit of time.*pattern"),
         ([1, 2], {"time_format": "%Q"}, "time_format '%Q' is wrong"),
@@ -132,7 +134,6 @@ def test_a_doubtful_time_is_refused_with_its_cause(times, cells, options, said):
 @pytest.mark.parametrize(
     ("cells", "header", "said"),
     [
-        ([45000.25, 45000.5], "time", "time_format: days"),
         (["23:59:59", "00:00:01"], "time", "midnight"),
         (["3;2024-01-01", "4;2024-01-02"], "time;timestamp", "not 'timestamp'"),
     ],

@@ -247,8 +247,8 @@ def test_another_format_or_a_damaged_file_is_named(read, message):
 
 
 def test_a_workbook_says_which_sheet_and_row(read):
-    with pytest.warns(MecsimWarning, match="only the first sheet, 'may'"):
-        table = read(workbook(may=SHEET, june=SHEET))
+    with pytest.warns(MecsimWarning, match="only the fullest sheet, 'may'"):
+        table = read(workbook(cover=[["Exported today"]], may=SHEET, june=SHEET))
     with pytest.raises(InputError, match="row 5, column 'user'"):
         table.numbers("user")
 
@@ -270,12 +270,12 @@ def test_a_frame_keeps_every_float_and_shows_its_gaps():
     assert table.text("mixed")[:5].tolist() == ["", "ë", "2", "", "True"]
 
 
-@pytest.mark.parametrize("quote", ["", '"'])
-def test_lines_are_counted_across_blocks(read, monkeypatch, quote):
+@pytest.mark.parametrize("name", ["u", '"u"', '"u,v"'])
+def test_lines_are_counted_across_blocks(read, monkeypatch, name):
     monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 3000)
-    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 100)
+    monkeypatch.setattr(delimited, "_BLOCK_BATCHES", 2)
     lines = np.sort(np.random.default_rng(0).choice(np.arange(2, 4000), 2500, replace=False))
-    rows = dict.fromkeys(range(2, 4000), "") | {n: f"{quote}u{quote},{n}" for n in lines}
+    rows = dict.fromkeys(range(2, 4000), "") | {n: f"{name},{n}" for n in lines}
     table = read("\n".join(["user,line", *rows.values()]))
     assert table.numbers("line").tolist() == table.lines.tolist() == lines.tolist()
 

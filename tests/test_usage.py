@@ -226,6 +226,7 @@ def test_columns_can_be_ignored_or_named(usage_of):
             for gap in ("NA", "NULL", "#N/A", "<NA>", "#NULL!", ".", "nan")
         ),
         (f"{SMALL_LOG}b,,9\n", "line 5.*is empty"),
+        ("user,maps,note,mail\na,1,new,3\nb,0,,4\n", "'note' holds no numbers"),
         (f"{SMALL_LOG}c,mail,0\n", "no tasks were left out, such as 'c'"),
         ("user,maps,mail\na,1,3\nc,,\nb,0,4\n", "such as 'c'"),
         ("user,maps,mail\na,1,3\nb,NA,4\n", "'NA' .first on line 3. was read as 0"),

@@ -178,7 +178,7 @@ def _complete_rows(
         real = attribute.values if isinstance(attribute, Categorical) else ()
         usual = MISSING if name in numeric else NO_CATEGORY
         markers[name] = usual - {*real, *map(str.casefold, real)}
-    table, left_out = complete_rows(table, markers)
+    table, left_out = complete_rows(table, markers, "Name it in ignore.")
     if left_out:
         caveats.append(f"{table.path.name}: {left_out}")
     return table

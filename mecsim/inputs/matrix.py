@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from mecsim.errors import InputError
 from mecsim.inputs.tables import MISSING, Table, folded
 from mecsim.inputs.tables.labels import read_users
+from mecsim.inputs.tables.numerals import NUMBER_LIKE
 from mecsim.inputs.tables.quantities import without_units
 from mecsim.inputs.tables.totals import PERHAPS_TOTALS, TOTALS
 
@@ -36,6 +37,7 @@ def read_matrix(table: Table, user: str | None) -> tuple[list[str], list[str], N
         if name != user
         and not (name in table.index_columns and table.holds_distinct_integers(name))
     ]
+    types = _without_remarks(table, types)
     if not types:
         raise InputError(f"{table.path}: there is no column of counts. {_LOG_HINT}")
     for name in types:
@@ -70,6 +72,22 @@ def _users(table: Table, column: str) -> list[str]:
 
 def _is_text(table: Table, name: str) -> bool:
     return not table.is_numeric(name) and not table.gaps(name).all()
+
+
+def _without_remarks(table: Table, columns: list[str]) -> list[str]:
+    """Leave out columns of words, unless they may be a log's tasks beside its counts."""
+    remarks = [
+        name
+        for name in columns
+        if _is_text(table, name)
+        and not any(map(NUMBER_LIKE.match, table.distinct(name)[0]))
+        and not _OF_A_LOG.fullmatch(folded(name))
+    ]
+    if len(columns) - len(remarks) < 2:
+        return columns
+    for name in remarks:
+        table.warn(f"column '{name}' holds no numbers, so it was left out. {_IGNORE_HINT}")
+    return [name for name in columns if name not in remarks]
 
 
 def _unnamed_user_column(table: Table) -> str | None:

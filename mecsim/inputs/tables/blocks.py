@@ -31,7 +31,8 @@ class Block:
     @property
     def filled(self) -> NDArray[Any]:
         """How many cells of each row hold something."""
-        return self.count(pc.not_equal(self.rows.values, ""))
+        flags = pc.not_equal(self.rows.values, "")
+        return self.count(flags) if flags.false_count else np.diff(self.rows.offsets)
 
 
 def without_empty_rows(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -19,7 +19,8 @@ from mecsim.inputs.tables.layout import SAMPLE_ROWS, Expected, holds
 _SEPARATORS = "\t;,| "
 _RULE = re.compile(r":?[-=]{3,}:?|")  # a lone dash is data: a test's negative result
 _BLOCK_CHARACTERS = 8_000_000
-_BLOCK_CELLS = 200_000
+_BLOCK_BATCHES = 100
+_BATCH_ROWS = 500  # few enough to be freed before the garbage collector walks them
 
 
 def split_text(path: Path, text: str, expect: Expected) -> tuple[str, Iterator[Block]]:
@@ -27,9 +28,9 @@ def split_text(path: Path, text: str, expect: Expected) -> tuple[str, Iterator[B
     text = re.sub(r"\A\"?sep=.\"?(?=\n)", "", text.replace("\0", ""))
     if "```" in text:
         text = re.sub(r"(?m)^```\w*$", "", text)
-    sample = list(_lines(text[:1_000_000]))
+    sample = list(islice(_lines(text[:1_000_000]), 50 * SAMPLE_ROWS))
     separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate, expect))
-    if separator == " " or '"' in text:
+    if separator == " " or _needs_quotes(text, separator):
         blocks = _quoted_blocks(path, text, separator)
     else:
         blocks = _plain_blocks(text, separator)
@@ -70,10 +71,18 @@ def _lines(text: str) -> Iterator[str]:
     return (line.strip(" ") + "\n" for piece in _pieces(text) for line in piece.split("\n"))
 
 
+def _needs_quotes(text: str, separator: str) -> bool:
+    """Tell whether any quotation mark does more than wrap a plain cell, as R wraps every word."""
+    cell = f'(?:[^"{separator}\n]*|"[^"{separator}\n]*")'
+    plain = f"^{cell}(?:[{separator}\n]{cell})*$"
+    quoted = (piece for piece in _pieces(text) if '"' in piece)
+    return not all(pc.match_substring_regex(piece, plain).as_py() for piece in quoted)
+
+
 def _plain_blocks(text: str, separator: str) -> Iterator[Block]:
     done = 0
     for piece in _pieces(text):
-        rows = pc.split_pattern(pc.split_pattern(piece, "\n").values, separator)
+        rows = pc.split_pattern(pc.split_pattern(piece.replace('"', ""), "\n").values, separator)
         yield Block(rows, done + 1 + np.arange(len(rows)))
         done += len(rows)
 
@@ -81,12 +90,15 @@ def _plain_blocks(text: str, separator: str) -> Iterator[Block]:
 def _quoted_blocks(path: Path, text: str, separator: str) -> Iterator[Block]:
     """Arrow's own CSV reader takes neither rows of unequal length nor a space before a quote."""
     reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
-    count, done = 10 * SAMPLE_ROWS, 0
+    batches = iter(lambda: list(islice(reader, _BATCH_ROWS)), [])
+    arrays = (pa.array(batch, pa.list_(pa.string())) for batch in batches)
+    done = 0
     try:
-        while len(rows := pa.array(islice(reader, count), pa.list_(pa.string()))):
+        while parts := list(islice(arrays, _BLOCK_BATCHES)):
+            rows = pa.concat_arrays(parts)
             breaks = pc.count_substring(pc.binary_join(rows, ""), "\n").to_numpy()
             yield Block(rows, done + np.cumsum(1 + breaks))
-            count, done = 1 + _BLOCK_CELLS * len(rows) // (1 + len(rows.values)), reader.line_num
+            done = reader.line_num
     except csv.Error as error:
         message = f"{path}, line {reader.line_num}: {error}. Is a quotation mark unpaired?"
         raise InputError(message) from None

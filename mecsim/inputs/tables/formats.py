@@ -84,19 +84,23 @@ def read_parquet(path: Path, data: bytes) -> "pd.DataFrame":
 
 
 def read_sheet(path: Path, data: bytes) -> "pd.DataFrame":
-    """Return the cells of a workbook's first visible sheet that has any."""
+    """Return the cells of the fullest visible sheet, since a cover sheet may come first."""
     import pandas as pd
 
     with _as_damaged(path, "workbook"), warnings.catch_warnings(action="ignore"):  # of styles
         _require_size(path, sum(p.file_size for p in zipfile.ZipFile(io.BytesIO(data)).infolist()))
         book = pd.ExcelFile(io.BytesIO(data), engine="openpyxl")
-        visible = (sheet for sheet in book.book.worksheets if sheet.sheet_state == "visible")
-        filled = [s.title for s in visible if any(map(any, s.iter_rows(values_only=True)))]
+        sizes = {
+            sheet.title: sum(cell is not None for row in sheet.values for cell in row)
+            for sheet in book.book.worksheets
+            if sheet.sheet_state == "visible"
+        }
+        fullest = max(sizes, key=sizes.__getitem__)
         cells: pd.DataFrame = pd.read_excel(
-            book, (filled or [0])[0], header=None, dtype=object, na_filter=False
+            book, fullest, header=None, dtype=object, na_filter=False
         )
-    if len(filled) > 1:
-        doubt = f"{path}: only the first sheet, '{filled[0]}', was read, and not '{filled[1]}'."
+    if others := [title for title, size in sizes.items() if size and title != fullest]:
+        doubt = f"{path}: only the fullest sheet, '{fullest}', was read, and not '{others[0]}'."
         warnings.warn(doubt, MecsimWarning, stacklevel=2)
     return cells
 

@@ -8,15 +8,18 @@ from mecsim.errors import InputError
 from mecsim.inputs.tables.table import Table
 
 
-def complete_rows(table: Table, markers: Mapping[str, frozenset[str]]) -> tuple[Table, str]:
-    """Return the rows with no marker in these columns, and a sentence on any that were left out."""
+def complete_rows(
+    table: Table, markers: Mapping[str, frozenset[str]], advice: str = ""
+) -> tuple[Table, str]:
+    """Return the rows with no marker in these columns, and a sentence on any that were left out.
+
+    `advice` is for a column that has nothing else.
+    """
     gaps = {name: gap for name in markers if (gap := table.gaps(name, markers[name])).any()}
     if not gaps:
         return table, ""
     if empty := next((name for name, gap in gaps.items() if gap.all()), None):
-        raise InputError(
-            f"{table.path}: the column '{empty}' is empty. If it is not needed, name it in ignore."
-        )
+        raise InputError(f"{table.path}: the column '{empty}' is empty. {advice}".strip())
     incomplete = np.any(list(gaps.values()), axis=0)
     columns = ", ".join(list(gaps)[:10]) + (", …" if len(gaps) > 10 else "")
     if incomplete.all():

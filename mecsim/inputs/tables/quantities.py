@@ -11,7 +11,7 @@ from mecsim.inputs.tables.layout import folded
 from mecsim.inputs.tables.table import Table
 from mecsim.inputs.units import Dimension
 
-_IN_BRACKETS = re.compile(r"(.*?)[\s_]*[(\[](?:in )?([^()\[\]]+)[)\]]")
+_IN_BRACKETS = re.compile(r"(.*?)[\s_]*[(\[（](?:in )?([^()\[\]]+)[)\]）]")
 _LAST_WORD = re.compile(r"(?:(.*?)(?: in)?[\s_/]+)?([^\s_/]+)")
 _AFTER_A_NUMBER = r"^(?P<number>[+−-]?[.,]?\d.*?)[\s\x{a0}\x{202f}]*(?P<unit>[\pL%°][\pL/]*)$"
 _SPELT_OUT = {

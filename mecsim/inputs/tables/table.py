@@ -52,7 +52,7 @@ class Table:
     decimal: str | None = None
     stored_as_numbers: frozenset[str] = frozenset()  # columns that mecsim wrote out, with points
     line_word: str = "line"
-    _distinct: dict[str, tuple[list[str], NDArray[Any]]] = field(default_factory=dict, init=False)
+    _encoded: dict[str, pa.DictionaryArray] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -88,12 +88,15 @@ class Table:
     def cell(self, row: Rows, name: str) -> str:
         return str(self.cells(name)[_first(row)].as_py())
 
+    def encoded(self, name: str) -> pa.DictionaryArray:
+        if name not in self._encoded:
+            self._encoded[name] = self.cells(name).dictionary_encode()
+        return self._encoded[name]
+
     def distinct(self, name: str) -> tuple[list[str], NDArray[Any]]:
         """Return a column's values in order of first appearance, and each row's place in them."""
-        if name not in self._distinct:
-            encoded = self.cells(name).dictionary_encode()
-            self._distinct[name] = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-        return self._distinct[name]
+        encoded = self.encoded(name)
+        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
     def text(self, name: str) -> NDArray[Any]:
         """Return a column as typed, so that '007' and 'NA' stay what they are."""
@@ -154,6 +157,8 @@ class Table:
 
     def without(self, names: Container[str]) -> "Table":
         """Return the table less some columns, named as the file spells them."""
+        if not names:
+            return self
         kept = [position for position, name in enumerate(self.columns) if name not in names]
         columns = tuple(self.columns[position] for position in kept)
         return replace(self, columns=columns, arrays=[self.arrays[position] for position in kept])

@@ -133,10 +133,13 @@ def _evident_unit(table: Table, column: str, values: NDArray[np.float64]) -> str
         raise table.error(strays, column, problem)
     first, last = _SPREADSHEET_DAYS
     if first <= values.min() and values.max() <= last and np.ptp(values) < 1000:
-        table.warn(
-            f"'{column}' was read as seconds. If it holds a spreadsheet's dates, which count days, "
-            "set time_format: days. Otherwise, time_format: s ends this warning."
+        if "date" in folded(column):
+            return "days"
+        problem = (
+            f"'{table.cell(0, column)}' is ambiguous: it may be seconds, or a spreadsheet's date, "
+            "which counts days. Set time_format to s or days."
         )
+        raise table.error(0, column, problem)
     return unit
 
 

@@ -23,7 +23,10 @@ def refuse_totals(table: Table) -> None:
     """Refuse rows that are labelled as totals, if they come last or do add up."""
     for name in table.columns:
         cells = table.cells(name)
-        words = cells.filter(pc.greater_equal(cells, "A")).unique()  # no number or date is one
+        if table.cell(0, name) >= "A":
+            words = table.encoded(name).dictionary
+        else:  # numbers and dates sort before letters, and there may be millions of them
+            words = cells.filter(pc.greater_equal(cells, "A")).unique()
         labels = words.filter(pc.match_substring_regex(words, f"^(?:{PERHAPS_TOTALS.pattern})$"))
         if not len(labels):
             continue
