@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mecsim import diagnosis, plot, policies, projection
     from mecsim.api.simulation import load, run, sweep
-    from mecsim.engine.simulation import Run
+    from mecsim.engine.clock import Run
     from mecsim.errors import InputError, MecsimWarning, PluginError, RunsFailed
     from mecsim.experiment.manifest import read_results
     from mecsim.experiment.results import Results
     from mecsim.grouping import group
     from mecsim.inputs.scenario import Scenario
     from mecsim.inputs.units import Bits, Cycles, Hertz, Joules, Seconds, Share, Watts
+    from mecsim.model.column import Column
     from mecsim.model.context import Context
+    from mecsim.model.outline import Outline
     from mecsim.model.plugins import Metric, Observer, Policy
     from mecsim.model.records import Action, Decision, Knowledge, Outcome, Outcomes, Uploads
     from mecsim.model.window import Window
@@ -26,13 +28,15 @@ if TYPE_CHECKING:
 _MODULES = ("diagnosis", "plot", "policies", "projection")
 _NAMES = {
     "api.simulation": "load run sweep",
-    "engine.simulation": "Run",
+    "engine.clock": "Run",
     "errors": "InputError MecsimWarning PluginError RunsFailed",
     "experiment.manifest": "read_results",
     "experiment.results": "Results",
     "grouping": "group",
     "inputs.scenario": "Scenario",
     "inputs.units": "Bits Cycles Hertz Joules Seconds Share Watts",
+    "model.column": "Column",
+    "model.outline": "Outline",
     "model.context": "Context",
     "model.plugins": "Metric Observer Policy",
     "model.records": "Action Decision Knowledge Outcome Outcomes Uploads",
@@ -42,11 +46,11 @@ _NAMES = {
 _HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
 
 __all__ = [
-    "Action", "Bits", "Context", "CostRecord", "Cycles", "Decision", "Hertz", "InputError",
-    "Joules", "Knowledge", "Measurement", "MecsimWarning", "Metric", "Observer", "Outcome",
-    "Outcomes", "PluginError", "Policy", "Results", "Run", "RunsFailed", "Scenario", "Seconds",
-    "Share", "Uploads", "Watts", "Window", "Workload", "diagnosis", "group", "load", "plot",
-    "policies", "projection", "read_results", "run", "sweep",
+    "Action", "Bits", "Column", "Context", "CostRecord", "Cycles", "Decision", "Hertz",
+    "InputError", "Joules", "Knowledge", "Measurement", "MecsimWarning", "Metric", "Observer",
+    "Outcome", "Outcomes", "Outline", "PluginError", "Policy", "Results", "Run", "RunsFailed",
+    "Scenario", "Seconds", "Share", "Uploads", "Watts", "Window", "Workload", "diagnosis", "group",
+    "load", "plot", "policies", "projection", "read_results", "run", "sweep",
 ]  # fmt: skip
 
 

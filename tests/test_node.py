@@ -11,22 +11,27 @@ from scipy import stats
 
 import mecsim
 from mecsim import Action, Decision, Outcome
-from mecsim.engine.queue import JOB, Queue
+from mecsim.engine import node
+from mecsim.engine.stages import JOB
+from mecsim.engine.stations import Stations
 from mecsim.engine.streams import stream
 
 
-def waits(arrivals, service, cores, step, allowance=np.inf):
-    """Feed the queue window by window. Each job is its own type, to have its own service time."""
+def waits(arrivals, service, cores, step, allowance=np.inf, priority=0, by_deadline=False):
+    """Feed one station window by window. A job that it discards has a wait of NaN."""
     jobs = np.zeros(len(arrivals), JOB)
-    jobs["arrival"], jobs["allowance"] = arrivals, allowance
-    jobs["task"] = jobs["type"] = np.arange(len(jobs))
-    queue, result = Queue(len(jobs)), np.full(len(jobs), -1.0)
-    horizons = [*np.arange(step, arrivals.max() + step, step), np.inf]
-    parts = np.split(jobs, np.searchsorted(arrivals - 0.5, horizons[:-1]))
+    jobs["arrival"], jobs["allowance"], jobs["cycles"] = arrivals, allowance, service
+    jobs["task"], jobs["priority"] = np.arange(len(jobs)), priority
+    state, result = Stations.idle(1, 1, 1, 1.0, range(10**9)), np.full(len(jobs), -1.0)
+    state.nodes[["rate", "cores", "discards", "by_deadline"]] = 1, cores, True, by_deadline
+    horizons = [*np.arange(step, arrivals.max() + step, step, float), np.inf]
+    parts = np.split(jobs, np.searchsorted(arrivals, horizons[:-1]))
     for horizon, part in zip(horizons, parts, strict=True):
-        handled = queue.advance(part[::-1].copy(), horizon, cores, service, discard=True)
-        result[handled["task"]] = handled["wait"]
-    return result
+        state = state.ready_for(len(part))
+        node._take_in_order(state, part, horizon)
+        answers = state.answered()
+        result[answers["task"]] = np.where(answers["late"], np.nan, answers["latency"])
+    return result - service
 
 
 def assert_mean(samples, expected):
@@ -41,7 +46,7 @@ def test_erlang_c(cores, load):
     queued = load**cores / math.factorial(cores) / (1 - load / cores)
     chance = queued / (queued + sum(load**n / math.factorial(n) for n in range(cores)))
     waited = waits(arrivals, service, cores, step=1000)
-    assert_mean(waited > 0, chance)
+    assert_mean(waited > 1e-9, chance)
     assert_mean(waited, chance / (cores - load))
 
 
@@ -53,13 +58,13 @@ def test_pollaczek_khinchine(times):
     assert_mean(waits(arrivals, service, 1, step=1000), expected)
 
 
-def resource_finishes(arrivals, service, cores, deadlines):
+def resource_finishes(arrivals, service, cores, deadlines, ranks=None):
     env, finishes = simpy.Environment(), np.full(len(arrivals), np.nan)
-    node = simpy.Resource(env, cores)
+    cpus = simpy.PriorityResource(env, cores)
 
     def job(index):
         yield env.timeout(arrivals[index])
-        with node.request() as core:
+        with cpus.request(0 if ranks is None else ranks[index]) as core:
             yield core
             if env.now + service[index] <= deadlines[index] + 1e-12:
                 yield env.timeout(service[index])
@@ -80,6 +85,19 @@ def test_the_queue_finishes_jobs_when_a_simpy_resource_does(cores, step, allowan
     np.testing.assert_allclose(
         ours, resource_finishes(arrivals, service, cores, arrivals + allowance)
     )
+
+
+@pytest.mark.parametrize("by_deadline", [False, True])
+@pytest.mark.parametrize(("cores", "step"), [(1, 1), (3, 7), (8, 1000)])
+def test_priorities_and_deadlines_order_jobs_as_a_priority_resource_does(cores, step, by_deadline):
+    rng = np.random.default_rng(cores)
+    arrivals, service = rng.exponential(0.8 / cores, 3000).cumsum(), rng.exponential(1, 3000)
+    allowance, priority = rng.uniform(1, 20, 3000), rng.integers(0, 3, 3000)
+    ours = waits(arrivals, service, cores, step, allowance, priority, by_deadline)
+    ranks = list(zip(-priority, arrivals + allowance * by_deadline, strict=True))
+    theirs = resource_finishes(arrivals, service, cores, arrivals + allowance, ranks)
+    assert 0.02 < np.isnan(theirs).mean() < 0.5
+    np.testing.assert_allclose(arrivals + ours + service, theirs)
 
 
 @pytest.mark.parametrize("late_jobs", ["discard", "finish"])

@@ -130,15 +130,35 @@ def only_at_device_3(value, elsewhere):
 @pytest.mark.parametrize(
     ("fields", "said"),
     [
-        ({"action": only_at_device_3(Action.LOCAL, Action.DROP)}, "device 3: .*computed in time"),
-        ({"action": only_at_device_3(Action.OFFLOAD, 2), "duration": 1e-9}, "3: .*offloaded in"),
+        ({"action": only_at_device_3(Action.LOCAL, Action.DROP)}, "device 3: .*computed in .* s"),
+        (
+            {"action": only_at_device_3(Action.OFFLOAD, 2), "duration": 1e-9},
+            "3: .*in 1e-09 s, with a deadline of",
+        ),
         ({"action": only_at_device_3(256, np.int64(2))}, "device 3: the action must be"),
         ({"action": only_at_device_3(-1, Action.DROP)}, "device 3: the action must be"),
         ({"action": Action.OFFLOAD, "fake": only_at_device_3(0, -1)}, "3: .*at most one upload"),
         ({"action": Action.DROP, "fake": only_at_device_3(1, -1)}, "3: that fake is impossible"),
         ({"action": Action.DROP, "fake": only_at_device_3(65536, -1)}, "3: a fake's type"),
-        ({"action": Action.OFFLOAD, "duration": only_at_device_3(1, 3e-4)}, "3: a duration"),
-        ({"action": Action.OFFLOAD, "duration": only_at_device_3(np.nan, 3e-4)}, "3: a duration"),
+        (
+            {"action": Action.OFFLOAD, "duration": only_at_device_3(1, 3e-4)},
+            "3: the duration .*deadline of .* s, not 1",
+        ),
+        (
+            {"action": Action.OFFLOAD, "duration": only_at_device_3(0, 3e-4)},
+            "3: the duration must be above",
+        ),
+        (
+            {"action": Action.DROP, "power": only_at_device_3(2, 1)},
+            "3: the power .*at most 1, not 2",
+        ),
+        ({"action": Action.DROP, "frequency": only_at_device_3(-1, 0)}, "3: the frequency"),
+        ({"action": Action.DROP, "band": only_at_device_3(1, np.nan)}, "3: .*sharing: active"),
+        ({"action": Action.OFFLOAD, "share": only_at_device_3(1.5, 1)}, "3: the share"),
+        ({"action": Action.OFFLOAD, "delay": only_at_device_3(0.5, 0)}, "3: delay must be a whole"),
+        ({"action": Action.OFFLOAD, "delay": only_at_device_3(1, 0)}, "3: .*cannot be offloaded"),
+        ({"action": Action.OFFLOAD, "padded_size": only_at_device_3(1, 1e9)}, "3: .*own size"),
+        ({"action": Action.OFFLOAD, "node": only_at_device_3(1, 0)}, "3: the node .*at most 0"),
         ({"action": np.zeros(11)}, "must hold integers"),
         ({"action": np.zeros(4, int)}, "broadcast"),
     ],
@@ -192,7 +212,9 @@ def test_an_observer_is_shown_only_uploads():
             return {"tasks": sum((uploads.type >= 0).sum() for uploads in shown)}
 
     row = run({"metrics": [Counting], "policies": ["pcosa"]}).runs.iloc[0]
-    assert set(vars(shown[0])) == {"start", "type"}
+    assert {name for name in dir(shown[0]) if name[0] != "_"} == {
+        *("start", "type", "length", "bits", "first", "node")
+    }
     assert row["Counting.tasks"] == pytest.approx(row.tasks * (row.offload_rate + row.fake_rate))
 
 
@@ -216,8 +238,6 @@ def test_a_workload_runs_once_for_each_setting(random, measurements):
     assert len(calls) == measurements
     assert runs["type.t.draw"].nunique() == measurements // 2
     assert runs["latency_p99_s"].eq(1e-4).all()
-    with pytest.raises(mecsim.InputError, match="longer than the slot"):
-        run(settings | {"slot": 5e-5, "tasks.deadline": 5e-5})
 
 
 def test_the_split_inference_example():
@@ -300,14 +320,14 @@ def test_a_task_may_take_no_work(policy):
     assert np.isfinite(row.energy_per_task_j)
 
 
-def test_a_workloads_deadline_must_fit_the_slot_wherever_it_comes_from():
+def test_a_workload_sets_its_deadline_within_the_limit():
     def with_due(due):
         return {"slot": "0.1 ms", "tasks.types": {"free": {"workload": Free, "due": due}}}
 
     assert (record("local", with_due(1e-4)).deadline == 1e-4).all()
-    for due in (None, 2e-4):
-        with pytest.raises(mecsim.InputError, match="longer than the slot"):
-            run(with_due(due))
+    assert (record("local", with_due(2e-4)).deadline == 2e-4).all()
+    with pytest.raises(mecsim.InputError, match="open tasks"):
+        run(with_due(1e4))
 
 
 def test_a_default_may_have_a_unit():

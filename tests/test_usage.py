@@ -78,13 +78,6 @@ def test_users_that_differ_only_in_case_stay_apart_with_a_warning(tmp_path):
     assert set(results.devices["user"]) == {"Zoe", "ZOE"}
 
 
-def test_the_deadline_of_types_that_only_the_file_names_must_fit_the_slot(tmp_path):
-    (path := tmp_path / "log.csv").write_text(LOG, encoding="utf-8")
-    tasks = {"profiles": {"file": path}, "types": {"maps": {"deadline": "0.1 ms"}}}
-    with pytest.raises(mecsim.InputError, match=r"tasks\.deadline.*longer than the slot"):
-        mecsim.load({"slot": "0.1 ms", "tasks": tasks})
-
-
 def test_a_legacy_encoding_is_never_guessed_in_silence(tmp_path, read):
     assert (
         list(read(LOG.replace("ë", "e").encode("gbk"), encoding="gbk").context.type_names) == TYPES
@@ -152,7 +145,7 @@ def test_paths_are_relative_to_the_file_or_to_the_working_folder(cli, tmp_path):
     said = cli("validate", usage, *own).out
     assert "up to 60 tasks" in said
     assert "usage.csv: 3 users, and the types maps, 视频" in said
-    assert "profile file's 3" in cli("validate", usage, *own, "--set", "devices.count=4").err
+    assert "than the 3 in" in cli("validate", usage, *own, "--set", "devices.count=4").err
 
 
 def test_the_real_log(real_data):

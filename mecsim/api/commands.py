@@ -79,9 +79,9 @@ def validate(path: Path, settings: Sequence[str]) -> None:
         with progress_bar() as progress:
             plan = Plan(scenario, progress)
             plan.prepare(progress)
-        for profiles, usage in plan.cases.usage.items():
+        for file, usage in plan.cases.files.usage.items():
             types = textwrap.shorten(", ".join(usage.types), 400, placeholder=" …")
-            say(f"{profiles.file}: {len(usage.users):,} users, and the types {types}")
+            say(f"{file}: {len(usage.users):,} users, and the types {types}")
         for warning in plan.warnings:
             complain("warning", warning)
         say(

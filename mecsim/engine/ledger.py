@@ -1,68 +1,112 @@
-"""Running totals of every outcome, and the columns that follow from them."""
+"""Running totals of every outcome, and the tables that follow from them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mecsim.engine.node import SERVICE
-from mecsim.engine.series import Series, ratio
-from mecsim.model.arrays import Floats, Integers, Records, compiled
-from mecsim.model.context import Context
+from mecsim.engine.book import Page
+from mecsim.engine.columns import columns_of
+from mecsim.engine.latencies import Latencies, count_latency
+from mecsim.engine.series import Series
+from mecsim.engine.stages import Stage
+from mecsim.engine.world import World
+from mecsim.model.arrays import Floats, Integers, Records, compiled, ratio
 from mecsim.model.prices import NONE
-from mecsim.model.records import DROP, LATE, LOCAL, OFFLOAD, Outcomes
+from mecsim.model.records import DROP, LATE
 
-# A cell of totals holds a count for each outcome, LOCAL to LATE, and then these.
+# One cell of totals fills one line of the cache: a count for each outcome, and then the others.
+_CELL = ("local", "offloaded", "dropped", "late", "fakes", "energy", "fake_energy", "latency")
 _FAKES, _ENERGY, _FAKE_ENERGY, _LATENCY = range(4, 8)
-_CELL = 8
-_SLOT_TOTALS = np.dtype(
-    [(name, "f8") for name in ("tasks", "energy", "drop", "late", "fake", "uploads", "cycles")]
-)
-
-# Latencies are binned by their leading bits: 128 bins an octave, so under 0.8% wide.
-_DISCARDED_BITS = 52 - 7
-_LATENCY_BINS = 128 * 24
+_BY_SLOT = ("energy", "tasks", "drop", "late", "fake", "uploads")
 
 
 class Ledger:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._cells = np.zeros((context.device_count, context.type_count, _CELL))
-        # By type and bin, from two slots down: the count, and the largest latency seen.
-        self._latencies = np.zeros((context.type_count, _LATENCY_BINS, 2))
-        self._top_bin = int(np.float64(2 * context.slot).view(np.int64) >> _DISCARDED_BITS)
-        self._series = Series(context.slots, context.slot)
-        self._capacity = 0.0  # in core-slots
+    def __init__(self, world: World, series: Series) -> None:
+        self._world, self._series = world, series
+        shape = world.device_count, len(world.types)
+        self._cells = np.zeros((*shape, len(_CELL)))
+        self._unsent, self._starved = np.zeros((2, *shape))
+        self._others: dict[str, Floats] = {}  # tallies that most runs never start
+        longest = world.scenario.slot * world.longest_deadline_slots
+        self._latencies = Latencies(len(world.types), longest)
 
-    def add(self, outcomes: Outcomes, context: Context) -> None:
-        """Enter final outcomes, which all came about under one context."""
-        cycles = np.append(0.0, context._prices.costs["edge_cycles"])
-        by_slot = _enter(
-            outcomes.type, outcomes._results, cycles, self._top_bin, self._cells, self._latencies
-        )
-        for name in ("tasks", "energy", "drop", "late", "fake", "uploads"):
-            self._series.record(name, outcomes.start, by_slot[name])
-        if edge := context.edge:
-            offered = by_slot["cycles"] / (edge.frequency * context.slot)
-            self._series.record("offered_cores", outcomes.start, offered)
-            self._series.record("cores", outcomes.start, np.full(len(offered), float(edge.cores)))
-            self._capacity += edge.cores * len(offered)
+    def add(self, page: Page) -> None:
+        tasks, results, latencies = page.tasks, page.results, self._latencies
+        assert results is not None
+        totals = self._cells, self._unsent, self._starved, latencies.bins, latencies.top
+        for name, values in zip(_BY_SLOT, _enter(tasks.type, results, *totals), strict=True):
+            self._series.record(name, page.start, values)
+        if tasks.slipped is not None:
+            self._tally("slipped", tasks.type, tasks.slipped)
+        if page.share is not None or tasks.work.position is not tasks.type:
+            share, sent = page.outcomes().share, results["sent"]
+            usual = self._world.prices.costs["edge_cycles"][tasks.type] * sent
+            self._tally("kept", tasks.type, sent - share)
+            self._tally("extra_load", tasks.type, share * tasks.work.of("edge_cycles") - usual)
 
     def uploads(self) -> Floats:
         """Devices × types: what the node saw, fakes included."""
-        counts: Floats = self._cells[..., [int(OFFLOAD), int(LATE), _FAKES]].sum(axis=2)
-        return counts
+        tallies = self._tallies()
+        return tallies["sent"] + tallies["fakes"]
 
-    def by_device(self) -> dict[str, Floats]:
-        return _rates(self._cells.sum(axis=1), self._penalties().sum(axis=1))
+    def tables(self, stages: Sequence[Stage]) -> dict[str, dict[str, Any]]:
+        tallies = self._tallies()
+        by_device = {name: cells.sum(axis=1) for name, cells in tallies.items()}
+        by_type = {name: cells.sum(axis=0) for name, cells in tallies.items()}
+        by_type |= dict.fromkeys(("busy", "served", "waited"), np.zeros(len(self._world.types)))
+        by_device["idle"] = self._world.idle_power * self._world.measured_seconds
+        shared: dict[str, Any] = {"capacity": 0}
+        for stage in stages:
+            by_device |= stage.by_device()
+            by_type |= stage.by_type()
+            shared |= stage.overall()
+        overall = {n: np.sum(v, keepdims=True) for n, v in (by_device | by_type).items()}
+        overall["fairness"] = _jain_index(ratio(by_device["cost"], by_device["tasks"]))
+        for table, pooled in ((overall, True), (by_type, False)):
+            table |= {f"p{n}": self._latencies.percentiles(n, pooled=pooled) for n in (95, 99)}
+        del by_device["load"]
+        tables = {
+            "runs": columns_of(overall | shared),
+            "devices": columns_of(by_device),
+            "types": columns_of(by_type | shared),
+            "series": self._over_time(),
+            "latency": self._latencies.table(),
+        }
+        for stage in stages:
+            for name, columns in stage.tables().items():
+                tables[name] = {**columns, **tables.get(name, {})}
+        return tables
 
-    def by_type(self, service: Records | None) -> dict[str, Floats]:
-        return self._with_node(np.eye(self._context.type_count), service)
+    def _tally(self, name: str, types: Integers, values: Any) -> None:
+        rows, devices = np.nonzero(values)
+        if name not in self._others:
+            self._others[name] = np.zeros(self._unsent.shape)
+        np.add.at(self._others[name], (devices, types[rows, devices]), values[rows, devices])
 
-    def overall(self, service: Records | None) -> dict[str, float]:
-        columns = self._with_node(np.ones((1, self._context.type_count)), service)
-        return {name: values[0].item() for name, values in columns.items()}
+    def _tallies(self) -> dict[str, Floats]:
+        """Arrays of devices × types."""
+        world = self._world
+        cells = dict(zip(_CELL, np.moveaxis(self._cells, 2, 0), strict=True)) | self._others
+        finished, missed = cells["local"] + cells["offloaded"], cells["dropped"] + cells["late"]
+        energy = cells["energy"] + cells["fake_energy"]
+        sent = cells["offloaded"] + cells["late"] - self._unsent
+        penalties = missed * world.drop_costs[world.device_class]
+        cycles = world.prices.costs["edge_cycles"]
+        return cells | {
+            "tasks": finished + missed,
+            "finished": finished,
+            "missed": missed,
+            "energy": energy,
+            "cost": energy + penalties + world.scenario.tasks.latency_weight * cells["latency"],
+            "sent": sent,
+            "shares": sent - cells.get("kept", 0),
+            "load": (sent + cells["fakes"]) * cycles + cells.get("extra_load", 0),
+            "fake_load": cells["fakes"] * cycles,
+            **({"starved": self._starved} if world.scenario.devices.have_batteries else {}),
+        }
 
-    def over_time(self) -> dict[str, Floats]:
+    def _over_time(self) -> dict[str, Floats]:
         means = self._series.means()
         tasks = means.pop("tasks")
         return {
@@ -70,81 +114,36 @@ class Ledger:
             "energy_per_task_j": ratio(means.pop("energy"), tasks),
             **{f"{name}_rate": ratio(means.pop(name), tasks) for name in ("drop", "late", "fake")},
             "uploads_per_slot": means.pop("uploads"),
-            **means,
-        }
-
-    def _penalties(self) -> Floats:
-        missed: Floats = self._cells[..., DROP] + self._cells[..., LATE]
-        return missed * self._context.drop_cost
-
-    def _with_node(self, pools: Floats, service: Records | None) -> dict[str, Floats]:
-        """The columns for sets of types, where each row of `pools` marks the types of one set."""
-
-        def pooled(by_type: Floats) -> Floats:
-            return np.array([by_type[pool > 0].sum(axis=0) for pool in pools])
-
-        cells = self._cells.sum(axis=0)
-        columns = _rates(pooled(cells), pooled(self._penalties().sum(axis=0)))
-        for percent in (95, 99):
-            found = [_percentile(self._latencies[pool > 0], percent) for pool in pools]
-            columns[f"latency_p{percent}_s"] = np.array(found)
-        if service is None:
-            service = np.zeros(len(cells), SERVICE)
-            service["served"] = cells[:, OFFLOAD]
-        cycles = self._context._prices.costs["edge_cycles"]
-        load = pooled(self.uploads().sum(axis=0) * cycles)
-        return columns | {
-            "wait_mean_s": ratio(pooled(service["waited"]), pooled(service["served"])),
-            "utilisation": ratio(pooled(service["busy"]), self._capacity),
-            "fake_load_share": ratio(pooled(cells[:, _FAKES] * cycles), load),
+            **dict(sorted(means.items(), key=lambda pair: pair[0].startswith("policy."))),
         }
 
 
-def _rates(cells: Floats, penalties: Floats) -> dict[str, Floats]:
-    tasks = cells[:, :_FAKES].sum(axis=1)
-    energy = cells[:, _ENERGY] + cells[:, _FAKE_ENERGY]
-    return {
-        "tasks": tasks.astype(np.int64),
-        "energy_per_task_j": ratio(energy, tasks),
-        "cost_per_task_j": ratio(energy + penalties, tasks),
-        "local_rate": ratio(cells[:, LOCAL], tasks),
-        "offload_rate": ratio(cells[:, OFFLOAD], tasks),
-        "drop_rate": ratio(cells[:, DROP], tasks),
-        "late_rate": ratio(cells[:, LATE], tasks),
-        "miss_rate": ratio(cells[:, DROP] + cells[:, LATE], tasks),
-        "fake_rate": ratio(cells[:, _FAKES], tasks),
-        "fake_energy_per_task_j": ratio(cells[:, _FAKE_ENERGY], tasks),
-        "latency_mean_s": ratio(cells[:, _LATENCY], cells[:, LOCAL] + cells[:, OFFLOAD]),
-    }
-
-
-def _percentile(bins: Floats, percent: int) -> float:
-    """The largest latency in the bin that holds a percentile, over some types' bins."""
-    counts, largest = bins[:, ::-1, 0].sum(axis=0).cumsum(), bins[:, ::-1, 1].max(axis=0)
-    if not counts[-1]:
-        return np.nan
-    return float(largest[np.searchsorted(100 * counts, percent * counts[-1])])
+def _jain_index(costs: Floats) -> Floats:
+    costs = costs[np.isfinite(costs)]
+    if not costs.any():
+        return np.array([1.0 if len(costs) else np.nan])
+    costs = costs / costs.max()
+    return np.array([costs.mean() ** 2 / (costs**2).mean()])
 
 
 @compiled
 def _enter(
     types: Integers,
     results: Records,
-    cycles_by_symbol: Floats,
-    top_bin: int,
     cells: Floats,
+    unsent: Floats,
+    starved: Floats,
     latencies: Floats,
-) -> Records:
-    """Add to the cells and the latencies, and return each slot's totals."""
-    by_slot = np.empty(len(types), _SLOT_TOTALS)
+    top_bin: int,
+) -> Floats:
+    """Add to the totals, and return each slot's own."""
+    by_slot = np.empty((len(_BY_SLOT), len(types)))
     for row in range(len(types)):
-        tasks = drops = late = fakes = uploads = 0
-        energy = cycles = 0.0
+        tasks = drops = late = fakes = sent = 0
+        energy = 0.0
         for device in range(types.shape[1]):
             result, task_type = results[row, device], types[row, device]
             energy += result.energy + result.fake_energy
-            cycles += cycles_by_symbol[result.upload + 1]
-            uploads += result.upload != NONE
             # With no fake these add zero, which is quicker than a mispredicted branch. Unsigned
             # indices spare Numba a check for negative ones.
             faked, fake = result.fake != NONE, np.uint16(max(result.fake, 0))
@@ -153,19 +152,20 @@ def _enter(
             cells[device, fake, _FAKE_ENERGY] += result.fake_energy
             if task_type == NONE:
                 continue
-            tasks += 1
-            drops += result.outcome == DROP
-            late += result.outcome == LATE
             kind, outcome = np.uint16(task_type), np.uint8(result.outcome)
+            tasks += 1
+            drops += outcome == DROP
+            late += outcome == LATE
+            sent += result.sent
             latency: Any = np.fmax(result.latency, 0.0)
             cells[device, kind, outcome] += 1
             cells[device, kind, _ENERGY] += result.energy
             cells[device, kind, _LATENCY] += latency
-            leading: Any = np.float64(latency).view(np.int64) >> _DISCARDED_BITS
-            index = np.uint64(min(max(top_bin - leading, 0), _LATENCY_BINS - 1))
-            latencies[kind, index, 0] += outcome < DROP
-            latencies[kind, index, 1] = max(latencies[kind, index, 1], latency)
-        total = by_slot[row]
-        total.tasks, total.drop, total.late, total.fake = tasks, drops, late, fakes
-        total.energy, total.uploads, total.cycles = energy, uploads, cycles
+            count_latency(latencies, top_bin, kind, latency, outcome < DROP)
+            if result.starved | ((outcome == LATE) & (not result.sent)):
+                starved[device, kind] += result.starved
+                unsent[device, kind] += (outcome == LATE) & (not result.sent)
+        by_slot[0, row] = energy
+        for position, count in enumerate((tasks, drops, late, fakes, sent + fakes)):
+            by_slot[1 + position, row] = count
     return by_slot

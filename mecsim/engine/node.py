@@ -1,155 +1,141 @@
-"""The finite edge node: a SimPy process that queues each window's uploads and answers them."""
+"""The edge node: jobs in, answers out."""
 
 import math
-from collections.abc import Generator
-from typing import Any, NamedTuple
+from collections.abc import Mapping
 
 import numpy as np
-import simpy
 
-from mecsim.engine.queue import FAKE, JOB, Queue
+from mecsim.engine import stations
+from mecsim.engine.series import Series
+from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Stage
+from mecsim.engine.stations import Stations
 from mecsim.engine.world import World
-from mecsim.model.arrays import Floats, Records, compiled
-from mecsim.model.context import Context
-from mecsim.model.prices import NONE
-from mecsim.model.records import LATE, OFFLOAD, RESULT, Outcomes
-from mecsim.model.window import Window
-
-# By type: the core time used within the run, and the real jobs served with their total wait.
-SERVICE = np.dtype([("busy", "f8"), ("served", "f8"), ("waited", "f8")])
-_NO_RESULTS = np.empty(0, RESULT)
+from mecsim.model.arrays import Floats, Integers, Records, compiled, in_place
 
 
-class Delivery(NamedTuple):
-    """One window's uploads, and the outcomes that may still be waiting for an answer."""
+class InstantNode(Stage):
+    """The paper's node, which takes no time. Any other answers the same questions."""
 
-    window: Window
-    results: Records
-    context: Context
-    earlier: Outcomes | None  # the block of slots before the current one
-    current: Outcomes
+    answers_at_once = True
+    reach = 0  # the most slots after its own in which a task can still be answered in time
+
+    def serve(self, jobs: Records, slots: range, world: World) -> Records:
+        """Take in the uploads that ended in some slots, and answer what can be by their end."""
+        if not len(jobs):
+            return NO_COMPLETIONS
+        jobs = jobs[~jobs["fake"]]
+        answers = np.zeros(len(jobs), COMPLETION)
+        answers["task"], answers["latency"] = jobs["task"], jobs["elsewhere"]
+        answers["late"] = jobs["allowance"] < -1e-9
+        return answers
+
+    def drain(self, world: World) -> Records:
+        """Answer what is left at the end of the run."""
+        return NO_COMPLETIONS
+
+    def backlogs(self, world: World) -> Floats:
+        """By node, the seconds of one core's work that are queued or in service."""
+        return np.zeros(1)
+
+    def align(self, leaders: Integers) -> None:
+        """Give each device the slot phase of another."""
 
 
-class Node:
-    def __init__(self, env: simpy.Environment, world: World, context: Context) -> None:
-        self.inbox = simpy.Store(env)
-        self.service = np.zeros(context.type_count, SERVICE)
-        self._queue = Queue(context.type_count)
-        self._phases = world.phases()
-        self._ties = world.stream("ties")
-        env.process(self._work())
+class QueuedNode(InstantNode):
+    """One queue for several cores."""
 
-    def backlog(self, context: Context) -> float:
-        """The seconds of one core's work that are queued or in service."""
-        return self._queue.backlog(_service_times(context)) * context.slot
+    answers_at_once = False
 
-    def drain(self, context: Context, last: Outcomes) -> None:
-        """Serve what is left at the end of the run."""
-        self._advance(np.empty(0, JOB), math.inf, context, None, last)
+    def __init__(self, world: World, series: Series, count: int = 1) -> None:
+        self.reach = world.longest_deadline_slots
+        sizes = count, len(world.types), world.device_count
+        self._stations = Stations.idle(*sizes, world.scenario.slot, world.measured_slots)
+        self._phases, self._ties = world.phases(), world.stream("ties")
+        self._in_flight = NO_JOBS  # handed over, but arriving after the last horizon
+        self._series = series
+        self._capacity = np.zeros(count)  # in core-slots
+        self._configured_for: World | None = None
 
-    def _work(self) -> Generator[simpy.Event, Any, None]:
-        while True:
-            window, results, context, earlier, current = yield self.inbox.get()
-            assert context.edge
-            jobs = _jobs(
-                window.start,
-                results,
-                window.deadline,
-                context._prices.set_aside(results["upload"], window.gain),
-                self._phases,
-                self._ties.random(window.shape),
-                _service_times(context),
-                context.edge.queue_margin,
-                context.slot,
+    def serve(self, jobs: Records, slots: range, world: World) -> Records:
+        self._configure_once(world)
+        ties = self._ties.random((len(slots), len(self._phases)))
+        cycles = _stamp(jobs, slots.start, self._phases, ties)
+        nodes = self._stations.nodes
+        if slots.start in world.measured_slots:
+            self._capacity += nodes["cores"] * len(slots)
+            self._series.record("offered_cores", slots.start, cycles / nodes["rate"][0])
+            self._series.record(
+                "cores", slots.start, np.full(len(slots), float(nodes["cores"].sum()))
             )
-            self._advance(jobs, float(window.start + len(results)), context, earlier, current)
+        return self._advance(jobs, float(slots.stop))
 
-    def _advance(
-        self,
-        jobs: Records,
-        horizon: float,
-        context: Context,
-        earlier: Outcomes | None,
-        current: Outcomes,
-    ) -> None:
-        edge, service = context.edge, _service_times(context)
+    def drain(self, world: World) -> Records:
+        return self._advance(NO_JOBS, math.inf)
+
+    def backlogs(self, world: World) -> Floats:
+        self._configure_once(world)
+        return self._stations.backlogs() * world.scenario.slot
+
+    def align(self, leaders: Integers) -> None:
+        self._phases = self._phases[leaders]
+
+    def by_type(self) -> Mapping[str, Floats]:
+        return {name: self._stations.by_type[name] for name in ("busy", "served", "waited")}
+
+    def overall(self) -> Mapping[str, float]:
+        return {"capacity": self._capacity.sum()}
+
+    def _configure_once(self, world: World) -> None:
+        if world is not self._configured_for:
+            self._configure(world)
+            self._configured_for = world
+
+    def _configure(self, world: World) -> None:
+        edge, nodes = world.scenario.edge, self._stations.nodes
         assert edge
-        discard = edge.late_jobs == "discard"
-        handled = self._queue.advance(jobs, horizon, edge.cores, service, discard=discard)
-        _answer(
-            handled,
-            service,
-            context.slot,
-            context.slots,
-            current.start * context.device_count,
-            earlier._results.ravel() if earlier else _NO_RESULTS,
-            current._results.ravel(),
-            self.service,
-        )
+        nodes["cores"], nodes["rate"] = edge.cores, edge.frequency * world.scenario.slot
+        nodes["discards"] = edge.late_jobs == "discard"
+        nodes["by_deadline"] = edge.discipline == "edf"
 
+    def _advance(self, jobs: Records, horizon: float) -> Records:
+        order = np.argsort(np.concatenate([self._in_flight["arrival"], jobs["arrival"]]))
+        arrived, self._in_flight = _lined_up(self._in_flight, jobs, order, horizon)
+        self._stations = self._stations.ready_for(len(arrived))
+        self._take(arrived, horizon)
+        return self._stations.answered()
 
-def _service_times(context: Context) -> Floats:
-    """By type, in slots."""
-    assert context.edge
-    times: Floats = context._prices.costs["edge_cycles"] / (context.edge.frequency * context.slot)
-    return times
+    def _take(self, jobs: Records, horizon: float) -> None:
+        _take_in_order(self._stations, jobs, horizon)
 
 
 @compiled
-def _jobs(
-    start: int,
-    results: Records,
-    deadline: Floats,
-    set_aside: Floats,
-    phases: Floats,
-    ties: Floats,
-    service: Floats,
-    margin: float,
-    slot: float,
-) -> Records:
-    """Turn uploads into jobs. A task comes with the latency it would have with no wait."""
-    jobs = np.empty(results.size, JOB)
-    count = 0
-    for row in range(results.shape[0]):
-        for device in range(results.shape[1]):
-            result, job = results[row, device], jobs[count]
-            if result.upload == NONE:
-                continue
-            real = result.fake == NONE
-            duration = result.latency + margin if real else slot
-            sent = (duration - set_aside[row, device]) / slot
-            job.arrival = (start + row) + (phases[device] + sent)
-            job.allowance = (deadline[row, device] - result.latency) / slot + service[result.upload]
-            job.task = (start + row) * results.shape[1] + device if real else FAKE
-            job.type, job.tie = result.upload, ties[row, device]
-            if real:
-                job.elsewhere = result.latency - service[result.upload] * slot
-                result.latency = math.nan
-            count += 1
-    return jobs[:count]
-
-
-@compiled
-def _answer(
-    jobs: Records,
-    service: Floats,
-    slot: float,
-    end: int,
-    first_current: int,
-    earlier: Records,
-    current: Records,
-    totals: Records,
-) -> None:
+def _stamp(jobs: Records, start: int, phases: Floats, ties: Floats) -> Floats:
+    """Put the jobs on the node's clock, and return the cycles offered in each slot."""
+    cycles = np.zeros(len(ties))
     for job in jobs:
-        total = totals[job.type]
-        if not math.isnan(job.wait):
-            total.busy += max(min(service[job.type], end - job.arrival - job.wait), 0)
-            total.served += job.task != FAKE
-            total.waited += job.wait * slot if job.task != FAKE else 0
-        position = job.task - first_current
-        # An answer to anything older is long overdue, and that task is on the books as late.
-        if job.task != FAKE and position >= -len(earlier):
-            result = current[position] if position >= 0 else earlier[position]
-            result.outcome = LATE if job.late else OFFLOAD
-            if not job.late:
-                result.latency = job.elsewhere + (job.wait + service[job.type]) * slot
+        row, device = divmod(np.uint32(job.cell), np.uint32(len(phases)))
+        job.arrival = (start + row) + (phases[device] + job.arrival)
+        job.tie = ties[row, device]
+        cycles[row] += job.cycles
+    return cycles
+
+
+@compiled
+def _lined_up(
+    in_flight: Records, jobs: Records, order: Integers, horizon: float
+) -> tuple[Records, Records]:
+    """The jobs that arrive before the horizon, in order, and the others."""
+    line, carried, arrived = np.empty(len(order), JOB), len(in_flight), 0
+    for position, index in enumerate(order):
+        line[position] = in_flight[index] if index < carried else jobs[index - carried]
+        arrived += line[position].arrival < horizon
+    return line[:arrived], line[arrived:]
+
+
+@in_place
+def _take_in_order(state: Stations, jobs: Records, horizon: float) -> None:
+    for position in range(len(jobs)):
+        job = jobs[position]
+        alone = position + 1 == len(jobs) or jobs[position + 1].arrival > job.arrival
+        stations.arrive(state, 0, job, alone)
+    stations.catch_up(state, horizon)

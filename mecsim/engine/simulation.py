@@ -1,60 +1,37 @@
-"""One run. SimPy owns time, counted in slots, and the clock works a window of them at once."""
+"""One run, stepped from outside:
+
+    while not simulation.done:
+        simulation.apply(policy.decide(simulation.observe()))
+
+It draws a block of slots at once, and accounts for the decisions when the block ends or when
+somebody asks how things stand.
+"""
 
 import math
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-import simpy
 
+from mecsim.engine.assembly import assemble, refit
+from mecsim.engine.audience import Audience, Listener
+from mecsim.engine.book import Book
+from mecsim.engine.clock import Clock, Run, Steps
 from mecsim.engine.ledger import Ledger
-from mecsim.engine.node import Delivery, Node
+from mecsim.engine.orders import Decisions, Impossible, checked
 from mecsim.engine.series import Series
-from mecsim.engine.settlement import settle
-from mecsim.engine.source import Source
+from mecsim.engine.traffic import no_arrivals
 from mecsim.engine.world import World
-from mecsim.inputs.documents import Key
-from mecsim.inputs.events import after_event, first_slot, in_time_order
+from mecsim.errors import PluginError
 from mecsim.inputs.sections import Privacy
-from mecsim.inputs.units import TIME
-from mecsim.model.arrays import Floats, read_only
-from mecsim.model.context import Context
+from mecsim.model.arrays import Floats, Integers, read_only
+from mecsim.model.block import Block
 from mecsim.model.plugins import Metric, Observer, Policy
-from mecsim.model.records import LATE, PENDING, RESULT, Knowledge, Outcomes, Uploads
-from mecsim.model.window import Window
-
-Steps = Generator[simpy.Event, Any, None]
+from mecsim.model.records import DROP, Air, Decision, Outcomes
+from mecsim.model.window import Waiting, Window
 
 _TASKS_AT_ONCE = 32_768  # about what the processor's cache holds
-
-
-class _Failed(Exception):
-    pass
-
-
-class Run:
-    """What a user's SimPy process is handed."""
-
-    def __init__(self, simulation: "Simulation", position: int) -> None:
-        self.env = simulation.env
-        self.rng = simulation.world.stream("process", position)
-        self._simulation = simulation
-        self._source: Key = ("processes", position)
-
-    @property
-    def backlog(self) -> float:
-        """The seconds of one core's work that the node holds."""
-        return self._simulation.backlog
-
-    def slots(self, time: float | str) -> int:
-        """Convert a time such as '5 s' into slots, rounding up."""
-        return first_slot(self._simulation.world.scenario, TIME.to_si(time))
-
-    def set(self, changes: Mapping[str, Any]) -> None:
-        """Change the channel, the arrivals or the node from the next slot boundary on."""
-        self._simulation.change(changes, self._source)
+_DRAINED_AT_ONCE = 64  # slots
 
 
 class Simulation:
@@ -62,138 +39,175 @@ class Simulation:
         self,
         world: World,
         label: str,
-        policy: Policy,
         privacy: Privacy,
         metrics: Sequence[Metric | Observer] = (),
         processes: Sequence[Callable[[Run], Steps]] = (),
-        listeners: Sequence[Callable[[Outcomes], None]] = (),
+        listeners: Sequence[Listener] = (),
     ) -> None:
-        self.env = simpy.Environment()
-        self.world = world
-        self.warnings: dict[str, None] = {}
-        self.context = world.context(privacy, world.stream("policy"), self._warn)
-        self.ledger = Ledger(self.context)
-        self.own_series = Series(self.context.slots, self.context.slot)
-        self.node = Node(self.env, world, self.context) if self.context.edge else None
-        self._label, self._policy, self._metrics = label, policy, metrics
-        self._processes, self._listeners = processes, listeners
-        self._source = Source(world, self.context)
-        self._error: Exception | None = None
-        self._stale = False  # whether an event has outdated the context
-        # A task is answered in time by the end of the next slot or not at all, so outcomes are
-        # final once one more block of slots has passed.
-        self._open: list[tuple[Outcomes, Context]] = []
-
-    def run(self) -> None:
         # Freeing one large array teaches glibc to keep freed memory. Otherwise it hands each
         # block's arrays back to the system, and page faults take a quarter of the time.
         np.empty(16 << 20, np.uint8)
-        self._policy.setup(self.context)
-        for metric in self._metrics:
-            self._set_up(metric)
-        for event, source in in_time_order(self.world.scenario):
-            self.env.process(self._event(event.at, event.set, source))
-        for position, process in enumerate(self._processes):
-            self.env.process(self._guarded(process(Run(self, position))))
-        with suppress(_Failed):
-            self.env.run(until=self.env.process(self._guarded(self._clock())))
-        if self._error:
-            raise self._error
-        if self.node:
-            self.node.drain(self.context, self._open[-1][0])
-        self._close(*self._open.pop())
-        self._policy.finish()
+        self.world, self.label = world, label
+        self.warnings: dict[str, None] = {}
+        self.context = world.context(privacy, world.stream("policy"), self._warn)
+        self.now = 0  # the next slot to decide
+        self.done = False
+        self.steers_drain = False
+        self._series = Series(world.measured_slots, world.scenario.slot)
+        self._stages = assemble(world, self._series)
+        self._book, self.ledger = Book(world.device_count), Ledger(world, self._series)
+        self._audience = Audience(world, self.context, metrics, listeners)
+        self._clock = Clock(world, processes, lambda: float(self.node_backlogs().sum()))
+        self._block: Block | None = None
+        self._window: Window | None = None
+        self._settled = 0  # the first slot that is not accounted for
+        self._air: list[Air] = []
 
-    def change(self, changes: Mapping[str, Any], source: Key) -> None:
-        self.world = replace(self.world, scenario=after_event(self.world.scenario, changes, source))
-        self._stale = True
+    def observe(self, *, windowed: bool = False) -> Window:
+        """The next slot or, if `windowed`, all that are drawn. An event may renew `context`."""
+        if self.done:
+            raise PluginError("the run is over.")
+        block = self._block or self._draw()
+        kind = Window if windowed else self._stages.one_slot_window
+        self._window = kind(self, block, self.now - block.start, one_slot=not windowed)
+        return self._window
 
-    @property
-    def backlog(self) -> float:
-        return self.node.backlog(self.context) if self.node else 0.0
+    def apply(self, decision: Decision) -> None:
+        """Carry out a decision on the slots last observed. After the last, open work drains."""
+        self._take(decision)
+        while self.now >= self.context.slots and not (self.done or self.steers_drain):
+            self.observe(windowed=True)
+            self._take(Decision(action=DROP))
+
+    def settle(self) -> None:
+        """Account for the decisions so far. An impossible one raises a `PluginError`."""
+        if self._block is None or self._settled == self.now:
+            return
+        part = self._block.rows(self._settled - self._block.start, self.now - self._block.start)
+        slots, stages, book = range(self._settled, self.now), self._stages, self._book
+        given, draining = self._decisions.given_for(part), slots.start >= self.context.slots
+        if draining:
+            given.pop("fake", None)
+        try:
+            orders = checked(given, part, self.context)
+            refit(stages, orders, self.world, self._series)
+            report = stages.devices.work(part, orders)
+        except Impossible as fault:
+            row, device = divmod(fault.cell, self.context.device_count)
+            where = f"policy '{self.label}', slot {part.start + row}, device {device}"
+            raise PluginError(f"{where}: {fault}.") from None
+        if not draining:
+            book.enter(report.entries, orders.share, final=not self._reach)
+            self._air.append(report.air)
+        book.complete(report.completions)
+        book.complete(stages.node.serve(report.jobs, slots, self.world))
+        self._settled = self.now
+
+    def align(self, groups: Integers) -> None:
+        """Give the members of each group one slot phase."""
+        _, firsts, positions = np.unique(groups, return_index=True, return_inverse=True)
+        self._stages.node.align(firsts[positions])
+
+    def tables(self) -> dict[str, dict[str, Any]]:
+        """The finished run's columns, by table."""
+        return self.ledger.tables([self._stages.links, self._stages.devices, self._stages.node])
+
+    def node_backlogs(self) -> Floats:
+        self.settle()
+        return self._stages.node.backlogs(self.world)
+
+    def device_backlogs(self) -> Floats:
+        self.settle()
+        return self._stages.devices.backlogs()
+
+    def waiting(self, queue: int) -> Waiting:
+        self.settle()
+        return self._stages.devices.waiting(queue)
+
+    def battery(self) -> tuple[Floats, Floats]:
+        self.settle()
+        return self._stages.devices.battery()
 
     def outcomes_of(self, slot: int) -> Outcomes | None:
-        for outcomes, _ in self._open:
-            if 0 <= (row := slot - outcomes.start) < len(outcomes.type):
-                rows = slice(row, row + 1)
-                return Outcomes(outcomes._tasks.rows(rows), outcomes._results[rows].copy())
-        return None
+        self.settle()
+        return self._book.outcomes_of(slot)
 
     def record(self, name: str, start: int, values: Floats) -> None:
-        self.own_series.record(name, start, values)
+        self._series.record(f"policy.{name}", start, values)
 
-    def _guarded(self, steps: Steps) -> Steps:
-        """Keep an error as it was raised. SimPy would raise a copy, without its traceback."""
-        try:
-            yield from steps
-        except Exception as error:
-            self._error = error
-            raise _Failed from None
+    @property
+    def _reach(self) -> int:
+        """For how many slots after its own a task must stay open."""
+        return max(self._stages.devices.reach, self._stages.node.reach)
 
-    def _clock(self) -> Steps:
-        env, slots = self.env, self.context.slots
-        longest = self.world.scenario.window or math.inf
-        longest = min(longest, max(_TASKS_AT_ONCE // self.context.device_count, 1))
-        while (start := int(env.now)) < slots:
-            while env.peek() <= start:  # let all that is due now come first
-                yield env.timeout(0)
-            if self._stale:
-                self.context = self.world.context(
-                    self.context.privacy, self.context.rng, self._warn
-                )
-                self._stale = False
-                self._policy.changed(self.context)
-            yield from self._block(start, math.ceil(min(slots, start + longest, env.peek())))
-            if len(self._open) > 1:
-                self._close(*self._open.pop(0))
-
-    def _block(self, start: int, stop: int) -> Steps:
-        """Draw some slots at once, and show them to the policy as it is able to take them."""
-        context, policy = self.context, self._policy
-        tasks = self._source.draw(context, start, stop)
-        outcomes = Outcomes(tasks, np.empty(tasks.type.shape, RESULT))
-        earlier = self._open[-1][0] if self._open else None
-        self._open.append((outcomes, context))
-        step = stop - start if policy.windowed else 1
-        for first in range(0, stop - start, step):
-            window = Window(self, tasks, first, step)
-            results = outcomes._results[first : first + step]
-            settle(policy.decide(window), window, context, results, self._label)
-            if self.node:
-                self.node.inbox.put(Delivery(window, results, context, earlier, outcomes))
-            yield self.env.timeout(step)
-
-    def _close(self, outcomes: Outcomes, context: Context) -> None:
-        if self.node:
-            states = outcomes._results["outcome"]
-            states[states == PENDING] = LATE
-        self.ledger.add(outcomes, context)
-        uploads = Uploads(outcomes.start, read_only(outcomes.upload.copy()))
-        for metric in self._metrics:
-            if isinstance(metric, Observer):
-                metric.observe(uploads)
-            else:
-                metric.observe(outcomes)
-        for listener in self._listeners:
-            listener(outcomes)
-
-    def _event(self, seconds: float, changes: Mapping[str, Any], source: Key) -> Steps:
-        yield self.env.timeout(first_slot(self.world.scenario, seconds))
-        self.change(changes, source)
-
-    def _set_up(self, metric: Metric | Observer) -> None:
-        context, rng = self.context, self.world.stream("metric")
-        if isinstance(metric, Observer):
-            knowledge = Knowledge(
-                device_count=context.device_count,
-                type_count=context.type_count,
-                slots=context.slots,
-                upload_shares=context.upload_shares,
-                rng=rng,
-            )
-            metric.setup(knowledge)
+    def _draw(self) -> Block:
+        """Draw up to the next event, move or end, and no more than fits the cache."""
+        start, measured, stages = self.now, self.world.measured_slots, self._stages
+        most = min(self.world.scenario.window or math.inf, _TASKS_AT_ONCE / self.world.device_count)
+        if draining := start >= measured.stop:
+            stop: float = start + _DRAINED_AT_ONCE
         else:
-            metric.setup(replace(context, rng=rng))
+            self._clock.run_through(start)
+            if self._clock.world is not self.world:
+                self.world, old = self._clock.world, self.context
+                self.context = self.world.context(old.privacy, old.rng, self._warn)
+            stop = min(
+                measured.start if start < measured.start else measured.stop, self._clock.peek()
+            )
+        slots = range(
+            start, math.ceil(min(stop, start + max(int(most), 1), stages.links.steady_until(start)))
+        )
+        tasks = (no_arrivals if draining else stages.traffic.draw)(self.world, slots)
+        channels = stages.links.draw(self.world, slots)
+        quotes = channels.prices.at_deadlines(
+            tasks.work, tasks.deadline_index, tasks.deadline, channels.gain
+        )
+        self._block = block = Block(start, tasks, channels, *map(read_only, quotes))
+        self._decisions = Decisions(block, self.label)
+        if not draining:
+            self._book.open(block)
+        return block
+
+    def _take(self, decision: Decision) -> None:
+        window, block, self._window = self._window, self._block, None
+        if window is None or block is None:
+            raise PluginError("observe the next slot before deciding on it.")
+        self._decisions.add(decision, window)
+        self.now += window.shape[0]
+        if self.now == block.start + len(block):
+            self._end(block)
+
+    def _end(self, block: Block) -> None:
+        self.settle()
+        if block.start in self.world.measured_slots:
+            self._audience.hear(block, Air.joined(self._air))
+        self._block, self._air = None, []
+        self._close(self.now - self._reach)
+        if self.now >= self.context.slots and not self._stages.devices.busy:
+            self._clock.run_through(self.context.slots)
+            self._book.complete(self._stages.node.drain(self.world))
+            self._close(math.inf)
+            self.done = True
+
+    def _close(self, until: float) -> None:
+        for page in self._book.close(until):
+            if page.start in self.world.measured_slots:
+                self.ledger.add(page)
+                self._audience.read(page)
 
     def _warn(self, message: str) -> None:
-        self.warnings[f"{self._label}: {message}"] = None
+        self.warnings[f"{self.label}: {message}"] = None
+
+
+def play(simulation: Simulation, policy: Policy) -> None:
+    """Let a policy decide a whole run."""
+    policy.setup(context := simulation.context)
+    simulation.steers_drain = policy.steers_drain
+    if policy.groups_in_step and policy.groups is not None:
+        simulation.align(policy.groups)
+    while not simulation.done:
+        window = simulation.observe(windowed=policy.windowed)
+        if simulation.context is not context:
+            policy.changed(context := simulation.context)
+        simulation.apply(policy.decide(window))
+    policy.finish()

@@ -6,6 +6,17 @@ import numpy as np
 _PURPOSES = (
     *("profiles", "distance", "phase", "arrival", "type", "repeat", "deadline", "gain", "ties"),
     *("policy", "metric", "process", "workload"),
+    *(
+        "size",
+        "cycles",
+        "scatter",
+        "harvest",
+        "moments",
+        "sites",
+        "positions",
+        "mobility",
+        "routing",
+    ),
 )
 
 

@@ -78,6 +78,9 @@ def tracing(
             "outcome": named(outcomes.outcome[real], _OUTCOMES),
             "energy_j": outcomes.energy[real],
             "latency_s": outcomes.latency[real],
+            "size_bits": outcomes.size[real],
+            "cycles": outcomes.cycles[real],
+            "share": outcomes.share[real],
         }
         tasks.write(identity(outcomes, real, outcomes.type) | details)
         energy = {"energy_j": outcomes.fake_energy[faked]}

@@ -1,36 +1,51 @@
 """A scenario as arrays: the devices and task types of one replication."""
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
+from mecsim.engine.catalogue import Catalogue
+from mecsim.engine.schedule import Schedule
 from mecsim.engine.streams import stream
 from mecsim.inputs import units
+from mecsim.inputs.harvest_file import PowerRecord
 from mecsim.inputs.scenario import Scenario
 from mecsim.inputs.sections import DeviceClass, PlainType, Privacy, TaskType
 from mecsim.inputs.usage import Usage
 from mecsim.model.arrays import Floats, Integers, Records, read_only
 from mecsim.model.context import Context
-from mecsim.model.fading import Fading
-from mecsim.model.physics import COST, HARDWARE
+from mecsim.model.fading import fading_of
+from mecsim.model.physics import HARDWARE, ROUNDING
 from mecsim.model.prices import Prices
 from mecsim.model.workload import CostRecord
 
 _DEFAULT_DEVICES = 50
+_POOR_QUANTILE = 0.01
 _PLAIN = PlainType.model_validate({})
 
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """All that one run needs besides its plug-ins. An event replaces its scenario."""
+    """All that one run needs besides its plug-ins. An event makes a new one."""
 
     scenario: Scenario
     usage: Usage | None = None
     replication: int = 0
     measured: Mapping[str, CostRecord] = field(default_factory=dict)  # the workloads' types
+    log: Schedule | None = None
+    harvests: Mapping[str, PowerRecord] = field(default_factory=dict)  # by their sections' JSON
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker works the arrays out for itself."""
+        return {own.name: getattr(self, own.name) for own in fields(self)}
+
+    def under(self, scenario: Scenario) -> Self:
+        """The same world after an event."""
+        return replace(self, scenario=scenario)
 
     def stream(self, purpose: str, *more: int) -> np.random.Generator:
         return stream(self.scenario.seed, self.replication, purpose, *more)
@@ -62,63 +77,78 @@ class World:
 
     def phases(self) -> Floats:
         """The part of a slot by which each device's slots are shifted."""
-        shifted = np.array([phase == "random" for phase in self._by_class("phase")])
+        shifted = np.array([phase == "random" for phase in self.by_class("phase")])
         return np.where(
             shifted[self.device_class], self.stream("phase").random(self.device_count), 0
         )
 
-    def context(
-        self, privacy: Privacy, rng: np.random.Generator, warn: Callable[[str], None]
-    ) -> Context:
-        scenario, channel = self.scenario, self.scenario.channel
-        costs = tuple(self._cost(name, task) for name, task in self.types.items())
-        deadlines = tuple(map(self._deadlines, self.types.values(), costs))
-        grid = np.empty((len(deadlines), max(map(len, deadlines))))
-        for row, values in zip(grid, deadlines, strict=True):
-            row[:], row[: len(values)] = values[-1], values
-        prices = Prices(
-            self._hardware(), self.device_class, _cost_table(costs), grid, scenario.slot
-        )
-        arrivals = [
-            scenario.tasks.arrival_probability if own is None else own
-            for own in (members.arrival_probability for members in self.classes.values())
-        ]
-        return Context(
-            slot=scenario.slot,
-            slots=scenario.slots,
-            privacy=privacy,
-            edge=scenario.edge,
-            rng=rng,
-            warn=warn,
-            type_names=tuple(self.types),
-            costs=costs,
-            deadlines=deadlines,
-            repeat_probability=scenario.tasks.repeat_probability,
-            profiles=read_only(self._profiles()),
-            arrival_probability=read_only(np.array(arrivals, float)[self.device_class]),
-            mean_gain=read_only(self.mean_gains()),
-            _prices=prices,
-            _fading=Fading(channel.access_points, channel.gain_steps),
-            _drop_cost=self._drop_costs(prices),
-        )
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.scenario.tasks, self.types, self.measured, self.log)
 
-    def _by_class(self, key: str) -> list[Any]:
-        inherited = getattr(self.scenario.devices, key)
-        own = (getattr(members, key) for members in self.classes.values())
-        return [inherited if value is None else value for value in own]
+    @cached_property
+    def measured_slots(self) -> range:
+        """The run's slots after its warm-up."""
+        return range(self.scenario.first_slot(self.scenario.warmup), self.scenario.slots)
 
-    def _profiles(self) -> Floats:
+    @property
+    def measured_seconds(self) -> float:
+        return len(self.measured_slots) * self.scenario.slot
+
+    @cached_property
+    def longest_deadline_slots(self) -> int:
+        return math.ceil(self.catalogue.longest_deadline / (self.scenario.slot * ROUNDING))
+
+    @cached_property
+    def profiles(self) -> Floats:
         if self.usage:
-            return np.ascontiguousarray(self.usage.profiles[: self.device_count])
+            return read_only(np.ascontiguousarray(self.usage.profiles[: self.device_count]))
         weights = np.array([task.weight for task in self.types.values()])
         concentration = (self.scenario.tasks.profiles.dirichlet or 1) * weights / weights.mean()
-        return self.stream("profiles").dirichlet(concentration, self.device_count)
+        return read_only(self.stream("profiles").dirichlet(concentration, self.device_count))
 
+    @cached_property
+    def arrival_probability(self) -> Floats:
+        if self.log:
+            return read_only(
+                np.bincount(self.log.device, minlength=self.device_count) / self.log.slots
+            )
+
+        def chance(*sections: Any) -> float:
+            own = next(
+                s for s in sections if (s.arrival_rate, s.arrival_probability) != (None, None)
+            )
+            rate = own.arrival_rate
+            return float(
+                own.arrival_probability if rate is None else min(rate * self.scenario.slot, 1)
+            )
+
+        return self.by_device([chance(own, self.scenario.tasks) for own in self.classes.values()])
+
+    @property
+    def idle_power(self) -> Floats:
+        return self.by_device(self.by_class("idle_power"))
+
+    def battery(self, key: str, without: float = math.inf) -> Floats:
+        """One value of each device's battery."""
+        values = (getattr(battery, key, None) for battery in self.by_class("battery"))
+        return self.by_device([without if value is None else value for value in values])
+
+    @property
+    def node_count(self) -> int:
+        return 1
+
+    @cached_property
+    def attached(self) -> Integers:
+        """The node that each device starts at."""
+        return read_only(np.zeros(self.device_count, np.int32))
+
+    @cached_property
     def mean_gains(self) -> Floats:
         channel = self.scenario.channel
         gains = np.empty(self.device_count)
         draws = self.stream("distance").random(self.device_count)
-        spans = self._by_class("distance")
+        spans = self.by_class("distance")
         for index, (members, span) in enumerate(zip(self.classes.values(), spans, strict=True)):
             own = self.device_class == index
             if members.mean_gain or span is None:
@@ -127,52 +157,25 @@ class World:
                 distances = span.min + (span.max - span.min) * draws[own]
                 with np.errstate(over="ignore"):
                     gains[own] = channel.reference_gain * distances**-channel.path_loss_exponent
-        return gains.clip(units.SMALLEST, units.LARGEST)
+        return read_only(gains.clip(units.SMALLEST, units.LARGEST))
 
-    def _hardware(self) -> Records:
-        channel, edge = self.scenario.channel, self.scenario.edge
-        hardware = np.zeros(len(self.classes), HARDWARE)
-        for key in ("max_frequency", "capacitance", "max_power", "receive_power"):
-            hardware[key] = self._by_class(key)
-        for device, levels in zip(hardware, self._by_class("frequency_levels"), strict=True):
-            if usable := sorted(f for f in levels or () if f <= device["max_frequency"]):
-                device["levels"][: len(usable)] = usable
-                device["level_count"], device["max_frequency"] = len(usable), usable[-1]
-        sharers = self.device_count if channel.sharing == "equal" else 1
-        hardware["bandwidth"] = channel.bandwidth / sharers
-        hardware["noise"] = channel.noise_density * hardware["bandwidth"]
-        hardware["downlink_power"] = channel.downlink_power
-        if edge:
-            hardware["seconds_per_edge_cycle"] = 1 / edge.frequency
-            hardware["queue_margin"] = edge.queue_margin
-        return hardware
+    @cached_property
+    def prices(self) -> Prices:
+        scenario, catalogue = self.scenario, self.catalogue
+        devices = self._hardware(), self.device_class, self.mean_gains
+        exact = Prices(*devices, catalogue.cost_table, fading_of(scenario.channel), scenario.slot)
+        return exact if catalogue.varies else exact.listed(catalogue.deadline_grid)
 
-    def _cost(self, name: str, task: TaskType) -> CostRecord:
-        if not isinstance(task, PlainType):
-            return self.measured[name]
-        bits = task.size or self.scenario.tasks.size
-        cycles = bits * (task.cycles_per_bit or self.scenario.tasks.cycles_per_bit)
-        return CostRecord(
-            local_cycles=cycles if task.local else None,
-            prepare_cycles=task.prepare_cycles,
-            upload_bits=bits,
-            edge_cycles=cycles if task.edge_cycles is None else task.edge_cycles,
-            download_bits=task.download_size,
-        )
-
-    def _deadlines(self, task: TaskType, cost: CostRecord) -> Floats:
-        if cost.deadline and not task.deadline:
-            return read_only(np.array([cost.deadline], float))
-        span = task.deadline or self.scenario.tasks.deadline
-        return read_only(np.minimum(span.min + span.spacing * np.arange(span.count), span.max))
-
-    def _drop_costs(self, prices: Prices) -> Floats:
-        """The paper's 10·κ·C·f_max². If there is no local run, ten times the dearest upload."""
-        hardware, costs = prices.hardware[:, None], prices.costs
+    @cached_property
+    def drop_costs(self) -> Floats:
+        """Classes × types: the paper's 10·κ·C·f_max² or, with no local run, ten dearest uploads."""
+        hardware, costs = self.prices.hardware[:, None], self.prices.costs
         per_cycle = hardware["capacitance"] * hardware["max_frequency"] ** 2
         computing = per_cycle * costs["local_cycles"]
-        sending = hardware["max_power"] * prices.deadlines[:, -1]
-        uploading = per_cycle * costs["prepare_cycles"] + sending
+        radio = hardware["max_power"] + hardware["circuit_power"]
+        uploading = (
+            per_cycle * costs["prepare_cycles"] + radio * self.catalogue.deadline_grid[:, -1]
+        )
         drop_costs: Floats = 10 * np.where(np.isfinite(costs["local_cycles"]), computing, uploading)
         for position, task in enumerate(self.types.values()):
             for given in (self.scenario.tasks.drop_cost, task.drop_cost):
@@ -180,7 +183,60 @@ class World:
                     drop_costs[:, position] = given
         return drop_costs
 
+    def context(
+        self, privacy: Privacy, rng: np.random.Generator, warn: Callable[[str], None]
+    ) -> Context:
+        scenario = self.scenario
+        return Context(
+            slot=scenario.slot,
+            slots=scenario.slots,
+            privacy=privacy,
+            edge=scenario.edge,
+            rng=rng,
+            warn=warn,
+            type_names=tuple(self.types),
+            costs=self.catalogue.costs,
+            deadlines=self.catalogue.deadlines,
+            repeat_probability=scenario.tasks.repeat_probability,
+            latency_weight=scenario.tasks.latency_weight,
+            divisible=self.catalogue.divisible,
+            sharing=scenario.channel.sharing,
+            node_count=self.node_count,
+            profiles=self.profiles,
+            arrival_probability=self.arrival_probability,
+            mean_gain=self.mean_gains,
+            node=self.attached,
+            battery_capacity=self.battery("capacity"),
+            max_draw=self.battery("max_draw"),
+            _prices=self.prices,
+            _drop_cost=self.drop_costs,
+        )
 
-def _cost_table(costs: tuple[CostRecord, ...]) -> Records:
-    rows = [[getattr(cost, name) for name in COST.names or ()] for cost in costs]
-    return np.array([tuple(np.inf if v is None else v for v in row) for row in rows], COST)
+    def by_class(self, key: str) -> list[Any]:
+        """Each class's value of a key of `devices`."""
+        inherited = getattr(self.scenario.devices, key)
+        own = (getattr(members, key) for members in self.classes.values())
+        return [inherited if value is None else value for value in own]
+
+    def by_device(self, by_class: list[float]) -> Floats:
+        return read_only(np.array(by_class, float)[self.device_class])
+
+    def _hardware(self) -> Records:
+        channel, edge = self.scenario.channel, self.scenario.edge
+        hardware = np.zeros(len(self.classes), HARDWARE)
+        for key in ("max_frequency", "capacitance", "max_power", "circuit_power", "receive_power"):
+            hardware[key] = self.by_class(key)
+        for device, levels in zip(hardware, self.by_class("frequency_levels"), strict=True):
+            if usable := sorted(f for f in levels or () if f <= device["max_frequency"]):
+                device["levels"][: len(usable)] = usable
+                device["level_count"], device["max_frequency"] = len(usable), usable[-1]
+        sharers = self.device_count if channel.sharing == "equal" else 1
+        hardware["bandwidth"] = channel.bandwidth / sharers
+        hardware["noise"] = channel.noise_density * hardware["bandwidth"]
+        hardware["downlink_power"] = channel.downlink_power
+        hardware["slot"] = self.scenario.slot
+        hardware["poor_gain"] = fading_of(channel).at_quantile(np.array([_POOR_QUANTILE]))
+        if edge:
+            hardware["seconds_per_edge_cycle"] = 1 / edge.frequency
+            hardware["queue_margin"] = edge.queue_margin
+        return hardware

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from mecsim.experiment.plugins import Plugin
 from mecsim.inputs.documents import Key
+from mecsim.inputs.frames import StoredFrame
 from mecsim.inputs.loading import changed, child
 from mecsim.inputs.ranges import MAX_POINTS, sweep_values
 from mecsim.inputs.scenario import Entry, Event, Scenario
@@ -82,6 +83,8 @@ def cell(value: object, typed: object) -> object:
     """Reduce a value to a number, a flag or one line of text."""
     if isinstance(value, Path):
         return str(typed)
+    if isinstance(value, StoredFrame):
+        return str(value)
     if isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, np.ndarray):

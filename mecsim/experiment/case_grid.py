@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
 from mecsim.engine.columns import COLUMNS
+from mecsim.engine.limits import check_deadlines, check_sizes
 from mecsim.engine.world import World
-from mecsim.errors import InputError, PluginError, suggestion
+from mecsim.errors import InputError, PluginError
 from mecsim.experiment import axes
 from mecsim.experiment.columns import Axis
+from mecsim.experiment.data_files import DataFiles
 from mecsim.experiment.plugins import (
     METRIC,
     POLICY,
@@ -23,11 +25,10 @@ from mecsim.experiment.plugins import (
 from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.documents import Key
 from mecsim.inputs.effect import blank_settings, require_effect, unused_settings
-from mecsim.inputs.events import after_event, first_slot, in_time_order
+from mecsim.inputs.events import after_event, in_time_order
 from mecsim.inputs.loading import changed
 from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.sections import Privacy, Profiles, WorkloadType
-from mecsim.inputs.usage import MAX_CELLS, Usage, read_usage
+from mecsim.inputs.sections import Privacy, WorkloadType
 from mecsim.model.column import Column
 from mecsim.model.outline import Outline, TooFewDevices
 
@@ -56,7 +57,7 @@ class CaseGrid:
         self.axes: dict[str, Axis] = {}
         self.columns: dict[str, Column] = {}  # as the metrics declare them
         self.warnings: dict[str, None] = dict.fromkeys(blank_settings(scenario))
-        self.usage: dict[Profiles, Usage] = {}
+        self.files = DataFiles(self.resolver, self.warnings.setdefault)
         self._base = scenario.model_copy(update={"sweep": {}})
         self._sweep = axes.swept_values(self._base, scenario.sweep, ("sweep",))
 
@@ -86,7 +87,7 @@ class CaseGrid:
         if point.has_sweep:
             unswept = tuple(entry.model_copy(update={"sweep": {}}) for entry in point.policies)
             base = point.model_copy(update={"policies": unswept})
-        world = World(base, self._usage_of(base))
+        world = self.files.world(base)
         workloads = tuple(
             self.resolver.plugin(
                 base,
@@ -125,7 +126,7 @@ class CaseGrid:
                 its_entry = {id(scenario.policies[position]): policy}
                 yield Case(
                     values=values | self._values(scenario, own, its_entry, policy.label),
-                    world=replace(world, scenario=scenario) if own else world,
+                    world=self.files.world(scenario) if own else world,
                     privacy=scenario.privacy_of(scenario.policies[position]),
                     policy=policy,
                     metrics=metrics,
@@ -165,8 +166,10 @@ class CaseGrid:
         for key, _, source in changes:
             require_effect(point, key, source)
         self.warnings |= dict.fromkeys(unused_settings(point))
-        self._check_events(point)
-        _check_sizes(World(point, self._usage_of(point)))
+        world = self.files.world(point)
+        self._check_events(world.scenario)
+        check_sizes(world)
+        check_deadlines(world)
 
     def _check_case(self, case: Case) -> None:
         """Let each plug-in refuse the point. The error then points at the plug-in's entry."""
@@ -178,6 +181,7 @@ class CaseGrid:
             privacy=case.privacy,
             device_count=world.device_count,
             types=world.types,
+            longest_deadline=world.catalogue.longest_deadline,
             warn=self.warnings.setdefault,
         )
         metrics: list[Key] = [("metrics", index) for index in range(len(case.metrics))]
@@ -211,25 +215,11 @@ class CaseGrid:
                 taken.add(name)
                 self.columns.setdefault(name, column)
 
-    def _usage_of(self, scenario: Scenario) -> Usage | None:
-        settings = scenario.tasks.profiles
-        if settings.file is None:
-            return None
-        if settings not in self.usage:
-            file = self.resolver.file(scenario, ("tasks", "profiles", "file"), settings.file)
-            self.usage[settings] = read_usage(file.path, settings)
-        usage = self.usage[settings]
-        for name in () if isinstance(scenario.tasks.types, int) else scenario.tasks.types:
-            if name not in usage.types:
-                problem = f"{settings.file} has no such type. {suggestion(name, usage.types)}"
-                raise scenario.origin.error(("tasks", "types", name), problem)
-        return usage
-
     def _check_events(self, scenario: Scenario) -> None:
         current = scenario
         for event, source in in_time_order(scenario):
             current = after_event(current, event.set, source)
-            if first_slot(scenario, event.at) >= scenario.slots:
+            if scenario.first_slot(event.at) >= scenario.slots:
                 doubt = (
                     f"the event at {event.at:g} s comes after the end of the run, so it does "
                     "nothing. A bare number is in seconds, and the run lasts slots × slot"
@@ -244,15 +234,3 @@ def _shadowed_privacy(policy: Plugin, privacy: Privacy) -> Iterator[str]:
                 f"{policy.label}: its option {name} is {default!r}, whatever privacy.{name} is. "
                 f"Read context.privacy.{name}, or set {name} in the policy's entry."
             )
-
-
-def _check_sizes(world: World) -> None:
-    refuse, devices, types = world.scenario.origin.error, world.device_count, len(world.types)
-    if world.usage and devices > len(world.usage.users):
-        problem = (
-            f"{devices} devices need more users than the profile file's {len(world.usage.users)}"
-        )
-        raise refuse(("devices", "count"), problem)
-    if devices * types > MAX_CELLS:
-        problem = f"{devices:,} devices × {types} types is more than the limit of {MAX_CELLS:,}"
-        raise refuse(("devices", "count"), problem)

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from mecsim.engine.series import ratio
-from mecsim.engine.simulation import Simulation
+from mecsim.engine.simulation import Simulation, play
 from mecsim.errors import PluginError
 from mecsim.experiment.case_grid import Case
-from mecsim.experiment.snapshots import Script
+from mecsim.experiment.metric_results import add_results
+from mecsim.experiment.scripts import Script
 from mecsim.experiment.tracebacks import Failure
-from mecsim.model.arrays import Integers
+from mecsim.model.arrays import Integers, ratio
 
 Columns = dict[str, list[Any]]
 
@@ -67,39 +67,30 @@ def _simulate(job: Job, scratch: Path) -> FinishedRun:
             listeners.append(stack.enter_context(writer))
         processes = [process.bound(scratch) for process in case.processes]
         simulation = Simulation(
-            case.world, case.policy.label, policy, case.privacy, metrics, processes, listeners
+            case.world, case.policy.label, case.privacy, metrics, processes, listeners
         )
-        simulation.run()
+        play(simulation, policy)
 
-    ledger = simulation.ledger
-    service = simulation.node.service if simulation.node else None
-    row = {"k": case.privacy.k, **ledger.overall(service), **job.figures}
-    for plugin, metric in zip(case.metrics, metrics, strict=True):
-        for name, value in _values_of(metric, plugin.label).items():
-            taken = name in row or name in job.identity
-            row[f"{plugin.label}.{name}" if taken else name] = value
+    tables = simulation.tables()
     groups = _groups_of(policy, case)
-    own_series = {f"policy.{name}": means for name, means in simulation.own_series.means().items()}
-    tables: dict[str, Mapping[str, Any]] = {
-        "runs": {name: [value] for name, value in row.items()},
-        "devices": _describe_devices(case, groups) | ledger.by_device(),
-        "types": {"type": list(case.world.types), **ledger.by_type(service)},
-        "series": ledger.over_time() | own_series,
+    tables |= {
+        "runs": {
+            "k": [case.privacy.k],
+            **tables["runs"],
+            **{n: [v] for n, v in job.figures.items()},
+        },
+        "devices": _describe_devices(case, groups) | tables["devices"],
+        "types": {"type": list(case.world.types), **tables["types"]},
         "shares": _first_group(simulation, groups) if case.world.replication == 0 else {},
     }
+    for plugin, metric in zip(case.metrics, metrics, strict=True):
+        slots = len(case.world.measured_slots)
+        add_results(tables, plugin.label, metric.result(), slots, job.identity)
     as_lists = {
         table: {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in columns.items()}
         for table, columns in tables.items()
     }
     return FinishedRun(job.identity, as_lists, list(simulation.warnings))
-
-
-def _values_of(metric: Any, label: str) -> dict[str, float]:
-    result = metric.result()
-    try:
-        return {str(name): float(value) for name, value in result.items()}
-    except (AttributeError, TypeError, ValueError):
-        raise PluginError(f"metric '{label}' must return names with numbers: {result!r}") from None
 
 
 def _groups_of(policy: Any, case: Case) -> Integers | None:
@@ -118,7 +109,7 @@ def _describe_devices(case: Case, groups: Integers | None) -> dict[str, Any]:
         **({"user": list(world.usage.users[:count])} if world.usage else {}),
         "class": np.array(list(world.classes), dtype=object)[world.device_class],
         "group": [None] * count if groups is None else groups,
-        "mean_gain": world.mean_gains(),
+        "mean_gain": world.mean_gains,
     }
 
 

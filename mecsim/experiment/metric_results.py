@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mecsim.engine.series import ratio
 from mecsim.errors import PluginError
-from mecsim.model.arrays import Floats
+from mecsim.model.arrays import Floats, ratio
 
 MAX_ARRAY = 100_000
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from mecsim.engine.columns import COLUMNS
+from mecsim.engine.limits import check_deadlines
 from mecsim.engine.streams import stream
 from mecsim.errors import InputError, PluginError, suggestion
 from mecsim.experiment.case_grid import Case, CaseGrid
@@ -17,10 +18,10 @@ from mecsim.experiment.plugins import Plugin, reference_to
 from mecsim.experiment.slips import PHYSICAL
 from mecsim.experiment.snapshots import state_fingerprint
 from mecsim.experiment.tracebacks import Failure
+from mecsim.inputs.frames import StoredFrame, as_stored
 from mecsim.inputs.instances import Instance
 from mecsim.inputs.loading import plain
 from mecsim.inputs.scenario import PolicyEntry, Scenario
-from mecsim.model.physics import ROUNDING
 from mecsim.model.workload import CostRecord, Measurement
 
 MAX_RUNS = 1_000_000
@@ -67,6 +68,8 @@ class Plan:
                     key = _measurement_key(case, workload, replication)
                     self._to_measure.setdefault(key, (case, workload, replication))
         self._check_figures()
+        if scenario.tasks.replay and not scenario.sweep:
+            self.scenario = scenario.lasting(point.slots)
 
     @property
     def warnings(self) -> list[str]:
@@ -86,8 +89,8 @@ class Plan:
             self._measurements[key] = measurement = _measure(case, workload, replication)
             self.notes |= dict.fromkeys(f"{workload.label}: {n}" for n in measurement.notes)
         if self._measurements:
-            for _ in self.jobs():  # only now can the workloads' deadlines be checked
-                pass
+            for job in self.jobs():
+                check_deadlines(job.case.world)
 
     def jobs(self, finished: Container[int] = ()) -> Iterator[Job]:
         """Yield the runs that are not finished, numbered in the order of `runs.csv`."""
@@ -113,14 +116,10 @@ class Plan:
         costs: dict[str, CostRecord] = {}
         figures: dict[str, float] = {}
         for workload in case.workloads:
-            name, scenario = workload.label, case.world.scenario
+            name = workload.label
             measurement = self._measurements[_measurement_key(case, workload, replication)]
-            costs[name] = cost = measurement.cost
+            costs[name] = measurement.cost
             figures |= {f"type.{name}.{n}": value for n, value in measurement.figures.items()}
-            deadline = cost.deadline or scenario.tasks.deadline.max
-            if not case.world.types[name].deadline and deadline > scenario.slot * ROUNDING:
-                problem = f"its deadline of {deadline:g} s is longer than the slot"
-                raise scenario.origin.error(("tasks", "types", name), problem)
         return costs, figures
 
     def _check_figures(self) -> None:
@@ -183,6 +182,8 @@ def _as_text(value: Any) -> Any:
         return {name: _as_text(item) for name, item in value.items()}
     if isinstance(value, list):
         return [_as_text(item) for item in value]
+    if isinstance(value := as_stored(value), StoredFrame):
+        return str(value)
     if value is None or type(value) in (bool, int, float, str):
         return value
     return reference_to(value) if hasattr(value, "__qualname__") else repr(value)

@@ -10,12 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from mecsim import metrics
 from mecsim.errors import InputError, PluginError, suggestion
 from mecsim.experiment.options import Signature
 from mecsim.experiment.scripts import PACKAGE_PREFIX, Script, imported_beside
 from mecsim.experiment.snapshots import InputFile, fingerprint, state_fingerprint
 from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.documents import Key
+from mecsim.inputs.frames import StoredFrame
 from mecsim.inputs.instances import Instance
 from mecsim.inputs.loading import plain
 from mecsim.inputs.scenario import Scenario
@@ -35,11 +37,22 @@ def _in(package: str, *names: str) -> dict[str, str]:
     return {name: f"{package.format(name)}:{name.title()}" for name in names}
 
 
-_POLICIES = ("local", "offload", "random", "fastest", "greedy", "baseline", "pcosa", "cover")
-POLICY = Kind("policy", (Policy,), _in("mecsim.policies", *_POLICIES))
-METRIC = Kind(
-    "metric", (Metric, Observer), _in("mecsim.metrics", "frequency", "linking", "sequence")
+_POLICIES = {
+    "simple": "local offload random fastest greedy",
+    "pcosa": "baseline pcosa",
+    **{name: name for name in ("cover", "unison", "metronome", "opportunistic", "lyapunov")},
+    **{name: name for name in ("weighted", "partial", "joint", "lodco")},
+}
+POLICY = Kind(
+    "policy",
+    (Policy,),
+    {
+        name: f"mecsim.policies.{module}:{name.title()}"
+        for module, names in _POLICIES.items()
+        for name in names.split()
+    },
 )
+METRIC = Kind("metric", (Metric, Observer), _in("mecsim.metrics", *map(str.lower, metrics.__all__)))
 WORKLOAD = Kind("workload", (Workload,), _in("mecsim.{}.workload", "diagnosis", "projection"))
 PROCESS = Kind("process", ())
 
@@ -90,6 +103,8 @@ class Resolver:
         self._latest: dict[Key, _Resolved] = {}  # by entry: most points leave most entries alone
 
     def file(self, scenario: Scenario, at: Key, typed: str) -> InputFile:
+        if isinstance(typed, StoredFrame):
+            return self.files.setdefault(str(typed), InputFile.of_frame(typed))
         path = scenario.locate(at, typed)
         if typed not in self.files:
             try:
@@ -143,6 +158,9 @@ class Resolver:
             self._note_code(target)
         signature = self._signatures[target]
         options = signature.validated(given, shared, scenario.origin, at, _shown(at, label))
+        for name, value in options.items():
+            if isinstance(value, StoredFrame):  # it travels as the option, and is kept as a file
+                self.file(scenario, (*at, name), value)
         paths = {name: value for name, value in options.items() if isinstance(value, Path)}
         files = {name: self.file(scenario, (*at, name), str(path)) for name, path in paths.items()}
         options |= {name: file.path for name, file in files.items()}

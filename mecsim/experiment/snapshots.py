@@ -15,6 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from mecsim.experiment.scripts import Script as Script
+from mecsim.inputs.frames import StoredFrame
 from mecsim.inputs.loading import plain
 
 MAX_COPIED_BYTES = 5_000_000
@@ -28,6 +29,7 @@ class InputFile:
     sha256: str
     content: bytes | None  # None if it is too large to keep with the results
     beside: Mapping[str, bytes] = field(default_factory=dict)  # what a plug-in file imports
+    frame: StoredFrame | None = None  # if it is a DataFrame, which has no path to read
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -41,6 +43,16 @@ class InputFile:
             f"{_digest(file)} {file.relative_to(path).as_posix()}\n" for file in files
         )
         return cls(path, hashlib.sha256(listing.encode()).hexdigest(), None)
+
+    @classmethod
+    def of_frame(cls, frame: StoredFrame) -> Self:
+        sha256 = hashlib.sha256(frame.content).hexdigest()
+        return cls(Path(frame), sha256, frame.content, frame=frame)
+
+    @property
+    def source(self) -> Path | StoredFrame:
+        """What to give the table reader."""
+        return self.frame or self.path
 
     @property
     def kept_at(self) -> str:

@@ -57,19 +57,26 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
     ]
     gains = gains or [(None, devices.distance)]
     # A profile file may hold types that the scenario does not name.
-    types = [] if isinstance(tasks.types, int) or tasks.profiles.file else [*tasks.types.values()]
+    from_file = tasks.profiles.file or tasks.replay
+    types = [] if isinstance(tasks.types, int) or from_file else [*tasks.types.values()]
 
     match section, name:
         case "channel", "mean_gain" if all(own or distance for own, distance in gains):
             reason = "every device has a distance or a gain of its own. Change those"
         case "channel", "reference_gain" | "path_loss_exponent" if not any(d for _, d in gains):
             reason = "no device has a distance. Set devices.distance"
+        case "channel", "rician_k" if scenario.channel.fading != "rician":
+            reason = "the fading is not Rician. Set channel.fading to rician"
+        case "channel", "correlation" if scenario.channel.fading == "none":
+            reason = "there is no fading"
+        case "tasks", _ if tasks.replay and name.startswith(("arrival_", "repeat_", "profiles")):
+            reason = "the replayed log sets the arrivals. Change tasks.replay.speed"
         case ("devices", _) | ("tasks", "arrival_probability") if _all_replace(classes, name):
             reason = f"every class has its own {name}. Change devices.classes.NAME.{name}"
         case "tasks", _ if _all_replace(types, name):
             reason = f"every type has its own {name}. Change tasks.types.NAME.{name}"
-        case "tasks", "types" if tasks.profiles.file and isinstance(tasks.types, int):
-            reason = "the profile file sets the types"
+        case "tasks", "types" if from_file and isinstance(tasks.types, int):
+            reason = "the file sets the types"
         case "privacy", _ if name in Privacy.model_fields and _all_replace(scenario.policies, name):
             reason = f"every policy has its own {name}. Change policies.LABEL.{name}"
         case _:

@@ -1,6 +1,5 @@
 """What may change while a run is under way."""
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,14 +10,10 @@ from mecsim.inputs.loading import changed
 from mecsim.inputs.scenario import Event, Scenario
 
 _CHANGEABLE = re.compile(
-    r"(channel|edge)\.\w+|tasks\.(arrival|repeat)_probability|devices\.distance(\.\w+)?"
-    r"|devices\.classes\..+\.(mean_gain|arrival_probability|distance(\.\w+)?)"
+    r"(channel|edge)\.\w+|tasks\.(arrival_(probability|rate)|repeat_probability)"
+    r"|devices\.distance(\.\w+)?"
+    r"|devices\.classes\..+\.(mean_gain|arrival_(probability|rate)|distance(\.\w+)?)"
 )
-
-
-def first_slot(scenario: Scenario, seconds: float) -> int:
-    """Return the first slot that starts at or after a time."""
-    return math.ceil(seconds / scenario.slot * (1 - 1e-12))
 
 
 def in_time_order(scenario: Scenario) -> list[tuple[Event, Key]]:
@@ -32,12 +27,16 @@ def after_event(scenario: Scenario, changes: Mapping[str, Any], source: Key) -> 
     triples = [(dotted, value, source) for dotted, value in _flattened(changes)]
     # The events are left out so that validating each does not validate them all again.
     updated = changed(scenario.model_copy(update={"events": ()}), triples)
+    sharing = scenario.channel.sharing, updated.channel.sharing
     for dotted, _, _ in triples:
         if not _CHANGEABLE.fullmatch(dotted):
             problem = "cannot change during a run. Only the channel, arrivals and edge node can"
             raise scenario.origin.error(source, problem, dotted)
         if dotted.startswith("edge.") and scenario.edge is None:
             raise scenario.origin.error(source, "the scenario has no edge section", dotted)
+        if dotted == "channel.correlation" or (dotted == "channel.sharing" and "active" in sharing):
+            problem = "cannot change during a run. Sweep it instead"
+            raise scenario.origin.error(source, problem, dotted)
         require_effect(updated, dotted, source)
     return updated
 

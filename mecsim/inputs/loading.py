@@ -28,6 +28,8 @@ _RIVALS = {
     "mean_gain": "distance",
     "distance": "mean_gain",
     "classes": "count",
+    "arrival_rate": "arrival_probability",
+    "arrival_probability": "arrival_rate",
 }
 
 
@@ -175,7 +177,7 @@ def _assign(
         if not isinstance(node, dict | list):
             raise refuse(f"{'.'.join(map(str, at))} is a single value here. Set it whole")
     node[step] = plain(value)
-    has_rivals = isinstance(node, dict) and (at[0] == "devices" or at[:2] == ("tasks", "profiles"))
+    has_rivals = isinstance(node, dict) and at[0] in ("devices", "tasks") and "types" not in at[1:2]
     if has_rivals and value is not None and step in _RIVALS:
         node.pop(_RIVALS[str(step)], None)
     return at

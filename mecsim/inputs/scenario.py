@@ -1,17 +1,27 @@
 """The scenario: everything that decides a result."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from mecsim.errors import InputError
 from mecsim.inputs import units
 from mecsim.inputs.documents import Key
 from mecsim.inputs.files import require
-from mecsim.inputs.sections import Channel, Devices, Edge, Name, PlainType, Privacy, Tasks, key
+from mecsim.inputs.keys import key
+from mecsim.inputs.sections import Channel, Devices, Edge, Name, Privacy, Tasks
 from mecsim.inputs.validation import Origin, Problem, Section
 
 Sweep = dict[str, Any]
@@ -80,7 +90,10 @@ class Scenario(Section):
     description: str = key("", "A few sentences for the top of the report.")
     seed: units.Whole = key(1, "The root of every random draw.")
     slot: units.PositiveSeconds = key("1 ms", "The length of a slot.")
-    slots: Annotated[units.Count, Field(le=10**9)] = key(20_000, "The length of a run.")
+    slots: Annotated[units.Count, Field(le=10**9)] = key(
+        20_000, "The length of a run. With `replay`, by default the log's."
+    )
+    warmup: units.Seconds = key(0, "The start of the run, which is left out of every figure.")
     replications: Annotated[units.Count, Field(le=100_000)] = key(
         5, "Independent runs of each policy, which give the intervals."
     )
@@ -106,25 +119,37 @@ class Scenario(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for place, longest in self._deadlines():
-            if longest > self.slot * (1 + 1e-12):
-                problem = f"{longest * 1e3:g} ms is longer than the slot ({self.slot * 1e3:g} ms)"
-                raise Problem(f"{problem}. Shorten the deadline or lengthen slot", *place)
+        for place, rate in self._arrival_rates():
+            if rate and rate * self.slot > 1 + 1e-12:
+                problem = f"a device gets at most one task in a slot, not {rate * self.slot:g}"
+                raise Problem(f"{problem}. Shorten slot to {1e3 / rate:g} ms or less", *place)
         for section in ("policies", "metrics"):
             for name, count in Counter(entry.name for entry in getattr(self, section)).items():
                 if count > 1:
                     raise Problem(f"'{name}' appears {count} times. Give each a label", section)
         return self
 
-    def _deadlines(self) -> Iterator[tuple[Key, float]]:
-        types = {} if isinstance(self.tasks.types, int) else self.tasks.types
-        plain = [task for task in types.values() if isinstance(task, PlainType)]
-        # A profile file may add types. A workload's deadline is known only once it is measured.
-        if not types or self.tasks.profiles.file or not all(task.deadline for task in plain):
-            yield ("tasks", "deadline"), self.tasks.deadline.max
-        for name, task in types.items():
-            if task.deadline:
-                yield ("tasks", "types", name, "deadline"), task.deadline.max
+    def _arrival_rates(self) -> Iterator[tuple[Key, float | None]]:
+        yield ("tasks", "arrival_rate"), self.tasks.arrival_rate
+        for name, members in self.devices.classes.items():
+            yield ("devices", "classes", name, "arrival_rate"), members.arrival_rate
+
+    def first_slot(self, seconds: float) -> int:
+        """Return the first slot that starts at or after a time."""
+        return math.ceil(seconds / self.slot * (1 - 1e-12))
+
+    def lasting(self, slots: int) -> Self:
+        """Return a copy with the slots that its log needs. They stay the log's to set."""
+        copy = self.model_copy(update={"slots": slots})
+        copy.model_fields_set.intersection_update(self.model_fields_set)
+        return copy
+
+    @model_serializer(mode="wrap")
+    def _without_absent_keys(self, dump: SerializerFunctionWrapHandler) -> Any:
+        values = self.without_absent(dump(self))
+        if self.tasks.replay and "slots" not in self.model_fields_set:
+            values.pop("slots", None)
+        return values
 
     @property
     def origin(self) -> Origin:

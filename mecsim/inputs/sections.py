@@ -15,17 +15,21 @@ from pydantic import (
 )
 
 from mecsim.inputs import units
-from mecsim.inputs.keys import key as key
-from mecsim.inputs.profiles import Profiles as Profiles
+from mecsim.inputs.keys import MAX_TYPES, key
+from mecsim.inputs.laws import CyclesPerBit, Size
+from mecsim.inputs.power import Battery, Harvest
+from mecsim.inputs.profiles import Profiles
+from mecsim.inputs.replay import Replay
 from mecsim.inputs.validation import BRANCH, Problem, Section
 
 MAX_DEVICES = 1_000_000
-MAX_TYPES = 1000
 MAX_DEADLINES = 1000
 MAX_LEVELS = 32
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 DeviceCount = Annotated[units.Count, Field(le=MAX_DEVICES)]
+Rate = Annotated[float, Field(ge=0), units.FREQUENCY]
+_RATIO = units.Dimension("a ratio", "", "3 or 5 dB", {}, {"dB": 1})
 Levels = Annotated[tuple[units.Hertz, ...], Field(min_length=1, max_length=MAX_LEVELS)]
 
 
@@ -49,7 +53,7 @@ class Distances(Span):
 
 class Deadlines(Span):
     min: units.PositiveSeconds = key(..., "The shortest deadline.")
-    max: units.PositiveSeconds = key(..., "The longest, at most one slot.")
+    max: units.PositiveSeconds = key(..., "The longest, which may be many slots.")
     step: units.PositiveSeconds | None = key(None, "The spacing. Without it there are 100 values.")
 
     @property
@@ -90,6 +94,7 @@ Deadline = Annotated[
     Deadlines, _from_one_value(units.TIME, units.Seconds | Deadlines), _AS_ONE_VALUE
 ]
 
+_ONE_ARRIVAL_KEY = "this and arrival_probability say the same thing. Keep one of the two"
 _INHERITED = "Replaces the scenario's value for this {}."
 _OF_CLASS, _OF_TYPE = _INHERITED.format("class"), _INHERITED.format("type")
 
@@ -101,15 +106,22 @@ class DeviceClass(Section):
     capacitance: units.Positive | None = key(None, _OF_CLASS)
     max_power: units.PositiveWatts | None = key(None, _OF_CLASS)
     receive_power: units.Watts | None = key(None, _OF_CLASS)
+    circuit_power: units.Watts | None = key(None, _OF_CLASS)
+    idle_power: units.Watts | None = key(None, _OF_CLASS)
+    battery: Battery | None = key(None, _OF_CLASS)
+    harvest: Harvest | None = key(None, _OF_CLASS)
     distance: Distance | None = key(None, _OF_CLASS)
     phase: Literal["random", "aligned"] | None = key(None, _OF_CLASS)
     mean_gain: units.Gain | None = key(None, _OF_CLASS)
     arrival_probability: units.Share | None = key(None, _OF_CLASS)
+    arrival_rate: Rate | None = key(None, _OF_CLASS)
 
     @model_validator(mode="after")
     def _one_source_of_gain(self) -> Self:
         if self.distance and self.mean_gain:
             raise Problem("distance sets the mean gain. Keep one of the two", "mean_gain")
+        if self.arrival_rate is not None and self.arrival_probability is not None:
+            raise Problem(_ONE_ARRIVAL_KEY, "arrival_rate")
         return self
 
 
@@ -122,6 +134,10 @@ class Devices(Section):
     capacitance: units.Positive = key(1e-28, "κ: a cycle at frequency f costs κ·f² joules.")
     max_power: units.PositiveWatts = key("1 W", "The highest transmit power, p_max.")
     receive_power: units.Watts = key("0.1 W", "The power drawn while downloading an answer.")
+    circuit_power: units.Watts = key(0, "What the radio draws while it sends, besides its signal.")
+    idle_power: units.Watts = key(0, "What a device always draws. It is reported apart.")
+    battery: Battery | None = key(None, "Without one, a device never runs out.")
+    harvest: Harvest | None = key(None, "What charges the battery.")
     distance: Distance | None = key(
         None, "To the access points: one value or a range. Replaces `channel.mean_gain`."
     )
@@ -145,7 +161,15 @@ class Devices(Section):
             needed = max(members.frequency_levels or [min(self.frequency_levels or [0])])
             if needed > ceiling:
                 raise Problem("its max_frequency is below its levels", "classes", name)
+            if members.harvest and not (members.battery or self.battery):
+                raise Problem("there is no battery to charge. Add one", "classes", name, "harvest")
+        if self.harvest and not self.have_batteries:
+            raise Problem("there is no battery to charge. Add devices.battery", "harvest")
         return self
+
+    @property
+    def have_batteries(self) -> bool:
+        return bool(self.battery) or any(members.battery for members in self.classes.values())
 
 
 class Channel(Section):
@@ -163,8 +187,17 @@ class Channel(Section):
         4, "The mean gain falls as distance to this power."
     )
     downlink_power: units.PositiveWatts = key("1 W", "The access point's transmit power.")
-    sharing: Literal["none", "equal"] = key(
-        "none", "`equal` divides the bandwidth among the devices. With `none`, each has all of it."
+    sharing: Literal["none", "equal", "active"] = key(
+        "none",
+        "`equal` divides a node's band among its devices, and `active` among those that send in "
+        "a slot. With `none`, each has all of it.",
+    )
+    fading: Literal["rayleigh", "rician", "none"] = key("rayleigh", "The law of the gain.")
+    rician_k: Annotated[float, Field(ge=0, le=1e4), _RATIO] = key(
+        3, "K: the direct path's power over the scattered power, with `rician`."
+    )
+    correlation: Annotated[float, Field(ge=0, le=1), units.NUMBER] = key(
+        0, "ρ, between the complex gains of neighbouring slots."
     )
 
 
@@ -175,9 +208,10 @@ class TaskType(Section):
 
 
 class PlainType(TaskType):
-    size: units.PositiveBits | None = key(None, _OF_TYPE)
-    cycles_per_bit: units.Positive | None = key(None, _OF_TYPE)
+    size: Size | None = key(None, _OF_TYPE)
+    cycles_per_bit: CyclesPerBit | None = key(None, _OF_TYPE)
     local: bool = key(True, "Whether it can run on the device.")
+    divisible: bool = key(True, "Whether a policy may upload a share of it and compute the rest.")
     prepare_cycles: units.Cycles = key(0, "The device's work before it can upload.")
     edge_cycles: units.Cycles | None = key(None, "The node's work. By default, the device's.")
     download_size: units.Bits = key(0, "The size of the answer.")
@@ -216,18 +250,31 @@ class Tasks(Section):
         int | dict[str, PlainType | WorkloadType],
         GetPydanticSchema(lambda _, handler: handler.generate_schema(_Types)),
     ] = key(10, "How many alike types (`t1`, `t2`, …), or each name with what differs.")
-    size: units.PositiveBits = key("1 kbit", "What a task uploads, b.")
-    cycles_per_bit: units.Positive = key(1000, "Its work for each bit, β.")
+    size: Size = key("1 kbit", "What a task uploads, b: one value, or a law.")
+    cycles_per_bit: CyclesPerBit = key(1000, "Its work for each bit, β: one value, or a law.")
     deadline: Deadline = key(
         {"min": "0.01 ms", "max": "1 ms", "step": "0.01 ms"},
         "ξ: one value, or equally likely values on a grid.",
     )
     arrival_probability: units.Share = key(1, "The chance that a device gets a task in a slot.")
+    arrival_rate: Rate | None = key(None, "The same, as tasks a second for each device.")
     repeat_probability: units.Share = key(0, "The chance that a task repeats the previous type.")
     drop_cost: units.Joules | None = key(
         None, "E₀, charged for a dropped or late task. By default, ten times its dearest run."
     )
+    latency_weight: Annotated[float, Field(ge=0), units.POWER] = key(
+        0, "The cost of a second of latency, in joules."
+    )
     profiles: Profiles = key({}, "How often each device gets each type.")
+    replay: Replay | None = key(None, "A log to play. It sets the devices, types and arrivals.")
+
+    @model_validator(mode="after")
+    def _one_source_of_arrivals(self) -> Self:
+        if self.arrival_rate is not None and self.arrival_probability != 1:
+            raise Problem(_ONE_ARRIVAL_KEY, "arrival_rate")
+        if self.replay and self.profiles.file:
+            raise Problem("the replayed log gives the profiles. Remove this", "profiles", "file")
+        return self
 
 
 class Privacy(Section):
@@ -240,6 +287,9 @@ class Edge(Section):
     cores: Annotated[units.Whole, Field(le=1_000_000)] = key(8, "Jobs served at once.")
     frequency: units.Hertz = key("10 GHz", "The cycles that one core serves in a second.")
     queue_margin: units.Seconds = key(0, "The time that a device sets aside for waiting.")
+    discipline: Literal["fifo", "edf"] = key(
+        "fifo", "Among jobs of one priority: the first to come, or the earliest deadline."
+    )
     late_jobs: Literal["discard", "finish"] = key(
         "discard", "What the node does with a real job that can no longer be in time."
     )

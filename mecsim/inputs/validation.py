@@ -54,10 +54,13 @@ class Section(BaseModel):
 
     @model_serializer(mode="wrap")
     def _without_absent_keys(self, dump: SerializerFunctionWrapHandler) -> Any:
+        return self.without_absent(dump(self))
+
+    def without_absent(self, values: dict[str, Any]) -> dict[str, Any]:
         fields = type(self).model_fields
         return {
             name: value
-            for name, value in dump(self).items()
+            for name, value in values.items()
             if not (name in fields and value in (None, "", {}, ()) and not fields[name].default)
         }
 

@@ -1,11 +1,11 @@
-"""Array types, and the decorator that compiles loops over them."""
+"""Array types, and the decorators that compile loops over them."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.signedinteger[Any]]
@@ -18,20 +18,41 @@ Array = TypeVar("Array", bound=NDArray[Any])
 
 def compiled(function: Function) -> Function:
     """Compile with Numba on first use. Dividing by zero gives infinity, as in NumPy."""
-    from numba import njit
+    return _cached(function)
 
-    dispatcher = njit(error_model="numpy", nogil=True)(function)
-    # With no folder to write to, Numba refuses to cache; compiling each time still works.
-    with suppress(RuntimeError):
-        dispatcher.enable_caching()
-    return cast(Function, dispatcher)
+
+def in_place(function: Function) -> Function:
+    """Compile a function that makes and returns no array, and so needs no reference counts."""
+    return _cached(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small function into each of its compiled callers in the same file."""
+    """Compile a small function, which makes no array, into each of its compiled callers."""
+    return _internal(function, forceinline=True)
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that makes no array, and that only compiled functions call."""
+    return _internal(function)
+
+
+def _internal(function: Function, **options: bool) -> Function:
     from numba import njit
 
-    return cast(Function, njit(error_model="numpy", forceinline=True)(function))
+    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, njit(error_model="numpy", _nrt=False, **unwrapped, **options)(function))
+
+
+def _cached(function: Function, **options: bool) -> Function:
+    from numba import njit
+
+    from mecsim.model.kernel_cache import KernelCache
+
+    dispatcher = njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True, **options)(function)
+    # With no folder to write to, Numba refuses to cache; compiling each time still works.
+    with suppress(RuntimeError):
+        dispatcher._cache = KernelCache(dispatcher)
+    return cast(Function, dispatcher)
 
 
 def read_only(array: Array) -> Array:
@@ -39,3 +60,20 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def as_grid(value: ArrayLike, shape: tuple[int, ...], dtype: type[np.generic]) -> Records:
+    """Broadcast into a contiguous, read-only array, copying only if that is needed."""
+    array = np.asarray(value)
+    if array.shape == shape:
+        return read_only(np.ascontiguousarray(array, dtype))
+    grid = np.empty(shape, dtype)
+    grid[...] = array
+    return read_only(grid)
+
+
+def ratio(part: Floats | float, whole: Floats | float) -> Floats:
+    """Divide, giving NaN where there is nothing to divide by."""
+    part, whole = np.broadcast_arrays(part, whole)
+    quotient: Floats = np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 0)
+    return quotient

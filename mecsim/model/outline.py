@@ -16,7 +16,13 @@ class Outline:
     privacy: Privacy  # with the policy's own values
     device_count: int
     types: Mapping[str, TaskType]
+    longest_deadline: float  # in seconds, but for those that workloads will set
     warn: Callable[[str], None]
+
+    @property
+    def tasks_wait(self) -> bool:
+        """Whether a task can outlive its slot."""
+        return self.longest_deadline > self.scenario.slot * (1 + 1e-9)
 
     def require_groups(self) -> None:
         """Refuse a scenario that has too few devices for one group."""

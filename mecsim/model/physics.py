@@ -1,8 +1,4 @@
-"""What computing and transmitting cost. Energy is infinite where an option is impossible.
-
-The loops over arrays share this file with the formulas, because Numba's cache does not notice an
-edit to a function in another file.
-"""
+"""What computing and transmitting cost, for one task. Energy is infinite where it is impossible."""
 
 import math
 from typing import Any
@@ -10,36 +6,29 @@ from typing import Any
 import numpy as np
 
 from mecsim.inputs.sections import MAX_LEVELS
-from mecsim.model.arrays import Floats, Integers, Records, compiled, inlined
+from mecsim.model.arrays import Floats, inlined, subroutine
 
-# One class of device, with what it knows of the radio and the node.
+# One class of device, with what it knows of the slot, the radio and the node.
 HARDWARE = np.dtype(
     [
         ("max_frequency", "f8"),
         ("capacitance", "f8"),
         ("max_power", "f8"),
+        ("circuit_power", "f8"),
         ("receive_power", "f8"),
+        ("slot", "f8"),
         ("bandwidth", "f8"),
         ("noise", "f8"),  # N₀·W
         ("downlink_power", "f8"),
+        ("poor_gain", "f8"),  # over the mean: what an upload in a later slot can count on
         ("seconds_per_edge_cycle", "f8"),
         ("queue_margin", "f8"),
         ("level_count", "i8"),  # 0 for continuous DVFS
         ("levels", "f8", MAX_LEVELS),
     ]
 )
-COST = np.dtype(
-    [
-        (name, "f8")
-        for name in (
-            "local_cycles",
-            "prepare_cycles",
-            "upload_bits",
-            "edge_cycles",
-            "download_bits",
-        )
-    ]
-)
+_COSTS = ("local_cycles", "prepare_cycles", "upload_bits", "edge_cycles", "download_bits")
+COST = np.dtype([(name, "f8") for name in _COSTS])
 
 # A setting exactly at its limit is possible, whichever way the arithmetic rounds.
 ROUNDING = 1 + 1e-9
@@ -47,9 +36,8 @@ _LN2 = math.log(2)
 
 
 @inlined
-def _frequency(device: Any, cycles: float, seconds: float) -> float:
-    """The lowest frequency that finishes in time: f = C/ξ, or the first level from there up."""
-    needed = cycles / seconds
+def frequency_for(device: Any, needed: float) -> float:
+    """The lowest frequency from `needed` up that the CPU has, or infinity."""
     for level in range(device.level_count):
         if needed <= device.levels[level] * ROUNDING:
             return float(device.levels[level])
@@ -57,147 +45,170 @@ def _frequency(device: Any, cycles: float, seconds: float) -> float:
 
 
 @inlined
-def _compute_energy(device: Any, cycles: float, frequency: float) -> float:
+def compute_energy(device: Any, cycles: float, frequency: float) -> float:
     return float(device.capacitance * cycles * frequency**2)
 
 
 @inlined
-def _airtime(device: Any, bits: float, power: float, gain: float) -> float:
-    """How long some bits take at the Shannon rate."""
-    if bits == 0:
-        return 0.0
-    return float(bits * _LN2 / (device.bandwidth * math.log1p(power * gain / device.noise)))
+def local_energy(device: Any, cycles: float, seconds: float) -> float:
+    """κ·C·f² at the lowest frequency that finishes in time."""
+    return compute_energy(device, cycles, frequency_for(device, cycles / seconds))
 
 
 @inlined
-def _transmit_energy(device: Any, bits: float, seconds: float, gain: float) -> float:
-    """p·ξ at the power that just finishes: p = (2^(b/(W·ξ)) − 1)·N₀·W/h."""
-    power = math.expm1(bits * _LN2 / (device.bandwidth * seconds)) * device.noise / gain
-    possible = (seconds > 0) & (power <= device.max_power * ROUNDING)
-    return float(power * seconds) if possible else math.inf
+def rate_at(device: Any, power: float, gain: float, band: float) -> float:
+    """The Shannon rate on a share of the band, with the noise of that share."""
+    return float(band * device.bandwidth * math.log1p(power * gain / (band * device.noise)) / _LN2)
 
 
 @inlined
-def _at_edge(device: Any, cost: Any) -> float:
+def power_for(device: Any, rate: float, gain: float, band: float) -> float:
+    """p = (2^(r/W) − 1)·N₀·W/h, whether or not the radio has that much."""
+    return float(math.expm1(rate * _LN2 / (band * device.bandwidth)) * band * device.noise / gain)
+
+
+@inlined
+def download_time(device: Any, bits: float, gain: float) -> float:
+    return bits / rate_at(device, device.downlink_power, gain, 1.0) if bits else 0.0
+
+
+@inlined
+def time_at_edge(device: Any, cycles: float) -> float:
     """The time set aside for waiting and for service."""
-    return float(device.queue_margin + cost.edge_cycles * device.seconds_per_edge_cycle)
+    return float(device.queue_margin + cycles * device.seconds_per_edge_cycle)
 
 
-@compiled
-def _prepare_and_transmit(device: Any, cost: Any, seconds: float, gain: float) -> float:
-    """The least energy over the ways to split some time between preparing and uploading."""
-    cycles, bits = cost.prepare_cycles, cost.upload_bits
+@inlined
+def outlives_slot(device: Any, seconds: float) -> bool:
+    return bool(seconds > device.slot * ROUNDING)
+
+
+@inlined
+def _transmit_energy(device: Any, bits: float, seconds: float, gain: float, band: float) -> float:
+    """At the steady power that just finishes."""
+    power = power_for(device, bits / seconds, gain, band)
+    possible = (seconds > 0) & (power <= device.max_power * ROUNDING)
+    return float((power + device.circuit_power) * seconds) if possible else math.inf
+
+
+@subroutine
+def _time_to_prepare(
+    device: Any, cycles: float, bits: float, seconds: float, gain: float, band: float
+) -> float:
+    """Split some time between preparing and uploading for the least energy, or give infinity."""
     if device.level_count:
-        least = math.inf
-        for level in device.levels[: device.level_count]:
-            uploading = _transmit_energy(device, bits, seconds - cycles / level, gain)
-            least = min(least, _compute_energy(device, cycles, level) + uploading)
-        return least
+        least = best = math.inf
+        for position in range(device.level_count):
+            level = device.levels[position]
+            uploading = _transmit_energy(device, bits, seconds - cycles / level, gain, band)
+            energy = compute_energy(device, cycles, level) + uploading
+            if energy < least:
+                least, best = energy, cycles / level
+        return best
 
-    quickest_prepare = cycles / device.max_frequency
-    quickest_upload = _airtime(device, bits, device.max_power, gain)
-    if quickest_prepare + quickest_upload > seconds * ROUNDING:
+    quickest_upload = bits / rate_at(device, device.max_power, gain, band)
+    shortest = cycles / device.max_frequency
+    if shortest + quickest_upload > seconds * ROUNDING:
         return math.inf
-    # The log of the ratio of the two marginal energies is convex and rising in log(preparing), so
-    # Newton's method comes down to its root from above and never overshoots.
-    preparing = max(seconds - quickest_upload, quickest_prepare)
+    # The log of the ratio of the two marginal energies rises in log(preparing), and is nearly
+    # straight, so Newton's method needs few steps.
+    preparing = longest = max(seconds - quickest_upload, shortest)
     for _ in range(50):
         uploading = max(seconds - preparing, quickest_upload)
-        x = bits * _LN2 / (device.bandwidth * uploading)
+        x = bits * _LN2 / (band * device.bandwidth * uploading)
         growth = math.expm1(x)
         steepness = x * (growth + 1) - growth if x > 1e-5 else x * x / 2
-        saved = 2 * _compute_energy(device, cycles, cycles / preparing) / preparing
-        imbalance = math.log(steepness * device.noise / gain / saved)
-        if not imbalance > 1e-7 or preparing == quickest_prepare:
+        saved = 2 * compute_energy(device, cycles, cycles / preparing) / preparing
+        both_saved = saved + device.circuit_power
+        imbalance = math.log(steepness * band * device.noise / gain / both_saved)
+        if not abs(imbalance) > 1e-7 or preparing == (shortest if imbalance > 0 else longest):
             break
-        slope = 3 + x * x * (growth + 1) / steepness * preparing / uploading
-        preparing = max(preparing * math.exp(-imbalance / slope), quickest_prepare)
-    uploading = max(seconds - preparing, quickest_upload)
-    computing = _compute_energy(device, cycles, cycles / preparing)
-    return computing + _transmit_energy(device, bits, uploading, gain)
+        slope = 3 * saved / both_saved + x * x * (growth + 1) / steepness * preparing / uploading
+        preparing = min(max(preparing * math.exp(-imbalance / slope), shortest), longest)
+    return float(preparing)
 
 
-@compiled
-def price_local(
-    hardware: Records, classes: Integers, costs: Records, types: Integers, durations: Floats
-) -> Floats:
-    """The energy of computing each task in its duration."""
-    energy = np.empty(types.shape)
-    for row in range(types.shape[0]):
-        for column in range(types.shape[1]):
-            device, cycles = hardware[classes[column]], costs[types[row, column]].local_cycles
-            frequency = _frequency(device, cycles, durations[row, column])
-            priced = _compute_energy(device, cycles, frequency)
-            energy[row, column] = priced if types[row, column] >= 0 else math.inf
+@inlined
+def plan_offload(
+    device: Any, cost: Any, share: float, seconds: float, gain: float, mean: float, band: float
+) -> tuple[float, float, float]:
+    """The seconds of preparing, uploading and downloading in an offload of a share of a task.
+
+    One that outlives the slot downloads at the mean gain, and prepares early enough for a poor one.
+    """
+    waits = outlives_slot(device, seconds)
+    downloading = download_time(device, share * cost.download_bits, mean if waits else gain)
+    left = seconds - downloading - time_at_edge(device, share * cost.edge_cycles)
+    if not cost.prepare_cycles or left <= 0:
+        return 0.0, left, downloading
+    cycles, bits = share * cost.prepare_cycles, share * cost.upload_bits
+    waits = outlives_slot(device, left)
+    counted_on = device.poor_gain * mean if waits else gain
+    preparing = _time_to_prepare(device, cycles, bits, left, counted_on, band)
+    if preparing == math.inf:
+        preparing = cycles / device.max_frequency
+    return preparing, left - preparing, downloading
+
+
+@subroutine
+def _energy_over_slots(
+    device: Any, power: float, now: float, later: float, gain: float, law: Floats
+) -> float:
+    """Send for `now` at this gain and for `later` under the law. `power` and `gain` are relative
+    to the mean gain, and the law is `Fading.table`."""
+    saturating = power / device.max_power
+    low, high = 0, len(law) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if law[middle, 0] < saturating else (low, middle)
+    expected = device.max_power * law[low, 1] + power * law[low, 2]
+    at_once = min(power / gain, device.max_power) if gain else 0.0
+    return float(now * at_once + later * expected + (now + later) * device.circuit_power)
+
+
+@inlined
+def offload_energy(
+    device: Any,
+    cost: Any,
+    share: float,
+    seconds: float,
+    gain: float,
+    mean: float,
+    band: float,
+    law: Floats,
+) -> float:
+    """Preparing, uploading and downloading on an idle device. Past this slot it is an estimate."""
+    preparing, uploading, downloading = plan_offload(device, cost, share, seconds, gain, mean, band)
+    if not uploading > 0:
+        return math.inf
+    bits, energy = share * cost.upload_bits, device.receive_power * downloading
+    if preparing:
+        energy += local_energy(device, share * cost.prepare_cycles, preparing)
+    if not outlives_slot(device, preparing + uploading):
+        return float(energy + _transmit_energy(device, bits, uploading, gain, band))
+    power = power_for(device, bits / uploading, mean, band)
+    if not power <= device.max_power * ROUNDING * max(gain / mean, 1.0):
+        return math.inf
+    now = max(device.slot - preparing, 0.0)
+    return float(energy + _energy_over_slots(device, power, now, uploading - now, gain / mean, law))
+
+
+@inlined
+def split_energy(
+    device: Any,
+    cost: Any,
+    share: float,
+    seconds: float,
+    gain: float,
+    mean: float,
+    band: float,
+    law: Floats,
+) -> float:
+    """Offloading a share of a task, while the CPU prepares it and then computes the rest."""
+    if share == 0:
+        return local_energy(device, cost.local_cycles, seconds)
+    energy = offload_energy(device, cost, share, seconds, gain, mean, band, law)
+    if share < 1 and energy < math.inf:
+        seconds -= plan_offload(device, cost, share, seconds, gain, mean, band)[0]
+        energy += local_energy(device, (1 - share) * cost.local_cycles, seconds)
     return energy
-
-
-@compiled
-def time_local(
-    hardware: Records, classes: Integers, costs: Records, types: Integers, durations: Floats
-) -> Floats:
-    """How long each task really takes, which at a DVFS level is less than its duration."""
-    seconds = np.empty(types.shape)
-    for row in range(types.shape[0]):
-        for column in range(types.shape[1]):
-            device, cycles = hardware[classes[column]], costs[types[row, column]].local_cycles
-            seconds[row, column] = cycles / _frequency(device, cycles, durations[row, column])
-    return seconds
-
-
-@compiled
-def price_offload(
-    hardware: Records,
-    classes: Integers,
-    costs: Records,
-    types: Integers,
-    durations: Floats,
-    gains: Floats,
-) -> Floats:
-    """The energy of preparing, uploading and downloading each task in its duration."""
-    energy = np.full(types.shape, math.inf)
-    for row in range(types.shape[0]):
-        for column in range(types.shape[1]):
-            if types[row, column] < 0:
-                continue
-            device, cost = hardware[classes[column]], costs[types[row, column]]
-            gain = gains[row, column]
-            downloading = _airtime(device, cost.download_bits, device.downlink_power, gain)
-            left = durations[row, column] - downloading - _at_edge(device, cost)
-            if left <= 0:
-                continue
-            if cost.prepare_cycles:
-                sending = _prepare_and_transmit(device, cost, left, gain)
-            else:
-                sending = _transmit_energy(device, cost.upload_bits, left, gain)
-            energy[row, column] = sending + device.receive_power * downloading
-    return energy
-
-
-@compiled
-def time_set_aside(
-    hardware: Records, classes: Integers, costs: Records, types: Integers, gains: Floats
-) -> Floats:
-    """The time between the end of each upload and the end of its duration."""
-    seconds = np.empty(types.shape)
-    for row in range(types.shape[0]):
-        for column in range(types.shape[1]):
-            device, cost = hardware[classes[column]], costs[types[row, column]]
-            gain = gains[row, column]
-            downloading = _airtime(device, cost.download_bits, device.downlink_power, gain)
-            seconds[row, column] = downloading + _at_edge(device, cost)
-    return seconds
-
-
-@compiled
-def time_quickest_send(
-    hardware: Records, classes: Integers, costs: Records, types: Integers, gains: Floats
-) -> Floats:
-    """The time to prepare at full frequency and upload at full power."""
-    seconds = np.empty(types.shape)
-    for row in range(types.shape[0]):
-        for column in range(types.shape[1]):
-            device, cost = hardware[classes[column]], costs[types[row, column]]
-            uploading = _airtime(device, cost.upload_bits, device.max_power, gains[row, column])
-            seconds[row, column] = cost.prepare_cycles / device.max_frequency + uploading
-    return seconds

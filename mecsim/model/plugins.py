@@ -8,6 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
 
+from numpy.typing import ArrayLike
+
 from mecsim.model.arrays import Integers
 from mecsim.model.column import Column
 from mecsim.model.context import Context
@@ -23,18 +25,27 @@ class Measure(Checked, ABC):
     """The title, unit and meaning of any of its results, for tables and figures."""
 
     @abstractmethod
-    def result(self) -> Mapping[str, float]:
-        """Return each column's name and value."""
+    def result(self) -> Mapping[str, ArrayLike]:
+        """Return each column's name, with its number or its one-dimensional array."""
 
 
 class Policy(Checked, ABC):
     """Decides what each device does in each slot. The engine does all the accounting."""
 
-    windowed: ClassVar[bool] = False
-    """Whether `decide` takes many slots at once, and promises not to look ahead in them."""
+    windowed: bool = False
+    """Whether `decide` takes many slots at once, and promises not to look ahead in them.
+
+    It is read after `setup`, like the three below.
+    """
 
     groups: Integers | None = None
     """Each device's anonymity group, for `devices.csv`, if the policy forms any."""
+
+    groups_in_step: bool = False
+    """Whether the members of a group share one slot phase, as they must if they signal."""
+
+    steers_drain: bool = False
+    """Whether to go on deciding after the last slot, with no tasks, while open work drains."""
 
     def __init_subclass__(cls, **kwargs: object) -> None:
         super().__init_subclass__(**kwargs)

@@ -1,137 +1,181 @@
-"""The physics applied to arrays of tasks."""
+"""Quotes for an idle device: worked out task by task, or looked up where that gives the same."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mecsim.model import physics
-from mecsim.model.arrays import Floats, Integers, Records, compiled, inlined, read_only
+from mecsim.model import price_loops
+from mecsim.model.arrays import Floats, Integers, Records, as_grid, compiled, inlined, read_only
+from mecsim.model.fading import Fading
+from mecsim.model.physics import ROUNDING
+from mecsim.model.price_loops import NOT_GIVEN
 
 NONE = -1  # in an array of types: no task, no fake, or silence
 
 _HUGE_GAIN = 2.0**300
 _MAX_LISTED_PRICES = 1_000_000
-# The local energy, the offload energy at a gain of 1, and the offload energy at full power.
-_LISTED_PRICE = np.dtype([("local", "f8"), ("offload", "f8"), ("ceiling", "f8")])
+# An offload costs `fixed` + `at_unit_gain`/h, and the second term is `ceiling` at full power.
+_LISTED_PRICE = np.dtype([(name, "f8") for name in ("local", "fixed", "at_unit_gain", "ceiling")])
+
+
+class Work(NamedTuple):
+    """What some tasks take. Tasks of a fixed size share their type's row of costs."""
+
+    costs: Records
+    position: Integers  # rows × devices: the row of costs, or NONE where there is no task
+
+    def of(self, name: str) -> Floats:
+        """One of the costs for each cell, and 0 where there is no task."""
+        return np.where(self.position == NONE, 0, self.costs[name][self.position])
 
 
 @dataclass(frozen=True, eq=False)
 class Prices:
-    """Prices arrays of rows × devices. Any argument but the types may be broadcast to them."""
+    """Prices arrays of rows × devices. Any argument but the work may be broadcast to them."""
 
     hardware: Records  # by class
     classes: Integers  # by device
-    costs: Records  # by type
-    deadlines: Floats  # types × positions on each type's grid, padded with its longest
+    mean_gain: Floats  # by device
+    costs: Records  # by type, at the mean size
+    fading: Fading
     slot: float
 
+    def of_types(self, types: Integers) -> Work:
+        return Work(self.costs, types)
+
+    def of_device(self, device: int, columns: int) -> "Prices":
+        """Return prices for arrays whose columns all belong to one device."""
+        classes, gains = (np.full(columns, own[device]) for own in (self.classes, self.mean_gain))
+        return replace(self, classes=classes, mean_gain=gains)
+
     def of_class(self, index: int, columns: int) -> "Prices":
-        """Return prices for arrays whose columns all belong to one class."""
-        return replace(self, classes=np.full(columns, index, np.int16))
+        """The same for a class. Only what ends within the slot needs no mean gain."""
+        return replace(self, classes=np.full(columns, index, np.int16), mean_gain=np.ones(columns))
 
-    def local(self, types: Integers, durations: ArrayLike) -> Floats:
+    def local(self, work: Work, durations: ArrayLike) -> Floats:
         """The energy of computing within a duration."""
-        return self._apply(physics.price_local, types, durations)
+        return self.apply(price_loops.local_energy, work, durations)
 
-    def offload(self, types: Integers, durations: ArrayLike, gains: ArrayLike) -> Floats:
-        """The energy of offloading within a duration."""
-        return self._apply(physics.price_offload, types, durations, gains)
+    def offload(
+        self,
+        work: Work,
+        durations: ArrayLike,
+        gains: ArrayLike,
+        share: ArrayLike | None = None,
+        band: ArrayLike | None = None,
+    ) -> Floats:
+        """The energy of offloading within a duration: a share of a task, on a share of the band."""
+        links = read_only(self.mean_gain), self.fading.table
+        return self.apply(
+            price_loops.offload_energy, work, durations, gains, share, band, more=links
+        )
+
+    def at_deadlines(
+        self, work: Work, positions: Integers, deadlines: Floats, gains: Floats
+    ) -> tuple[Floats, Floats]:
+        """The local and the offload energy of tasks that take until their deadlines."""
+        return self.local(work, deadlines), self.offload(work, deadlines, gains)
 
     def fake(self, types: Integers, gains: Floats) -> Floats:
         """The energy of fakes, which are offloads that have the whole slot."""
-        if self._price_list is None:
-            return self.offload(types, self.slot, gains)
-        return _look_up_fakes(self._price_list, self.classes, read_only(types), gains)
+        return self.offload(self.of_types(types), self.slot, gains)
 
-    def local_time(self, types: Integers, durations: Floats) -> Floats:
+    def local_time(self, work: Work, durations: Floats) -> Floats:
         """When a task that is computed within a duration finishes."""
-        return self._apply(physics.time_local, types, durations) if self._has_levels else durations
+        if not self._has_levels:
+            return durations
+        return read_only(self.apply(price_loops.local_time, work, durations))
 
-    def set_aside(self, types: Integers, gains: ArrayLike) -> Floats:
+    def set_aside(self, work: Work, gains: ArrayLike) -> Floats:
         """The part of an offload's duration that is left for the queue, service and download."""
-        return self._apply(physics.time_set_aside, types, gains)
+        return self.apply(price_loops.time_set_aside, work, gains)
 
-    def shortest_local(self, types: Integers) -> Floats:
+    def shortest_local(self, work: Work) -> Floats:
         """The duration at full frequency."""
         frequencies = self.hardware["max_frequency"][self.classes]
-        seconds: Floats = self.costs["local_cycles"][types] / frequencies
+        seconds: Floats = work.costs["local_cycles"][work.position] / frequencies
         return seconds
 
-    def shortest_offload(self, types: Integers, gains: Floats) -> Floats:
-        """The duration at full frequency and power."""
-        sending = self._apply(physics.time_quickest_send, types, gains)
+    def shortest_offload(self, work: Work, gains: Floats) -> Floats:
+        """The duration at full frequency and power, were the gain to last."""
+        sending = self.apply(price_loops.time_quickest_send, work, gains)
         # The extra keeps a very short upload from being lost in the rounding of the sum.
-        return (sending + self.set_aside(types, gains)) * (1 + 1e-14)
+        return (sending + self.set_aside(work, gains)) * (1 + 1e-14)
 
-    def at_deadlines(
-        self, types: Integers, positions: Integers, deadlines: Floats, gains: Floats
-    ) -> tuple[Floats, Floats]:
-        """The local and the offload energy of tasks that take until their deadlines."""
-        if self._price_list is None:
-            return self.local(types, deadlines), self.offload(types, deadlines, gains)
-        return _look_up(self._price_list, self.classes, types, positions, gains)
-
-    def least_gain(self, types: Integers, durations: ArrayLike, budget: ArrayLike) -> Floats:
+    def least_gain(self, work: Work, durations: ArrayLike, budget: ArrayLike) -> Floats:
         """The lowest gain at which offloading takes less than `budget` joules, or infinity."""
-        low, high = np.full(types.shape, 1 / _HUGE_GAIN), np.full(types.shape, _HUGE_GAIN)
+        low, high = (
+            np.full(work.position.shape, 1 / _HUGE_GAIN),
+            np.full(work.position.shape, _HUGE_GAIN),
+        )
         for _ in range(64):
             middle = np.sqrt(low * high)
-            enough = self.offload(types, durations, middle) < np.asarray(budget)
+            enough = self.offload(work, durations, middle) < np.asarray(budget)
             low, high = np.where(enough, low, middle), np.where(enough, middle, high)
         return np.where(high < _HUGE_GAIN, high, np.inf)
 
-    def _apply(self, loop: Callable[..., Floats], types: Integers, *values: ArrayLike) -> Floats:
-        # One layout for every call, so that each loop is compiled once.
-        arrays = [read_only(as_grid(value, types.shape, np.float64)) for value in values]
-        types = read_only(np.ascontiguousarray(types, np.int16))
-        return loop(self.hardware, self.classes, self.costs, types, *arrays)
+    def apply(
+        self, loop: Callable[..., Any], work: Work, *grids: ArrayLike | None, more: Any = ()
+    ) -> Floats:
+        """Run a compiled loop. Every call has one layout, so that each loop is compiled once."""
+        shape = work.position.shape
+        index = as_grid(work.position, shape, np.int32)
+        arrays = [NOT_GIVEN if grid is None else as_grid(grid, shape, np.float64) for grid in grids]
+        result: Floats = loop(self.hardware, self.classes, work.costs, index, *arrays, *more)
+        return result
+
+    def listed(self, deadlines: Floats) -> "Prices":
+        """Return quicker prices, if there can be any, for fixed sizes and types × deadlines."""
+        varies = self.costs["prepare_cycles"].any() or self.costs["download_bits"].any()
+        too_many = len(self.hardware) * deadlines.size > _MAX_LISTED_PRICES
+        if varies or too_many or deadlines.max() > self.slot * ROUNDING:
+            return self
+        durations = np.column_stack([deadlines, np.full(len(self.costs), self.slot)])
+        work = self.of_types(np.indices(durations.shape)[0])
+        listed = np.empty((len(self.hardware), *durations.shape), _LISTED_PRICE)
+        signal_only = replace(self, hardware=self.hardware.copy())
+        signal_only.hardware["circuit_power"] = 0
+        for index, device in enumerate(self.hardware):
+            prices = signal_only.of_class(index, durations.shape[1])
+            airtime = durations - prices.set_aside(work, _HUGE_GAIN)
+            listed["local"][index] = prices.local(work, durations)
+            listed["fixed"][index] = device["circuit_power"] * airtime
+            listed["at_unit_gain"][index] = prices.offload(work, durations, _HUGE_GAIN) * _HUGE_GAIN
+            listed["ceiling"][index] = device["max_power"] * ROUNDING * airtime
+        parts = self.hardware, self.classes, self.mean_gain, self.costs, self.fading, self.slot
+        return _ListedPrices(*parts, listed)
 
     @cached_property
     def _has_levels(self) -> bool:
         return bool(self.hardware["level_count"].any())
 
-    @cached_property
-    def _price_list(self) -> Records | None:
-        """Prices by class, type and deadline, with the whole slot as a last deadline.
 
-        With nothing to prepare or download, an offload's energy is a constant over the gain, and
-        looking that up is several times quicker than the exponential.
-        """
-        if self.costs["prepare_cycles"].any() or self.costs["download_bits"].any():
-            return None
-        if len(self.hardware) * self.deadlines.size > _MAX_LISTED_PRICES:
-            return None
-        durations = np.column_stack([self.deadlines, np.full(len(self.costs), self.slot)])
-        types = np.indices(durations.shape)[0]
-        listed = np.empty((len(self.hardware), *types.shape), _LISTED_PRICE)
-        for index, max_power in enumerate(self.hardware["max_power"]):
-            prices = self.of_class(index, types.shape[1])
-            airtime = durations - prices.set_aside(types, _HUGE_GAIN)
-            listed["local"][index] = prices.local(types, durations)
-            listed["offload"][index] = prices.offload(types, durations, _HUGE_GAIN) * _HUGE_GAIN
-            listed["ceiling"][index] = max_power * physics.ROUNDING * airtime
-        return listed
+@dataclass(frozen=True, eq=False)
+class _ListedPrices(Prices):
+    """With nothing to prepare or download, the gain only divides an offload's energy. Looking the
+    rest up is several times quicker than the exponential."""
 
+    price_list: Records  # classes × types × deadlines, with the whole slot as a last deadline
 
-def as_grid(value: ArrayLike, shape: tuple[int, ...], dtype: type[np.generic]) -> Records:
-    """Broadcast into a contiguous array, copying only if that is needed."""
-    array = np.asarray(value)
-    if array.shape == shape:
-        return np.ascontiguousarray(array, dtype)
-    grid = np.empty(shape, dtype)
-    grid[...] = array
-    return grid
+    def at_deadlines(
+        self, work: Work, positions: Integers, deadlines: Floats, gains: Floats
+    ) -> tuple[Floats, Floats]:
+        return _look_up(self.price_list, self.classes, work.position, positions, gains)
+
+    def fake(self, types: Integers, gains: Floats) -> Floats:
+        return _look_up_fakes(self.price_list, self.classes, read_only(types), gains)
 
 
 @inlined
 def _listed_offload(price: Any, gain: float, task_type: int) -> float:
-    energy = price.offload / gain
-    return float(energy) if (energy <= price.ceiling) & (task_type != NONE) else math.inf
+    signal = price.at_unit_gain / gain
+    possible = (signal <= price.ceiling) & (task_type != NONE)
+    return float(signal + price.fixed) if possible else math.inf
 
 
 @compiled

@@ -1,12 +1,16 @@
 """The records that pass between the engine and its plug-ins. Arrays are slots × devices."""
 
-from dataclasses import dataclass, fields
-from typing import Final, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mecsim.model.arrays import Floats, Integers, Records, read_only
+from mecsim.model.arrays import Flags, Floats, Integers, Records, read_only
+from mecsim.model.block import Arrivals
+from mecsim.model.prices import NONE, Work
 
 # Plain integers of one byte, since NumPy is slow to convert members of an Enum.
 LOCAL, OFFLOAD, DROP, LATE, PENDING, IDLE = map(np.int8, range(6))
@@ -24,35 +28,47 @@ class Outcome(Action):
     """What became of a task."""
 
     LATE: Final = LATE
-    PENDING: Final = PENDING  # uploaded, and not yet taken up by a finite node
+    PENDING: Final = PENDING  # still on the device, or not yet taken up by a finite node
     IDLE: Final = IDLE  # there was no task
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(slots=True, kw_only=True)
 class Decision:
-    """A policy's answer. Each field may be anything that broadcasts to the window's shape."""
+    """A policy's answer. Each field may be anything that broadcasts to the window's shape.
+
+    In the fields after `fake`, NaN means "as usual".
+    """
 
     action: ArrayLike  # ignored where there is no task
     fake: ArrayLike | None = None  # the type of a fake to upload, or -1 for none
     duration: ArrayLike | None = None  # seconds to finish in, at most the deadline
+    share: ArrayLike | None = None  # of an offloaded task's bits; the rest is computed locally
+
+    # How the device runs in this slot, whichever tasks it is working on.
+    frequency: ArrayLike | None = None  # in place of the CPU's pace
+    power: ArrayLike | None = None  # in place of the radio's pace
+    max_rate: ArrayLike | None = None  # bits a second
+    band: ArrayLike | None = None  # its share of the node's band, with `sharing: active`
+
+    # When the upload is sent. With `airtime`, its start, length and bits are fixed beforehand.
+    delay: ArrayLike | None = None  # whole slots before it is released
+    lead: ArrayLike | None = None  # with `airtime`, further seconds; usually, to prepare at f_max
+    airtime: ArrayLike | None = None  # seconds from its release until it is abandoned
+    padded_size: ArrayLike | None = None  # the bits to send, at least the task's own
+    fake_lead: ArrayLike | None = None  # the same three for the fake
+    fake_duration: ArrayLike | None = None
+    fake_size: ArrayLike | None = None
+
+    # For the upload and the fake alike.
+    signal_energy: ArrayLike | None = None  # joules spent on arranging it
+    priority: ArrayLike | None = None  # the node serves a higher one first; usually 0
+    node: ArrayLike | None = None  # where it runs, in place of the routing's choice
 
 
-@dataclass(frozen=True, eq=False)
-class Tasks:
-    """The tasks of some consecutive slots, with the channel that they meet."""
-
-    start: int
-    type: Integers
-    deadline: Floats
-    deadline_index: Integers
-    gain: Floats
-    gain_quantile: Floats
-    local_energy: Floats
-    offload_energy: Floats
-
-    def rows(self, rows: slice) -> Self:
-        arrays = (getattr(self, field.name)[rows] for field in fields(self)[1:])
-        return type(self)(self.start + rows.start, *arrays)
+def cycles_of(work: Work) -> Floats:
+    """Each task's work: on the device or, if it cannot run there, at the node."""
+    local = work.of("local_cycles")
+    return np.where(np.isfinite(local), local, work.of("edge_cycles"))
 
 
 RESULT = np.dtype(
@@ -61,8 +77,10 @@ RESULT = np.dtype(
         ("fake_energy", "f8"),
         ("latency", "f8"),
         ("fake", "i2"),
-        ("upload", "i2"),
         ("outcome", "i1"),
+        ("awaited", "i1"),  # how many reports on it are still to come
+        ("sent", "?"),  # whether its own upload goes on the air
+        ("starved", "?"),
     ],
     align=True,
 )
@@ -70,15 +88,13 @@ RESULT = np.dtype(
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
-    """What happened in some consecutive slots. A type of -1 means none."""
+    """What became of the tasks that arrived in some consecutive slots. A type of -1 means none."""
 
-    _tasks: Tasks
+    start: int  # the first slot's number
+    gain: Floats
+    _tasks: Arrivals
     _results: Records
-
-    @property
-    def start(self) -> int:
-        """The first slot's number."""
-        return self._tasks.start
+    _share: Floats | None  # as the policy gave it
 
     @property
     def type(self) -> Integers:
@@ -89,8 +105,13 @@ class Outcomes:
         return self._tasks.deadline
 
     @property
-    def gain(self) -> Floats:
-        return self._tasks.gain
+    def size(self) -> Floats:
+        """The task's bits."""
+        return self._tasks.work.of("upload_bits")
+
+    @property
+    def cycles(self) -> Floats:
+        return cycles_of(self._tasks.work)
 
     @property
     def outcome(self) -> Integers:
@@ -108,6 +129,17 @@ class Outcomes:
         return read_only(self._results["latency"])
 
     @property
+    def share(self) -> Floats:
+        """The share of the task's bits that the device set out to upload."""
+        chosen = 1.0 if self._share is None else np.nan_to_num(self._share, nan=1)
+        return np.where(self._results["sent"], chosen, 0)
+
+    @property
+    def starved(self) -> Flags:
+        """Whether the task was lost for want of energy."""
+        return read_only(self._results["starved"])
+
+    @property
     def fake(self) -> Integers:
         """The type of the fake that was uploaded."""
         return read_only(self._results["fake"])
@@ -116,18 +148,71 @@ class Outcomes:
     def fake_energy(self) -> Floats:
         return read_only(self._results["fake_energy"])
 
-    @property
+    @cached_property
     def upload(self) -> Integers:
-        """The type that the node saw, real or fake."""
-        return read_only(self._results["upload"])
+        """The type of the task if it was uploaded, or else of the fake."""
+        return read_only(np.where(self._results["sent"], self.type, self.fake))
+
+
+class Signal(NamedTuple):
+    length: Floats
+    bits: Floats
+    first: Flags
+
+
+class Air:
+    """What was sent, by the slot of sending. The signal is measured only if somebody asks."""
+
+    def __init__(self, types: Integers, measure: Callable[[], Signal]) -> None:
+        self.type = read_only(types)
+        self._measure = measure
+
+    @cached_property
+    def signal(self) -> Signal:
+        length, bits, first = self._measure()
+        return Signal(read_only(length), read_only(bits), read_only(first))
+
+    @staticmethod
+    def joined(parts: Sequence["Air"]) -> "Air":
+        def measure() -> Signal:
+            return Signal(*map(np.concatenate, zip(*(part.signal for part in parts), strict=True)))
+
+        return parts[0] if len(parts) == 1 else Air(np.vstack([p.type for p in parts]), measure)
 
 
 @dataclass(frozen=True, eq=False)
 class Uploads:
-    """All that the edge node sees: for each slot and pseudonym, a type or -1 for silence."""
+    """All that the edge nodes see, for each slot and pseudonym."""
 
     start: int
-    type: Integers
+    type: Integers  # of the first upload that the slot carries, or -1 for silence
+    _air: Air | None = None
+    _attached: Integers | int = 0
+
+    @property
+    def length(self) -> Floats:
+        """The seconds on the air."""
+        return self._signal.length
+
+    @property
+    def bits(self) -> Floats:
+        """The bits received."""
+        return self._signal.bits
+
+    @property
+    def first(self) -> Flags:
+        """Whether an upload starts here."""
+        return self._signal.first
+
+    @property
+    def node(self) -> Integers:
+        """The node that hears it, or -1 for silence."""
+        return np.where(self.type == NONE, NONE, self._attached)
+
+    @property
+    def _signal(self) -> Signal:
+        assert self._air, "these uploads were made from types alone"
+        return self._air.signal
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -1,48 +1,49 @@
-"""Draws tasks and gains. Each quantity takes one uniform for each slot and device, in order."""
+"""Where tasks come from. Each quantity takes one uniform for each slot and device, in order."""
 
-from typing import Any
+from abc import ABC, abstractmethod
 
 import numpy as np
 
 from mecsim.engine.world import World
 from mecsim.model.arrays import Floats, Integers, compiled, read_only
-from mecsim.model.context import Context
+from mecsim.model.block import Arrivals
 from mecsim.model.prices import NONE
-from mecsim.model.records import Tasks
 
 _UNUSED = np.empty((0, 0))
 
 
-class Source:
-    def __init__(self, world: World, context: Context) -> None:
-        purposes = ("arrival", "type", "repeat", "deadline", "gain")
-        self._streams = {purpose: world.stream(purpose) for purpose in purposes}
-        self._kept, self._alias = _alias_tables(context.profiles)
-        self._deadline_counts = np.array([len(values) for values in context.deadlines])
-        self._previous_type = np.full(context.device_count, NONE, np.int16)
+class Traffic(ABC):
+    @abstractmethod
+    def draw(self, world: World, slots: range) -> Arrivals:
+        """The tasks of the next slots."""
 
-    def draw(self, context: Context, start: int, stop: int) -> Tasks:
-        shape = (stop - start, context.device_count)
+
+class DrawnTraffic(Traffic):
+    """Tasks of random types, from each device's profile."""
+
+    def __init__(self, world: World) -> None:
+        purposes = ("arrival", "type", "repeat", "deadline", "size", "cycles")
+        self._streams = {purpose: world.stream(purpose) for purpose in purposes}
+        self._kept, self._alias = _alias_tables(world.profiles)
+        self._previous_type = np.full(world.device_count, NONE, np.int16)
+
+    def draw(self, world: World, slots: range) -> Arrivals:
+        shape, repeating = (len(slots), world.device_count), world.scenario.tasks.repeat_probability
         types = _pick_types(self._uniforms("type", shape), self._kept, self._alias)
         _thin_and_repeat(
             types,
-            self._uniforms("arrival", shape, needed=context.arrival_probability.min() < 1),
-            context.arrival_probability,
-            self._uniforms("repeat", shape, needed=context.repeat_probability > 0),
-            context.repeat_probability,
+            self._uniforms("arrival", shape, needed=world.arrival_probability.min() < 1),
+            world.arrival_probability,
+            self._uniforms("repeat", shape, needed=repeating > 0),
+            float(repeating),
             self._previous_type,
         )
-        prices = context._prices
-        draws = self._uniforms("deadline", shape)
-        index, deadline = _pick_deadlines(
-            types, draws, self._deadline_counts, prices.deadlines, context.slot
-        )
-        quantile = self._uniforms("gain", shape)
-        gain = context._fading.at_quantile(quantile)
-        gain *= context.mean_gain
-        local, offload = prices.at_deadlines(types, index, deadline, gain)
-        arrays: tuple[Any, ...] = (types, deadline, index, gain, quantile, local, offload)
-        return Tasks(start, *map(read_only, arrays))
+        types, catalogue = read_only(types), world.catalogue
+        deadlines = drawn_deadlines(world, types, self._uniforms("deadline", shape))
+        if not catalogue.varies:
+            return Arrivals(types, *deadlines, world.prices.of_types(types))
+        sizes, cycles = (self._uniforms(name, shape)[types != NONE] for name in ("size", "cycles"))
+        return Arrivals(types, *deadlines, catalogue.work(types, sizes, cycles))
 
     def _uniforms(self, purpose: str, shape: tuple[int, int], *, needed: bool = True) -> Floats:
         if needed:
@@ -52,6 +53,20 @@ class Source:
         assert isinstance(generator, np.random.PCG64)
         generator.advance(shape[0] * shape[1])
         return _UNUSED
+
+
+def no_arrivals(world: World, slots: range) -> Arrivals:
+    types = read_only(np.full((len(slots), world.device_count), NONE, np.int16))
+    deadlines = drawn_deadlines(world, types, np.zeros(types.shape))
+    return Arrivals(types, *deadlines, world.prices.of_types(types))
+
+
+def drawn_deadlines(world: World, types: Integers, draws: Floats) -> tuple[Floats, Integers]:
+    """Each task's deadline, and its position on the type's grid."""
+    catalogue = world.catalogue
+    grid = catalogue.deadline_counts, catalogue.deadline_grid, world.scenario.slot
+    index, deadline = _pick_deadlines(types, draws, *grid)
+    return read_only(deadline), read_only(index)
 
 
 @compiled

@@ -1,0 +1,45 @@
+"""The one place that chooses a run's stages."""
+
+from dataclasses import dataclass
+
+from mecsim.engine.links import Links
+from mecsim.engine.node import InstantNode, QueuedNode
+from mecsim.engine.one_slot import OneSlotDevices
+from mecsim.engine.orders import Orders
+from mecsim.engine.queued.devices import QueuedDevices
+from mecsim.engine.replay import ReplayedTraffic
+from mecsim.engine.series import Series
+from mecsim.engine.traffic import DrawnTraffic, Traffic
+from mecsim.engine.world import World
+from mecsim.model.battery_window import BatteryWindow
+from mecsim.model.window import Window
+
+
+@dataclass(slots=True)
+class Stages:
+    traffic: Traffic
+    links: Links
+    devices: OneSlotDevices | QueuedDevices
+    node: InstantNode
+    one_slot_window: type[Window]
+
+
+def assemble(world: World, series: Series) -> Stages:
+    scenario = world.scenario
+    node = QueuedNode(world, series) if scenario.edge else InstantNode()
+    batteries, waiting = scenario.devices.have_batteries, world.longest_deadline_slots > 1
+    return Stages(
+        traffic=(ReplayedTraffic if world.log else DrawnTraffic)(world),
+        links=Links(world),
+        devices=QueuedDevices(world, series)
+        if waiting or batteries or scenario.channel.sharing == "active"
+        else OneSlotDevices(world.device_count, answered_at_once=node.answers_at_once),
+        node=node,
+        one_slot_window=BatteryWindow if batteries else Window,
+    )
+
+
+def refit(stages: Stages, orders: Orders, world: World, series: Series) -> None:
+    """Give the devices queues once a decision needs them. Until then they held nothing."""
+    if isinstance(stages.devices, OneSlotDevices) and orders.need_queues:
+        stages.devices = QueuedDevices(world, series)

@@ -1,0 +1,128 @@
+"""The task types of a scenario: what each costs, and when it is due."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mecsim.engine.schedule import Schedule
+from mecsim.inputs.laws import Law, mean_of
+from mecsim.inputs.sections import PlainType, Tasks, TaskType
+from mecsim.model.arrays import Flags, Floats, Integers, Records, read_only
+from mecsim.model.physics import COST
+from mecsim.model.prices import NONE, Work
+from mecsim.model.workload import CostRecord
+
+
+@dataclass(frozen=True, eq=False)
+class Catalogue:
+    defaults: Tasks
+    types: Mapping[str, TaskType]
+    measured: Mapping[str, CostRecord]  # the workloads' types
+    log: Schedule | None  # whose own sizes and deadlines replace the scenario's
+
+    @cached_property
+    def costs(self) -> tuple[CostRecord, ...]:
+        """At the mean size."""
+        return tuple(self._cost(n, *entry) for n, entry in enumerate(self.types.items()))
+
+    @cached_property
+    def cost_table(self) -> Records:
+        rows = [[getattr(cost, name) for name in COST.names or ()] for cost in self.costs]
+        return np.array([tuple(np.inf if v is None else v for v in row) for row in rows], COST)
+
+    @cached_property
+    def deadlines(self) -> tuple[Floats, ...]:
+        """Each type's equally likely deadlines, rising."""
+        return tuple(self._deadlines(n, *entry) for n, entry in enumerate(self.types.items()))
+
+    @cached_property
+    def deadline_counts(self) -> Integers:
+        return np.array([len(values) for values in self.deadlines])
+
+    @cached_property
+    def deadline_grid(self) -> Floats:
+        """Types × positions, padded with each type's longest."""
+        grid = np.empty((len(self.types), self.deadline_counts.max()))
+        for row, values in zip(grid, self.deadlines, strict=True):
+            row[:], row[: len(values)] = values[-1], values
+        return grid
+
+    @cached_property
+    def longest_deadline(self) -> float:
+        return float(self.deadline_grid.max())
+
+    @cached_property
+    def divisible(self) -> Flags:
+        return read_only(np.array([getattr(t, "divisible", False) for t in self.types.values()]))
+
+    @cached_property
+    def varies(self) -> bool:
+        """Whether tasks of one type can differ in more than their place on its deadline grid."""
+        if self.log and not (self.log.size is None and self.log.deadline is None):
+            return True
+        return any(isinstance(value, Law) for laws in self._kinds for value in laws)
+
+    def work(self, types: Integers, size_draws: Floats, cycle_draws: Floats) -> Work:
+        """The work of tasks, given two uniform draws for each in row order."""
+        present = types[types != NONE]
+        sizes = np.empty(len(present))
+        for (size, _), members in self._kinds.items():
+            own = members[present]
+            sizes[own] = size.at_quantile(size_draws[own]) if isinstance(size, Law) else size
+        return self.work_of_sizes(types, sizes, cycle_draws)
+
+    def work_of_sizes(self, types: Integers, sizes: Floats, cycle_draws: Floats) -> Work:
+        index = np.full(types.shape, NONE, np.int32)
+        present = types[types != NONE]
+        index[types != NONE] = np.arange(len(present))
+        # One more row, so that NONE is a valid index even where there is no task at all.
+        costs = self.cost_table.take(np.append(present, 0))
+        local, bits, edge = (costs[n][:-1] for n in ("local_cycles", "upload_bits", "edge_cycles"))
+        for (_, per_bit), members in self._kinds.items():
+            own = members[present]
+            bits[own] = sizes[own]
+            drawn = per_bit.at_quantile(cycle_draws[own]) if isinstance(per_bit, Law) else per_bit
+            cycles = sizes[own] * drawn
+            local[own] = np.where(np.isfinite(local[own]), cycles, np.inf)
+            edge[own] = np.where(self._fixed_at_edge[present[own]], edge[own], cycles)
+        return Work(costs, read_only(index))
+
+    @cached_property
+    def _kinds(self) -> dict[tuple[float | Law, float | Law], Flags]:
+        """The plain types, marked by their size and their cycles for each bit."""
+        kinds: dict[tuple[float | Law, float | Law], Flags] = {}
+        for position, task in enumerate(self.types.values()):
+            if isinstance(task, PlainType):
+                kinds.setdefault(self._laws(task), np.zeros(len(self.types), bool))[position] = True
+        return kinds
+
+    @cached_property
+    def _fixed_at_edge(self) -> Flags:
+        return np.array([getattr(t, "edge_cycles", None) is not None for t in self.types.values()])
+
+    def _laws(self, task: PlainType) -> tuple[float | Law, float | Law]:
+        return task.size or self.defaults.size, task.cycles_per_bit or self.defaults.cycles_per_bit
+
+    def _cost(self, position: int, name: str, task: TaskType) -> CostRecord:
+        if not isinstance(task, PlainType):
+            return self.measured[name]
+        bits = (self.log and self.log.mean_size(position)) or mean_of(self._laws(task)[0])
+        cycles = bits * mean_of(self._laws(task)[1])
+        return CostRecord(
+            local_cycles=cycles if task.local else None,
+            prepare_cycles=task.prepare_cycles,
+            upload_bits=bits,
+            edge_cycles=cycles if task.edge_cycles is None else task.edge_cycles,
+            download_bits=task.download_size,
+        )
+
+    def _deadlines(self, position: int, name: str, task: TaskType) -> Floats:
+        if self.log and (logged := self.log.deadlines(position)) is not None:
+            return read_only(logged)
+        own = self.measured[name].deadline if name in self.measured else None
+        if own and not task.deadline:
+            return read_only(np.array([own], float))
+        span = task.deadline or self.defaults.deadline
+        return read_only(np.minimum(span.min + span.spacing * np.arange(span.count), span.max))

@@ -1,0 +1,52 @@
+"""The distribution of latency, in bins that are equally fine at every scale."""
+
+from typing import Any
+
+import numpy as np
+
+from mecsim.model.arrays import Floats, inlined
+
+# Latencies are binned by their leading bits: 128 bins an octave, so under 0.8% wide.
+_DISCARDED_BITS = 52 - 7
+_BINS = 128 * 48
+_CURVE_SHARES = np.concatenate([np.arange(0, 0.99, 0.005), 1 - np.geomspace(1e-2, 1e-4, 9), [1]])
+
+
+class Latencies:
+    def __init__(self, types: int, longest: float) -> None:
+        # By type and bin, from the longest down: the count, and the largest latency seen.
+        self.bins = np.zeros((types, _BINS, 2))
+        self.top = int(np.float64(2 * longest).view(np.int64) >> _DISCARDED_BITS)
+
+    def percentiles(self, percent: int, *, pooled: bool) -> Floats:
+        """For each type, or for all together: the largest latency in the percentile's bin."""
+        curves = [_curve(self.bins)] if pooled else [_curve(own[None]) for own in self.bins]
+        return np.array(
+            [
+                largest[np.searchsorted(100 * counts, percent * counts[-1])]
+                if len(counts)
+                else np.nan
+                for largest, counts in curves
+            ]
+        )
+
+    def table(self) -> dict[str, Floats]:
+        """Some exact points of the cumulative distribution."""
+        largest, counts = _curve(self.bins)
+        if not len(counts):
+            return {}
+        chosen = np.unique(np.searchsorted(counts, _CURVE_SHARES * counts[-1]))
+        return {"latency_s": largest[chosen], "share": counts[chosen] / counts[-1]}
+
+
+def _curve(bins: Floats) -> tuple[Floats, Floats]:
+    counts, largest = bins[:, ::-1, 0].sum(axis=0), bins[:, ::-1, 1].max(axis=0)
+    return largest[counts > 0], counts[counts > 0].cumsum()
+
+
+@inlined
+def count_latency(bins: Floats, top: int, task_type: Any, latency: float, finished: Any) -> None:
+    leading: Any = np.float64(latency).view(np.int64) >> _DISCARDED_BITS
+    index = np.uint64(min(max(top - leading, 0), _BINS - 1))
+    bins[task_type, index, 0] += finished
+    bins[task_type, index, 1] = max(bins[task_type, index, 1], latency)

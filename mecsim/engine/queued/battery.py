@@ -1,0 +1,101 @@
+"""Batteries. A slot's harvest can be spent from the next slot on."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mecsim.engine.queued.harvest import Harvesters
+from mecsim.engine.series import Series
+from mecsim.engine.world import World
+from mecsim.model.arrays import Floats, inlined
+
+_TOTALS = ("initial", "harvested", "spilt", "idle", "level_sum", "first_starved")
+_BATTERY = np.dtype(
+    [(n, "f8") for n in ("level", "capacity", "max_draw", "idle_draw", "budget", *_TOTALS)]
+)
+_NO_HARVEST = np.empty((0, 0))
+
+
+class Mains:
+    """A supply that never runs out."""
+
+    cells = np.empty(0, _BATTERY)
+
+    def __init__(self, world: World, series: Series) -> None:
+        self._world, self._series = world, series
+
+    def levels(self) -> tuple[Floats, Floats]:
+        return (unlimited := np.full(self._world.device_count, np.inf)), unlimited
+
+    def begin(self, slots: range) -> Floats:
+        """Return the joules that each device harvests in each of some slots."""
+        return _NO_HARVEST
+
+    def record(self, start: int, total_levels: Floats) -> None:
+        pass
+
+    def tallies(self) -> Mapping[str, Floats]:
+        return {}
+
+
+class Batteries(Mains):
+    def __init__(self, world: World, series: Series) -> None:
+        super().__init__(world, series)
+        self.cells = cells = np.zeros(world.device_count, _BATTERY)
+        cells["capacity"], cells["max_draw"] = world.battery("capacity"), world.battery("max_draw")
+        cells["level"] = np.minimum(world.battery("initial"), cells["capacity"])
+        cells["idle_draw"] = world.idle_power * world.scenario.slot
+        self._fitted = np.isfinite(cells["capacity"])
+        self._harvest = Harvesters(world)
+
+    def levels(self) -> tuple[Floats, Floats]:
+        level = self.cells["level"].copy()
+        drawn = np.minimum(level, self.cells["max_draw"])
+        return level, np.maximum(drawn - self.cells["idle_draw"], 0)
+
+    def begin(self, slots: range) -> Floats:
+        if slots.start == self._world.measured_slots.start:
+            for name in _TOTALS:
+                self.cells[name] = 0
+            self.cells["initial"], self.cells["first_starved"] = self.cells["level"], math.inf
+        return self._harvest.joules(slots)
+
+    def record(self, start: int, total_levels: Floats) -> None:
+        self._series.record("battery_mean_j", start, total_levels / self._fitted.sum())
+
+    def tallies(self) -> Mapping[str, Floats]:
+        cells, slots = self.cells, self._world.measured_slots
+        lasted = np.minimum(cells["first_starved"], slots.stop) - slots.start
+        of_batteries: dict[str, Any] = {
+            **{name: cells[name] for name in ("initial", "harvested", "spilt")},
+            "batteries": 1.0,
+            "final": cells["level"],
+            "mean_level": cells["level_sum"] / len(slots),
+            "lifetime": lasted * self._world.scenario.slot,
+            "starvers": cells["first_starved"] < slots.stop,
+        }
+        tallies = {name: np.where(self._fitted, v, 0.0) for name, v in of_batteries.items()}
+        return tallies | {"idle": cells["idle"]}
+
+
+@inlined
+def open_slot(battery: Any, running: bool) -> float:
+    """Pay for being on, and return what is left for work."""
+    drawn = min(battery.level, battery.max_draw)
+    idle = min(battery.idle_draw, drawn) if running else 0.0
+    battery.level_sum += battery.level if running else 0.0
+    battery.idle += idle
+    battery.level -= idle
+    battery.budget = min(drawn - idle, battery.level)
+    return float(battery.budget)
+
+
+@inlined
+def close_slot(battery: Any, unspent: float, harvest: float) -> None:
+    if battery.capacity < math.inf:
+        charged = max(battery.level - (battery.budget - unspent), 0.0) + harvest
+        battery.level = min(charged, battery.capacity)
+        battery.harvested += harvest
+        battery.spilt += charged - battery.level

@@ -1,0 +1,71 @@
+"""A cache of compiled code that cannot go stale, and cannot fail a run.
+
+Numba's own goes by the time of one file, so it misses an edit to a callee or a constant in another.
+"""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pickle import UnpicklingError
+from types import CodeType, ModuleType
+from typing import Any
+
+import numpy as np
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+
+class KernelCache(FunctionCache):  # type: ignore[misc]
+    """Names each file after all that went into it, so that no file is ever replaced."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        super().__init__(dispatcher.py_func)
+        self._dispatcher = dispatcher
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        self._choose_file(signature, context.codegen())
+        with suppress(OSError, EOFError, UnpicklingError):
+            return super().load_overload(signature, context)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        self._choose_file(signature, result.codegen)
+        with suppress(OSError):
+            self.flush()  # the index may be the damaged part
+            super().save_overload(signature, result)
+
+    def _choose_file(self, signature: Any, codegen: Any) -> None:
+        parts = [signature, codegen.magic_tuple(), *_ingredients(self._dispatcher, set())]
+        digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+        name = f"{self._py_func.__name__}-{digest}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, digest)
+
+
+def _ingredients(value: Any, seen: set[int]) -> Iterator[object]:
+    """The code of a compiled function, with every constant and function that it reaches."""
+    if hasattr(value, "py_func"):
+        function = value.py_func
+        yield function.__module__, function.__qualname__
+        if id(value) not in seen:
+            seen.add(id(value))
+            yield sorted(value.targetoptions.items()), function.__defaults__
+            yield from _of_code(function.__code__, function.__globals__, seen)
+    elif isinstance(value, np.ndarray):
+        yield value.dtype, value.shape, value.tobytes()
+    elif callable(value):
+        yield getattr(value, "__name__", ""), getattr(value, "_fields", ())
+    else:
+        yield value
+
+
+def _of_code(code: CodeType, scope: dict[str, Any], seen: set[int]) -> Iterator[object]:
+    yield code.co_code, code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _of_code(constant, scope, seen)
+        else:
+            yield constant
+    for value in (scope[name] for name in code.co_names if name in scope):
+        if isinstance(value, ModuleType):
+            for member in (vars(value)[name] for name in code.co_names if name in vars(value)):
+                yield from _ingredients(member, seen)
+        else:
+            yield from _ingredients(value, seen)
