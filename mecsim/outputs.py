@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any, TextIO
 
 from mecsim.errors import InputError
 
@@ -68,9 +69,21 @@ def write_text(path: Path, text: str) -> None:
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     """Stream rows to a CSV file atomically. None and NaN become empty cells."""
     with atomically(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(map(_cell, header))
-        writer.writerows(map(_cell, row) for row in rows)
+        put_csv(file, header, rows)
+
+
+def put_csv(file: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(map(_cell, header))
+    writer.writerows(map(_cell, row) for row in rows)
+
+
+def cells_of(frame: Any) -> Iterator[Iterable[object]]:
+    """A DataFrame's rows for a CSV file, with None wherever pandas has no value."""
+    rows: Iterator[Iterable[object]] = (
+        frame.astype(object).where(frame.notna(), None).itertuples(False)
+    )
+    return rows
 
 
 def _cell(value: object) -> object:

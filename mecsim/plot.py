@@ -1,19 +1,24 @@
 """Figures of results. Each draws on `ax`, or on a new pyplot figure, and returns the Axes.
 
 `where` picks values of the policy or of swept keys: {"policy": ["pcosa"], "slot": "2 ms"}.
+All obey the caller's `rcParams`.
 """
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from mecsim.errors import InputError
-from mecsim.experiment.columns import STRONGEST
+from mecsim.experiment.columns import ENERGY, STRONGEST
 from mecsim.experiment.results import Results
-from mecsim.report import plots
-from mecsim.report.curves import Where
-from mecsim.report.gallery import ENERGY
-from mecsim.report.style import styled
+from mecsim.experiment.selection import Where
+from mecsim.report import gallery
+from mecsim.report.chart import Chart, on_axes
+from mecsim.report.plots import Heatmap, Metric
+from mecsim.report.profiles import TABLE_ALONG, Profile
+from mecsim.report.style import HEIGHT, WIDTH, callers_style, is_set
+from mecsim.report.tradeoff import Tradeoff
 
-__all__ = ["heatmap", "metric", "tradeoff"]
+__all__ = ["heatmap", "latency", "metric", "panels", "series", "tradeoff"]
 
 
 def tradeoff(
@@ -25,8 +30,7 @@ def tradeoff(
     where: Where = None,
 ) -> Axes:
     """Energy against re-identification, or any two metrics, with the Pareto front."""
-    plots.tradeoff(ax := ax or _new_axes(), results, x, y, where)
-    return ax
+    return _drawn(Tradeoff(results, x, y, where), ax)
 
 
 def metric(
@@ -37,9 +41,12 @@ def metric(
     *,
     where: Where = None,
 ) -> Axes:
-    """A metric against a swept key (by default the first), with 95% interval bands."""
-    plots.metric(ax := ax or _new_axes(), results, x or [*results.axes, "policy"][0], y, where)
-    return ax
+    """A metric against a swept key (by default the first), with 95% interval bands.
+
+    With `x="index"`, it is an array that a metric returned.
+    """
+    x = x or [*results.axes, "policy"][0]
+    return _drawn((Profile if x in TABLE_ALONG else Metric)(results, x, y, where), ax)
 
 
 def heatmap(
@@ -56,12 +63,42 @@ def heatmap(
     if len(unused) < [x, y].count(None):
         raise InputError("a heat map needs a sweep.")
     x, y = x or unused.pop(0), y or unused.pop(0)
-    plots.heatmap(ax := ax or _new_axes(), results, x, y, value, where)
-    return ax
+    return _drawn(Heatmap(results, x, y, value, where), ax)
 
 
-@styled()
-def _new_axes() -> Axes:
+def series(
+    results: Results, y: str = ENERGY, ax: Axes | None = None, *, where: Where = None
+) -> Axes:
+    """Any column of `results.series` over time."""
+    return _drawn(Profile(results, "time_s", y, where), ax)
+
+
+def latency(results: Results, ax: Axes | None = None, *, where: Where = None) -> Axes:
+    """The cumulative distribution of latency, over the tasks that finished in time."""
+    return _drawn(Profile(results, "latency_s", "share", where), ax)
+
+
+def panels(
+    results: Results,
+    x: str | None = None,
+    y: str | None = None,
+    colour: str | None = None,
+    *,
+    where: Where = None,
+) -> Figure:
+    """The Figure that `mecsim plot` draws, with a small panel for each value of the other keys."""
+    with callers_style(is_new=True):
+        return gallery.requested(results, x, y, colour, where).figure
+
+
+def _drawn(chart: Chart, ax: Axes | None) -> Axes:
+    if ax:
+        with callers_style(is_new=False):
+            return on_axes(chart, ax)
     from matplotlib import pyplot
 
-    return pyplot.subplots(figsize=(6.4, 3.8), layout="constrained")[1]
+    figure = pyplot.figure(layout="constrained")
+    if not is_set("figure.figsize"):
+        figure.set_size_inches(WIDTH, HEIGHT)
+    with callers_style(is_new=True):
+        return on_axes(chart, figure.subplots())

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from recording import run
 
 import mecsim
-from mecsim.report.plots import pareto_front
+from mecsim.report.tradeoff import pareto_front
 
 NAMES = ["<b>", "=1+1", "$x$", "../a", "视频", "[bold]", "_x", "$\\frac$"]
 
@@ -39,9 +39,9 @@ def test_the_table_fits_80_columns_unbroken(cli, name):
     result = cli("run", ROOT / "scenarios" / f"{name}.yaml", *quick)
     assert result.err == ""
     assert max(map(len, result.out.splitlines())) <= 80
-    rows = " ".join(line for line in result.out.splitlines() if line.startswith("cover"))
-    assert len(re.findall(r"[\d.]+ ±[\d.]+", rows)) == (6 if name == "k5" else 7)
-    assert rows.endswith(" 20")
+    service, privacy = (line for line in result.out.splitlines() if line.startswith("cover"))
+    assert len(re.findall(r"[\d.]+ (±[\d.]+|\[.*?\])", service)) == (5 if name == "k5" else 6)
+    assert " 20 " in privacy
 
 
 def test_a_metric_is_drawn_in_its_units_with_its_band(grid, ax):
@@ -96,7 +96,8 @@ def test_plot_draws_from_saved_results_in_each_format(cli):
 
 
 @pytest.fixture
-def odd_names(cli, tmp_path):
+def odd_names(cli, tmp_path, request):
+    names = getattr(request, "param", NAMES)
     scenario = {
         "name": "../<b>$x$",
         "description": "<script>document.title = 'ran'</script>",
@@ -104,7 +105,9 @@ def odd_names(cli, tmp_path):
         "replications": 2,
         "devices": {"classes": {name: {"count": 1} for name in NAMES}},
         "tasks": {"types": {name: {} for name in NAMES}},
-        "policies": [{"use": "pcosa", "label": name} for name in NAMES],
+        "policies": [
+            {"use": "pcosa" if "$" in name else "greedy", "label": name} for name in names
+        ],
     }
     (tmp_path / "s.yaml").write_text(yaml.safe_dump(scenario, sort_keys=False))
     result = cli("run", "s.yaml", "--jobs", 1)
@@ -132,6 +135,7 @@ def test_names_stay_text(cli, tmp_path, odd_names):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+@pytest.mark.parametrize("odd_names", [["视频"]], indirect=True)
 def test_the_page_opens_alone_in_chromium(tmp_path, odd_names):
     page = shutil.copy(odd_names[0] / "report.html", tmp_path / "alone.html")
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
@@ -147,7 +151,11 @@ def test_the_page_opens_alone_in_chromium(tmp_path, odd_names):
     ).stdout.decode()
     assert "<title>../&lt;b&gt;$x$ · mecsim</title>" in dom
     assert '<td class="label">视频</td>' in dom
-    assert dom.count('src="data:image/png;base64,iVBOR') == 4
+    assert (
+        dom.count('src="data:image/png;base64,iVBOR')
+        == len(list(odd_names[0].glob("figures/*")))
+        >= 5
+    )
     assert "max_frequency: 2000000000.0" in dom
 
 

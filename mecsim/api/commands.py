@@ -1,4 +1,4 @@
-"""What the simulator's commands do."""
+"""What the commands that take a scenario do."""
 
 import shutil
 import textwrap
@@ -87,30 +87,6 @@ def validate(path: Path, settings: Sequence[str]) -> None:
         say(
             f"{scenario.name} is valid: {plan.runs:,} runs, with up to {plan.tasks:,} tasks in all."
         )
-
-
-def plot(
-    path: Path, x: str | None, y: str | None, colour: str | None, where: Sequence[str], suffix: str
-) -> None:
-    from mecsim.experiment.folder import Folder, locked
-    from mecsim.experiment.manifest import read_manifest, read_results
-    from mecsim.report import gallery
-    from mecsim.report.publish import publish, save_picture
-
-    results = read_results(path)
-    require_writable_folder(path, "Copy the results to a folder of your own.")
-    with locked(path):
-        folder = Folder(path, read_manifest(path))
-        if x or y or colour or where:
-            x = x or [*results.axes, "policy"][0]
-            chosen = parse_assignments(where, lists=True)
-            chosen = {key: v[0] if len(v) == 1 else v for key, v in chosen.items()}
-            picture = gallery.requested(results, x, y or gallery.ENERGY, colour, chosen)
-            paths = [save_picture(folder, picture, suffix)]
-        else:
-            paths = publish(folder, results, suffix)
-    for written in paths:
-        say(str(written))
 
 
 def copy_examples(destination: Path) -> None:

@@ -1,13 +1,15 @@
 """The simulator's commands."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
+from mecsim.cli import stored
+
 app = typer.Typer()
+app.add_typer(stored.app)
 
 ScenarioPath = Annotated[
     Path, Argument(metavar="SCENARIO", help="A scenario file, or a folder of them.")
@@ -23,12 +25,6 @@ Resume = Annotated[bool, Option("--resume", help="Do only the runs that are miss
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what mecsim wrote in the folder.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
 NoPlots = Annotated[bool, Option("--no-plots", help="Skip the figures and report.html.")]
-
-
-class Format(StrEnum):
-    png = "png"
-    pdf = "pdf"
-    svg = "svg"
 
 
 @app.command("sweep", help="Run a scenario at every point of a grid.")
@@ -63,28 +59,6 @@ def simulate(
         scheduler=scheduler,
         plots=not no_plots,
     )
-
-
-@app.command()
-def plot(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A results folder.")],
-    x: Annotated[str | None, Option(metavar="COLUMN", help="A swept key or a metric.")] = None,
-    y: Annotated[
-        str | None, Option(metavar="COLUMN", help="A metric, or a second key for a heat map.")
-    ] = None,
-    colour: Annotated[
-        str | None, Option("--colour", "--color", metavar="COLUMN", help="A heat map's metric.")
-    ] = None,
-    where: Annotated[
-        list[str] | None,
-        Option(metavar="KEY=V1,V2,...", help="Show only these values of a key or of policy."),
-    ] = None,
-    suffix: Annotated[Format, Option("--format", case_sensitive=False)] = Format.png,
-) -> None:
-    """Draw figures from saved results."""
-    from mecsim.api import commands
-
-    commands.plot(folder, x, y, colour, where or [], suffix.value)
 
 
 @app.command()

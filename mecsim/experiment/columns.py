@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mecsim.engine.columns import COLUMNS
+from mecsim.engine.columns import COLUMNS, OTHER_COLUMNS
 from mecsim.model.column import Column
 
 
@@ -22,13 +22,14 @@ class Axis:
     policy: str | None = None  # the one policy that it applies to
 
 
+ENERGY = "energy_per_task_j"
 STRONGEST = "reid_strongest"  # for figures: the `reid_` column with the highest mean at each point
 
 _OTHERS = {
     STRONGEST: Column("Re-identified by the strongest observer", "%", short="re-id"),
-    "time_s": Column("Time", "s"),
-    "uploads_per_slot": Column("Uploads per slot"),
-    "offered_cores": Column("Load offered", "cores"),
+    "index": Column("Position in the array"),
+    # `share` is drawn only as the law of latency, and a user's metric may well have that name.
+    **{name: column for name, column in OTHER_COLUMNS.items() if name != "share"},
 }
 _KEY_TITLES = {
     "slots": "Number of slots",

@@ -11,7 +11,6 @@ from itertools import count
 from pathlib import Path
 
 import filelock
-import pandas as pd
 
 from mecsim.errors import InputError
 from mecsim.experiment.finished_runs import (
@@ -28,7 +27,14 @@ from mecsim.experiment.results import Results
 from mecsim.experiment.resuming import require_same, stamp_of
 from mecsim.experiment.tables import ALWAYS, DERIVED, TABLES
 from mecsim.inputs import documents
-from mecsim.outputs import file_name, require_writable_folder, write_bytes, write_csv, write_text
+from mecsim.outputs import (
+    cells_of,
+    file_name,
+    require_writable_folder,
+    write_bytes,
+    write_csv,
+    write_text,
+)
 
 DEFAULT = Path("results", "<name>")  # stands for `default_folder`, which is made only when needed
 
@@ -67,8 +73,8 @@ class Folder:
                 write_table(records, keys, table, self.claim(f"{table}.csv"))
         self.manifest.warnings = warnings
         results = results_in(self.path, self.manifest)
-        _write_frame(self.claim("summary.csv"), results.summary)
-        _write_frame(self.claim("differences.csv"), results.differences())
+        for name, frame in zip(DERIVED, (results.summary, results.differences()), strict=True):
+            write_csv(self.claim(f"{name}.csv"), list(frame.columns), cells_of(frame))
         self.manifest.finished = len(records)
         self.manifest.save(self.path)
         if self.manifest.finished == self.manifest.runs:
@@ -81,11 +87,6 @@ def _remove_checkpoints(folder: Path) -> None:
         path.unlink()
     with suppress(OSError):
         folder.rmdir()
-
-
-def _write_frame(path: Path, frame: pd.DataFrame) -> None:
-    rows = ([None if cell is pd.NA else cell for cell in row] for row in frame.itertuples(False))
-    write_csv(path, list(frame.columns), rows)
 
 
 def default_folder(name: str, *, resume: bool, overwrite: bool) -> Path:

@@ -1,6 +1,7 @@
 """Files what a metric returns: a number in `runs`, and an array in `series` or `arrays`."""
 
 import math
+import reprlib
 from collections.abc import Container, Mapping
 from typing import Any
 
@@ -56,7 +57,8 @@ def _as_arrays(result: Any, label: str) -> Mapping[str, Floats]:
     except (AttributeError, TypeError, ValueError):
         pass
     raise PluginError(
-        f"metric '{label}' must return names with numbers or one-dimensional arrays: {result!r}"
+        f"metric '{label}' must return names with numbers or one-dimensional arrays: "
+        + reprlib.repr(result)
     )
 
 

@@ -18,7 +18,7 @@ def unseen_waits(scenario: Scenario, runs: Iterable[Part]) -> Iterator[str]:
     ]
     if any(late):
         yield (
-            f"Up to {100 * max(late):.2g}% of tasks are late while wait_mean_s is 0. With "
-            "edge.queue_margin at 0, a job that has to wait is already late and is discarded, and "
-            "the mean wait is only over the jobs that were served. Set edge.queue_margin."
+            f"Up to {100 * max(late):.3g}% of tasks are late while wait_mean_s is 0. That mean is "
+            "only over the jobs that were served, and with no time set aside, any job that has to "
+            "wait at the node is late and is discarded. Set edge.queue_margin to allow for waiting."
         )

@@ -7,11 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from mecsim.experiment.columns import Axis, Glossary
-from mecsim.experiment.statistics import paired_differences, summarise
-from mecsim.experiment.summary_table import headline
+from mecsim.experiment import anonymity, comparison, summary_table
+from mecsim.experiment.columns import STRONGEST, Axis, Glossary
+from mecsim.experiment.selection import Where, require_metrics, rows_at
+from mecsim.experiment.statistics import jain_index, paired_differences, summarise
 from mecsim.experiment.tables import TEXT_COLUMNS
 from mecsim.model.column import Column
 
@@ -89,6 +91,66 @@ class Results:
         reference = reference or self.runs["policy"].iloc[0]
         return paired_differences(self.runs, self.axes, self.metrics, reference)
 
+    def compare(
+        self,
+        reference: str | None = None,
+        metrics: str | Sequence[str] | None = None,
+        *,
+        where: Where = None,
+    ) -> pd.DataFrame:
+        """Paired t-tests of each policy against a reference, or else of every pair of policies.
+
+        There is a row for each metric (by default the headline ones and your own), point and pair.
+        `p_adjusted` is Holm's correction over all the rows, and the adjusted ends are Bonferroni's.
+        """
+        if metrics is None:
+            own = summary_table.added_metrics(self.metrics)
+            metrics = [name for name in summary_table.HEADLINE if name in self.all_metrics]
+            metrics += [name for name in own if not name.startswith("type.")]
+        names = [metrics] if isinstance(metrics, str) else list(dict.fromkeys(metrics))
+        require_metrics(names or [""], self.all_metrics)
+        runs = rows_at(self._with_derived, self.axes, where)
+        return comparison.compare(runs, self.axes, names, reference)
+
+    @property
+    def all_metrics(self) -> list[str]:
+        """The measured columns, and those that tables and figures derive from them."""
+        strongest = [STRONGEST] if anonymity.observer_columns(self.metrics) else []
+        return list(dict.fromkeys([*self.metrics, "fairness", *strongest]))
+
+    @cached_property
+    def overview(self) -> pd.DataFrame:
+        """The summary of `all_metrics`, with the strongest observer and its limit of chance."""
+        runs, by = self._with_derived, [*self.axes, "policy", "k"]
+        if STRONGEST not in runs:
+            return summarise(runs, by, self.all_metrics)
+        rows = summarise(runs, [*by, anonymity.OBSERVER], self.all_metrics)
+        sizes = (rows["k"], self._device_counts(rows), rows["runs"])
+        limit = anonymity.chance_limit(*(np.asarray(size, float) for size in sizes))
+        return rows.assign(**{anonymity.LIMIT: limit})
+
+    @cached_property
+    def _with_derived(self) -> pd.DataFrame:
+        runs, point = self.runs, [*self.axes, "policy"]
+        if "fairness" not in runs:  # as in results that were stored without it
+            fairness = jain_index(self.devices, [*point, "replication"], "cost_per_task_j")
+            runs = runs.merge(fairness.rename("fairness").reset_index(), how="left")
+        if observers := anonymity.observer_columns(self.metrics):
+            best = anonymity.strongest(runs, point, observers).rename(columns={"score": STRONGEST})
+            runs = runs.assign(**dict(best))
+        return runs
+
+    def _device_counts(self, rows: pd.DataFrame) -> Any:
+        # The table of devices may be large, so it is the last resort.
+        if axis := self.axes.get("devices.count"):
+            if axis.kind == "number":
+                return rows["devices.count"]
+        elif count := self.scenario["devices"].get("count"):
+            return count
+        point = [*self.axes, "policy"]
+        last = self.devices.groupby(point, dropna=False)["device"].max().reset_index()
+        return rows[point].merge(last, how="left")["device"] + 1
+
     def __repr__(self) -> str:
         return f"{self._caption()}\n{self._headline().to_string(index=False, max_rows=_ROWS_SHOWN)}"
 
@@ -100,11 +162,12 @@ class Results:
         return f"{opening}<p>{html.escape(self._caption())}</p>{table}{notes}</div>"
 
     def _caption(self) -> str:
-        return f"{self.name}: {len(self.runs):,} runs. Means ± 95% intervals."
+        stars = f" {summary_table.STAR_NOTE}" * (STRONGEST in self.all_metrics)
+        return f"{self.name}: {len(self.runs):,} runs. Means ± 95% intervals.{stars}"
 
     def _headline(self) -> pd.DataFrame:
-        table = headline(self.summary, self.glossary, self.metrics)
-        return table.rename(columns=lambda name: name.replace("\n", " "))
+        names = summary_table.labels(self.overview, self.glossary)
+        return summary_table.as_frame(names + summary_table.headline(self.overview, self.glossary))
 
     def _table(self, name: str) -> pd.DataFrame:
         table = self._read(name)

@@ -14,7 +14,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from mecsim.experiment.scripts import Script as Script
 from mecsim.inputs.frames import StoredFrame
 from mecsim.inputs.loading import plain
 

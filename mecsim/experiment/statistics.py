@@ -26,6 +26,14 @@ def paired_differences(
     runs: pd.DataFrame, axes: Mapping[str, Axis], metrics: Sequence[str], reference: str
 ) -> pd.DataFrame:
     """Summarise each policy's runs minus the reference's runs on the same tasks and channels."""
+    differences, _ = paired_runs(runs, axes, metrics, reference)
+    return summarise(differences, [*axes, "policy", "reference"], metrics)
+
+
+def paired_runs(
+    runs: pd.DataFrame, axes: Mapping[str, Axis], metrics: Sequence[str], reference: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each other run minus the reference's run with the same luck, and that run's own values."""
     is_reference = runs["policy"] == reference
     if not is_reference.any():
         choices = runs["policy"].unique()
@@ -35,8 +43,13 @@ def paired_differences(
     theirs = runs.loc[is_reference, [*pairing, *its_own, *metrics]]
     others = runs[~is_reference].drop(columns=its_own)
     pairs = others.merge(theirs, on=pairing, suffixes=("", "\0"))
-    differences = pairs[list(metrics)] - pairs[[f"{name}\0" for name in metrics]].to_numpy()
-    labelled = pd.concat(
-        [pairs[[*axes, "policy"]].assign(reference=reference), differences], axis=1
-    )
-    return summarise(labelled, [*axes, "policy", "reference"], metrics)
+    theirs = pairs[[f"{name}\0" for name in metrics]].set_axis(list(metrics), axis=1)
+    names = pairs[[*axes, "policy"]].assign(reference=reference)
+    return pd.concat([names, pairs[list(metrics)] - theirs], axis=1), theirs
+
+
+def jain_index(rows: pd.DataFrame, by: Sequence[str], column: str) -> "pd.Series[float]":
+    """(Σx)²/(n·Σx²) in each group: 1 where all are equal, and 1/n where one has it all."""
+    powers = rows[list(by)].assign(first=rows[column], second=rows[column] ** 2)
+    means = powers.groupby(list(by), sort=False, dropna=False).mean()
+    return (means["first"] ** 2 / means["second"]).mask(means["second"] == 0, 1)

@@ -1,27 +1,34 @@
-"""The summary as a short table of text, for the terminal, the page and the notebook."""
+"""The summary as short tables, for the terminal, the page, the notebook and a paper."""
 
-import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from mecsim.engine.columns import COLUMNS
-from mecsim.experiment.columns import STRONGEST, Axis, Glossary, Scale
+from mecsim.experiment.anonymity import LIMIT, OBSERVER
+from mecsim.experiment.columns import ENERGY, STRONGEST, Axis, Glossary
+from mecsim.experiment.intervals import Estimate, estimates
+
+HEADLINE = (ENERGY, "cost_per_task_j", "latency_mean_s", "miss_rate", STRONGEST)
+STAR_NOTE = "* Above 1/k by more than chance allows."
 
 
-def observer_columns(metrics: Sequence[str]) -> list[str]:
-    return [name for name in metrics if name.startswith("reid_")]
+class Field(NamedTuple):
+    """One column of a table. Its cells are users' text, or figures."""
+
+    heading: str
+    unit: str
+    cells: Sequence[str] | Sequence[Estimate]
+    is_label: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"{self.heading} ({self.unit})" if self.unit else self.heading
 
 
-def with_strongest(summary: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
-    """Add the best observer's score. Taking the best of the means keeps luck from inflating it."""
-    observers = observer_columns(metrics)
-    if not observers:
-        return summary
-    rows, best = np.arange(len(summary)), summary[observers].fillna(-1).to_numpy().argmax(axis=1)
-    ends = {end: summary[[o + end for o in observers]].to_numpy() for end in ("", "_low", "_high")}
-    return summary.assign(**{STRONGEST + end: values[rows, best] for end, values in ends.items()})
+Table = list[Field]
 
 
 def short_key(key: str, axes: Mapping[str, Axis]) -> str:
@@ -34,59 +41,75 @@ def short_key(key: str, axes: Mapping[str, Axis]) -> str:
     return key
 
 
-def labels(rows: pd.DataFrame, glossary: Glossary) -> dict[str, list[str]]:
-    """The columns that say which point and policy each row is."""
-    columns, axes = {}, glossary.axes
-    policies = list(rows["policy"])
-    for key, axis in axes.items():
-        scale, name = glossary.scale(key, rows[key]), short_key(key, axes)
+def labels(rows: pd.DataFrame, glossary: Glossary) -> Table:
+    """The columns that say which point and policy each row is, and which `reference` if any."""
+    points = []
+    policies = {role: list(rows[role]) for role in ("policy", "reference") if role in rows}
+    for key, axis in glossary.axes.items():
+        scale, name = glossary.scale(key, rows[key]), short_key(key, glossary.axes)
         texts = ["" if pd.isna(value) else scale.text(value) for value in rows[key]]
         if axis.policy is None:
-            columns[name] = texts
-        else:
-            pairs = zip(policies, texts, strict=True)
-            policies = [f"{policy} {name}={text}" if text else policy for policy, text in pairs]
-    return columns | {"policy": policies}
+            points.append(Field(name, "", texts, is_label=True))
+        for role, names in policies.items():
+            for row, (policy, text) in enumerate(zip(rows[role], texts, strict=True)):
+                names[row] += f" {name}={text}" if text and policy == axis.policy else ""
+    return points + [Field(role, "", names, is_label=True) for role, names in policies.items()]
 
 
-def intervals(
-    rows: pd.DataFrame, glossary: Glossary, metrics: Sequence[str]
-) -> dict[str, list[str]]:
-    """A column of 'mean ±half' for each metric, headed by its name and, below that, its unit."""
-    columns = {}
+def figures(rows: pd.DataFrame, glossary: Glossary, metrics: Sequence[str]) -> Table:
+    """A column of means with their intervals for each metric."""
+    fields = []
     for name in metrics:
-        scale = glossary.scale(name, rows[name])
-        if name == "fake_rate":
-            scale = Scale("", "%", 100)
-        means, halves = scale(rows[name]), scale(rows[f"{name}_high"] - rows[name])
-        decimals = 0 if name.startswith("reid_") else 1 if scale.unit == "%" else None
-        texts = [_interval(*pair, decimals) for pair in zip(means, halves, strict=True)]
-        columns[f"{glossary.heading(name)}\n{scale.unit}"] = texts
-    return columns
+        cells, unit = estimates(rows, glossary, name)
+        if name == STRONGEST:
+            above = rows[name] > rows[LIMIT]
+            cells = [replace(cell, starred=star) for cell, star in zip(cells, above, strict=True)]
+        fields.append(Field(glossary.heading(name), unit, cells))
+    return fields
 
 
-def _interval(mean: float, half: float, decimals: int | None) -> str:
-    if not math.isfinite(mean):
-        return "–"
-    if decimals is None:
-        decimals = max(2 - math.floor(math.log10(abs(mean))), 0) if mean else 0
-    form = f".{decimals}f" if decimals < 6 and abs(mean) < 1e9 else ".3g"
-    return f"{mean:{form}} ±{half:{form}}" if math.isfinite(half) else f"{mean:{form}}"
+def means_only(fields: Table) -> Table:
+    def bare(cell: str | Estimate) -> str:
+        return cell if isinstance(cell, str) else str(Estimate(cell.mean))
+
+    return [field._replace(cells=list(map(bare, field.cells))) for field in fields]
 
 
-def headline(
-    summary: pd.DataFrame, glossary: Glossary, metrics: Sequence[str], *, brief: bool = False
-) -> pd.DataFrame:
-    """A row for each point and policy. `brief` merges columns to make room for swept keys."""
-    observers = observer_columns(metrics)
-    if brief:
-        summary = with_strongest(summary, metrics)
-        shown = ["energy_per_task_j", "miss_rate", *([STRONGEST] if observers else [])]
-    else:
-        late = ["late_rate"] if summary["late_rate"].gt(0).any() else []
-        shown = ["energy_per_task_j", "drop_rate", *late, "fake_rate", *observers]
-    bound = {"1/k\n%": [f"{100 / k:.3g}" for k in summary["k"]]} if observers else {}
-    return pd.DataFrame(labels(summary, glossary) | intervals(summary, glossary, shown) | bound)
+def service(rows: pd.DataFrame, glossary: Glossary) -> Table:
+    """What the policies cost, and what became of the tasks."""
+    missed = ["drop_rate", *occurring(rows, ["late_rate", "starved_rate"])]
+    return figures(rows, glossary, [*HEADLINE[:3], *missed, "fake_rate"])
+
+
+def occurring(rows: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
+    """Those of some metrics that are above 0 somewhere."""
+    return [name for name in metrics if name in rows and rows[name].gt(0).any()]
+
+
+def headline(rows: pd.DataFrame, glossary: Glossary, metrics: Sequence[str] = ()) -> Table:
+    """Some metrics, or the fewest that give the whole picture. A score stands beside its bound."""
+    usual = [*HEADLINE[:-1], *occurring(rows, ["starved_rate"]), HEADLINE[-1]]
+    shown = [name for name in metrics or usual if name in rows]
+    has_score = any(name.startswith("reid_") for name in shown)
+    return figures(rows, glossary, shown) + ([bound(rows)] if has_score else [])
+
+
+def bound(rows: pd.DataFrame) -> Field:
+    return Field("1/k", "%", [Estimate(f"{100 / k:.3g}") for k in rows["k"]])
+
+
+def strongest_observer(rows: pd.DataFrame, glossary: Glossary) -> Field:
+    pairs = zip(rows[OBSERVER], rows[STRONGEST].notna(), strict=True)
+    return Field("by", "", [glossary.heading(name) if scored else "" for name, scored in pairs])
+
+
+def has_stars(table: Table) -> bool:
+    return any(getattr(cell, "starred", False) for field in table for cell in field.cells)
+
+
+def as_frame(table: Table) -> pd.DataFrame:
+    rows = zip(*(map(str, field.cells) for field in table), strict=True)
+    return pd.DataFrame(rows, columns=[field.title for field in table])
 
 
 def added_metrics(metrics: Sequence[str]) -> list[str]:

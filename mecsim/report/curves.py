@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mecsim.errors import InputError, suggestion
-from mecsim.experiment.columns import STRONGEST, Scale
+from mecsim.errors import InputError
+from mecsim.experiment.columns import Scale
+from mecsim.experiment.intervals import possible_range
 from mecsim.experiment.results import Results
-from mecsim.experiment.summary_table import short_key, with_strongest
-from mecsim.inputs.units import DIMENSIONS, NUMBER
-from mecsim.report.style import COLOURS, MARKERS
-
-Where = Mapping[str, Any] | None
+from mecsim.experiment.selection import Where, require_metrics, rows_at
+from mecsim.experiment.summary_table import short_key
+from mecsim.model.arrays import Floats
+from mecsim.report.style import COLOURS, MARKERS, palette
 
 _BUILT_IN = ("greedy", "pcosa", "cover", "baseline", "random", "offload", "fastest", "local")
 _SYMBOLS = {"tolerance": "θ", "epsilon": "ε", "gamma": "γ"}
@@ -39,58 +39,37 @@ def policy_looks(results: Results) -> dict[str, dict[str, Any]]:
 
 
 def _look(number: int) -> dict[str, Any]:
-    return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
-
-
-def scale(results: Results, column: str, rows: pd.DataFrame) -> Scale:
-    return results.glossary.scale(column, rows[column])
+    colours = palette()
+    return {"color": colours[number % len(colours)], "marker": MARKERS[number % len(MARKERS)]}
 
 
 def describe(results: Results, values: Mapping[str, Any]) -> str:
     """Write swept values briefly, such as 'k = 5, bandwidth = 2 MHz'."""
     parts = []
     for key, value in values.items():
-        text = scale(results, key, results.summary).text(value)
-        is_name = results.axes[key].kind == "text" and text[0].isalpha() and text != "null"
-        name = short_key(key, results.axes)
+        if key == "policy":
+            parts.append(str(value))
+            continue
+        text = results.glossary.scale(key, results.summary[key]).text(value)
+        is_name = results.axes[key].kind == "text" and text[:1].isalpha() and text != "null"
+        name = "devices" if key == "devices.count" else short_key(key, results.axes)
         parts.append(text if is_name else f"{_SYMBOLS.get(name, name)} = {text}")
     return ", ".join(parts)
 
 
 def chosen_rows(results: Results, metrics: Sequence[str], where: Where) -> pd.DataFrame:
-    """The summary's rows at the values in `where`, which may carry units and be lists."""
-    rows = with_strongest(results.summary, results.metrics)
-    known = [name for name in (*results.metrics, STRONGEST) if name in rows]
-    for name in metrics:
-        if name not in known:
-            raise InputError(f"the results have no metric '{name}'. {suggestion(name, known)}")
-    for key, wanted in (where or {}).items():
-        require_key(results, key)
-        values = wanted if isinstance(wanted, list) else [wanted]
-        matches = np.any([_equals(results, key, rows[key], value) for value in values], axis=0)
-        if not matches.any():
-            raise InputError(f"no run has {key} = {wanted}.")
-        rows = rows[matches | rows[key].isna()]
-    rows = rows.dropna(subset=list(metrics))
+    """The overview's rows that have these metrics, at the values in `where`."""
+    require_metrics(metrics, results.all_metrics)
+    rows = rows_at(results.overview, results.axes, where).dropna(subset=list(metrics))
     if rows.empty:
         raise InputError(f"no run has a value for {' and '.join(metrics)}.")
     return rows
 
 
-def require_key(results: Results, key: str) -> None:
-    if key not in (known := [*results.axes, "policy"]):
-        raise InputError(f"'{key}' was not swept. {suggestion(key, known)}")
-
-
-def _equals(results: Results, key: str, column: "pd.Series[Any]", value: object) -> Any:
-    axis = results.axes.get(key)
-    if axis is None or axis.kind != "number":
-        return column.astype(str).str.lower() == str("null" if value is None else value).lower()
-    dimension = next((d for d in DIMENSIONS if axis.unit and d.symbol == axis.unit), NUMBER)
-    try:
-        return np.isclose(column, dimension.to_si(value), rtol=1e-9, atol=0)
-    except ValueError as error:
-        raise InputError(f"{key}: {error}.") from None
+def ends(results: Results, rows: pd.DataFrame, column: str, shown: Scale) -> Floats:
+    """The low ends, the means and the high ends as they are shown, within what is possible."""
+    values = rows[[f"{column}_low", column, f"{column}_high"]].to_numpy(float).T
+    return np.asarray(shown(values.clip(*possible_range(results.glossary, column, rows[column]))))
 
 
 def keys_that_matter(results: Results, rows: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
@@ -111,13 +90,13 @@ def fix_at_first(rows: pd.DataFrame, key: str) -> tuple[pd.DataFrame, Any]:
 
 
 def curves_of(
-    results: Results, rows: pd.DataFrame, metrics: Sequence[str], along: Sequence[str]
+    results: Results, rows: pd.DataFrame, keys: Sequence[str], along: Sequence[str]
 ) -> tuple[list[Curve], str]:
-    """Return a curve for each policy and value of the keys not in `along`, and a caption.
+    """Return a curve for each policy and value of `keys`, with rows along others, and a caption.
 
     Keys that would give too many curves to tell apart are fixed, and the caption says where.
     """
-    keys = [key for key in keys_that_matter(results, rows, metrics) if key not in along]
+    keys = [key for key in keys if rows[key].nunique() > 1]
     alone = rows["policy"].nunique() == 1
     fixed = {}
     while keys and _most_variants(rows, keys) > (len(MARKERS) if alone else len(_DASHES)):

@@ -1,20 +1,26 @@
 """Which figures a set of results calls for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
 from mecsim.errors import InputError
-from mecsim.experiment.columns import STRONGEST
+from mecsim.experiment.anonymity import observer_columns
+from mecsim.experiment.columns import ENERGY, STRONGEST
 from mecsim.experiment.results import Results
-from mecsim.experiment.summary_table import observer_columns
+from mecsim.experiment.selection import Where
+from mecsim.experiment.summary_table import added_metrics
 from mecsim.outputs import file_name
-from mecsim.report import breakdowns, plots
-from mecsim.report.curves import Where
-from mecsim.report.style import new_figure, styled
+from mecsim.report import breakdowns
+from mecsim.report.chart import Chart, as_figure
+from mecsim.report.plots import Heatmap, Metric
+from mecsim.report.profiles import TABLE_ALONG, Profile, columns_along
+from mecsim.report.tradeoff import Tradeoff
 
-ENERGY = "energy_per_task_j"
+_MAX_KEYS = 4
+_MAX_OWN = 8  # figures of users' own metrics, of each kind
 
 
 class Picture(NamedTuple):
@@ -22,57 +28,89 @@ class Picture(NamedTuple):
     figure: Figure
 
 
-@styled()
 def requested(
-    results: Results, x: str, y: str, colour: str | None = None, where: Where = None
+    results: Results, x: str | None, y: str | None, colour: str | None = None, where: Where = None
 ) -> Picture:
     """Draw y against x, as whichever kind of figure suits the two."""
-    figure = new_figure()
-    ax = figure.subplots()
+    x = x or _usual_x(results, y)
+    y = y or {"latency_s": "share", "index": _first_array(results, x)}.get(x, ENERGY)
+    name, chart = _chart(results, x, y, colour, where)
+    choices = "".join(f"-{key}-{value}" for key, value in (where or {}).items())
+    return Picture(file_name(name + choices), as_figure(chart))
+
+
+def _chart(results: Results, x: str, y: str, colour: str | None, where: Where) -> tuple[str, Chart]:
     name = f"{y}-by-{x}"
     if colour or y in results.axes:
-        plots.heatmap(ax, results, x, y, colour or ENERGY, where)
-        name = f"{colour or ENERGY}-by-{x}-and-{y}"
-    elif x in (*results.metrics, STRONGEST):
-        plots.tradeoff(ax, results, x, y, where)
+        value = colour or ENERGY
+        return f"{value}-by-{x}-and-{y}", Heatmap(results, x, y, value, where)
+    if x in results.all_metrics:
         name = "tradeoff" if (x, y) == (ENERGY, STRONGEST) else name
-    else:
-        plots.metric(ax, results, x, y, where)
-    choices = "".join(f"-{key}-{value}" for key, value in (where or {}).items())
-    return Picture(file_name(name + choices), figure)
+        return name, Tradeoff(results, x, y, where)
+    if x in TABLE_ALONG:
+        return "latency" if x == "latency_s" else name, Profile(results, x, y, where)
+    return name, Metric(results, x, y, where)
+
+
+def _usual_x(results: Results, y: str | None) -> str:
+    if y and y not in (*results.all_metrics, *results.axes):
+        for x in TABLE_ALONG:
+            if y in columns_along(results, x):
+                return x
+    return [*results.axes, "policy"][0]
+
+
+def _first_array(results: Results, x: str) -> str:
+    return next(iter(columns_along(results, x) if x == "index" else ()), "")
 
 
 def usual(results: Results, skipped: list[str]) -> Iterator[Picture]:
     """Yield the standard figures and the scenario's own. `skipped` learns why any is missing."""
     own = results.scenario.get("figures", [])
     standard = [] if own and results.axes else list(_standard_wishes(results))
-    for wish in (*own, *standard):
+    makers: dict[str, tuple[Callable[[], Picture], bool]] = {}
+    for wish in (*own, *(wish for wish in standard if wish not in own)):
+        about = f"{wish['y']} by {wish['x']}" + "".join(
+            f" {wish.get(k, '')}" for k in ("colour", "where")
+        )
+        makers[about.strip()] = partial(requested, results, **wish), wish in own
+    for name, draw in {} if results.axes else _breakdowns(results).items():
+        makers[name] = partial(_picture, name, draw, results), False
+    for about, (make, is_asked_for) in makers.items():
         try:
-            yield requested(results, **wish)
+            yield make()
         except Exception as error:
             # A standard figure may be of scores that a very short run does not have.
-            if wish in own or not isinstance(error, InputError):
-                skipped.append(f"The figure of {wish['y']} by {wish['x']} is left out: {error}")
-    if not results.axes:
-        yield from _of_one_point(results)
+            if is_asked_for or not isinstance(error, InputError):
+                skipped.append(f"The figure of {about} is left out: {error}")
+
+
+def _picture(name: str, draw: Callable[[Results], Figure], results: Results) -> Picture:
+    return Picture(name, draw(results))
 
 
 def _standard_wishes(results: Results) -> Iterator[Mapping[str, Any]]:
-    metrics = [ENERGY, "miss_rate", STRONGEST, "utilisation"]
+    own = [name for name in added_metrics(results.metrics) if not name.startswith("type.")]
+    metrics = [ENERGY, "miss_rate", STRONGEST, "latency_mean_s", "utilisation"]
     yield {"x": ENERGY, "y": STRONGEST}
-    for key in list(results.axes)[:4]:
-        yield from ({"x": key, "y": metric} for metric in metrics)
+    for key in list(results.axes)[:_MAX_KEYS]:
+        yield from ({"x": key, "y": metric} for metric in (*metrics, *own[:_MAX_OWN]))
     shared = [key for key, axis in results.axes.items() if axis.policy is None]
     if len(shared) == 2:
         yield {"x": shared[0], "y": shared[1]}
+    if not results.axes:
+        yield {"x": "latency_s", "y": "share"}
+        yield from ({"x": "policy", "y": metric} for metric in own[:_MAX_OWN])
+    yield from ({"x": "index", "y": name} for name in columns_along(results, "index")[:_MAX_OWN])
 
 
-def _of_one_point(results: Results) -> Iterator[Picture]:
-    if observer_columns(results.metrics):
-        yield Picture("reidentification", breakdowns.reidentification(results))
-    yield Picture("outcomes", breakdowns.outcomes(results))
-    if len(results.shares):
-        yield Picture("shares", breakdowns.shares(results))
-    eventful = any(results.scenario.get(key) for key in ("edge", "events", "processes"))
-    if eventful or breakdowns.own_series(results.series):
-        yield Picture("series", breakdowns.over_time(results))
+def _breakdowns(results: Results) -> dict[str, Callable[[Results], Figure]]:
+    is_eventful = any(results.scenario.get(key) for key in ("edge", "events", "processes"))
+    wanted = {
+        "reidentification": (breakdowns.reidentification, observer_columns(results.metrics)),
+        "outcomes": (breakdowns.outcomes, True),
+        "fairness": (breakdowns.fairness, results.runs["cost_per_task_j"].notna().any()),
+        "shares": (breakdowns.shares, len(results.shares)),
+        "series": (breakdowns.over_time, is_eventful or breakdowns.own_series(results)),
+    }
+    return {name: draw for name, (draw, is_wanted) in wanted.items() if is_wanted}

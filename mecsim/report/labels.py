@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
 from matplotlib.transforms import Bbox
 
 from mecsim.model.arrays import Floats
-from mecsim.report.style import literal
+from mecsim.report.style import ink, literal, small_text
 
 _DISTANCES = (6, 12, 20, 30, 42)  # in points
 _ANGLES = np.radians([30, -30, 150, -150, 0, 180, 90, -90, 60, -60, 120, -120])
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).round(3)
-_FONT_SIZE = 7.5
 
 
 class Label(NamedTuple):
@@ -26,17 +24,16 @@ class Label(NamedTuple):
 
 
 def place_labels(ax: Axes, labels: Sequence[Label]) -> None:
-    """Label points once all else is drawn. One with no free place is left out."""
-    figure = ax.get_figure(root=True)
-    assert figure
-    figure.draw_without_rendering()
-    point = figure.dpi / 72
+    """Label points once the figure is laid out. One with no free place is left out."""
+    if not labels:
+        return
+    point = ax.figure.dpi / 72
     inked, frame = _inked_points(ax), ax.get_window_extent()
-    taken = [text.get_window_extent() for text in ax.texts]
+    taken = [text.get_window_extent() for text in (*ax.texts, ax.get_legend()) if text]
     anchors = ax.transData.transform([label[:2] for label in labels])
     for (x, y, text, colour), anchor in zip(labels, anchors, strict=True):
-        darker = tuple(0.8 * part for part in to_rgb(colour))
-        probe = ax.text(x, y, literal(text), fontsize=_FONT_SIZE)
+        darker = ink(0.2, colour)
+        probe = ax.text(x, y, literal(text), fontsize=small_text())
         size = probe.get_window_extent().size
         probe.remove()
         others = anchors[np.hypot(*(anchors - anchor).T) > point]
@@ -57,7 +54,7 @@ def place_labels(ax: Axes, labels: Sequence[Label]) -> None:
                     (x, y),
                     tuple(offset / point),
                     textcoords="offset points",
-                    fontsize=_FONT_SIZE,
+                    fontsize=small_text(),
                     color=darker,
                     verticalalignment="bottom",
                     bbox={"pad": 0, "fill": False, "linewidth": 0},
@@ -65,7 +62,7 @@ def place_labels(ax: Axes, labels: Sequence[Label]) -> None:
                     if distance > _DISTANCES[0]
                     else None,
                 ).set_in_layout(False)
-                taken.append(box.padded(point))
+                taken.append(box.padded(4 * point, point))
                 inked = np.vstack([inked, leader])
                 break
 

@@ -7,21 +7,27 @@ from pathlib import Path
 from typing import NamedTuple
 
 import jinja2
-import pandas as pd
 
+from mecsim.engine.columns import COLUMNS
+from mecsim.experiment import summary_table
+from mecsim.experiment.anonymity import observer_columns
+from mecsim.experiment.columns import STRONGEST
 from mecsim.experiment.results import Results
 from mecsim.experiment.statistics import summarise
-from mecsim.experiment.summary_table import (
-    added_metrics,
-    headline,
-    intervals,
-    labels,
-    observer_columns,
-)
+from mecsim.experiment.summary_table import Field, Table, figures, labels
 from mecsim.inputs import documents
+from mecsim.report import comparison
+from mecsim.report.deadlines import whole_deadline_note
 
 _MAX_ROWS = 300
-_NODE = ("utilisation", "fake_load_share", "wait_mean_s", "latency_p95_s", "latency_p99_s")
+_MAX_COMPARED = 25  # policies, whose pairs then fill as many rows
+_LATENCY = ("latency_mean_s", "latency_p95_s", "latency_p99_s")
+_NODE = ("utilisation", "fake_load_share", "wait_mean_s")
+# In the sections above "More measures", or in the figures.
+_SHOWN = (
+    *(*summary_table.HEADLINE, *_LATENCY, *_NODE, "fairness", "tasks", "fake_energy_per_task_j"),
+    *(f"{name}_rate" for name in ("local", "offload", "drop", "late", "starved", "fake")),
+)
 _BY_TYPE = (
     "energy_per_task_j",
     "latency_mean_s",
@@ -37,8 +43,8 @@ _WORKLOAD_FIGURES = ("accuracy", "epsilon", "sensitive_accuracy", "privacy_index
 class Section(NamedTuple):
     title: str
     explanation: str
-    table: pd.DataFrame
-    label_columns: int
+    table: Table
+    hidden_rows: int = 0
 
 
 def render(results: Results, pictures: Sequence[Path], versions: Mapping[str, str]) -> str:
@@ -49,7 +55,6 @@ def render(results: Results, pictures: Sequence[Path], versions: Mapping[str, st
         .render(
             results=results,
             sections=list(_sections(results)),
-            hidden_rows=max(len(results.summary) - _MAX_ROWS, 0),
             pictures={path.stem: b64encode(path.read_bytes()).decode() for path in pictures},
             scenario=documents.dump(dict(results.scenario)),
             versions=versions,
@@ -58,58 +63,67 @@ def render(results: Results, pictures: Sequence[Path], versions: Mapping[str, st
 
 
 def _sections(results: Results) -> Iterator[Section]:
-    summary, axes = results.summary.head(_MAX_ROWS), results.axes
-    names = labels(summary, results.glossary)
+    rows, glossary = results.overview.head(_MAX_ROWS), results.glossary
 
-    def of_metrics(title: str, explanation: str, metrics: Sequence[str]) -> Section:
-        return Section(
-            title,
-            explanation,
-            pd.DataFrame(names | intervals(summary, results.glossary, metrics)),
-            len(names),
-        )
+    def section(title: str, explanation: str, table: Table) -> Section:
+        hidden = len(results.overview) - len(rows)
+        return Section(title, explanation, labels(rows, glossary) + table, hidden)
 
-    explanation = "Means over replications, ± the 95% interval. Energy and fakes are per task."
-    if observers := observer_columns(results.metrics):
-        explanation += " Each observer's column is the share of devices that it names."
-    yield Section(
-        "Results", explanation, headline(summary, results.glossary, results.metrics), len(names)
+    observers = observer_columns(results.metrics)
+    about = (
+        "Means over replications, ± the 95% interval, or with its ends where it is cut off at what "
+        "is possible. Energy, cost and fakes are per task."
     )
-    if summary["utilisation"].notna().any():
-        yield of_metrics("The edge node", "Latency is over the tasks that finished in time.", _NODE)
-    if added := added_metrics(results.metrics):
-        yield of_metrics("Workloads and other metrics", "", added)
-    if axes:
+    score = summary_table.headline(rows, glossary, [STRONGEST])
+    if observers:
+        about += f" Re-id is the strongest observer's score. {summary_table.STAR_NOTE}"
+    yield section("Results", about, summary_table.service(rows, glossary) + score)
+    if observers:
+        each = [*figures(rows, glossary, observers), summary_table.bound(rows)]
+        yield section("Observers", "The share of devices that each one names.", each)
+    about = (
+        f"Latency is over the tasks that finished in time. {whole_deadline_note(results)} Fairness "
+        "is Jain's index of the devices' cost per task, which is 1 where all pay the same."
+    )
+    yield section("Latency and fairness", about, figures(rows, glossary, [*_LATENCY, "fairness"]))
+    if rows["utilisation"].notna().any():
+        about = "The wait is over the real jobs that were served, and not those discarded as late."
+        yield section("The edge node", about, figures(rows, glossary, _NODE))
+    if rest := summary_table.occurring(rows, [name for name in COLUMNS if name not in _SHOWN]):
+        yield section(
+            "More measures", "docs/results.md defines them.", figures(rows, glossary, rest)
+        )
+    if added := summary_table.added_metrics(results.metrics):
+        yield section("Workloads and other metrics", "", figures(rows, glossary, added))
+    if results.axes:
         return
-    if len(differences := results.differences()):
-        columns = intervals(
-            differences, results.glossary, ["energy_per_task_j", "miss_rate", *observers]
-        )
-        yield Section(
-            f"Differences from {differences['reference'].iloc[0]}",
-            "Every policy meets the same tasks and channels, so these intervals are paired.",
-            pd.DataFrame(labels(differences, results.glossary) | columns),
-            1,
-        )
+    if 1 < len(rows) <= _MAX_COMPARED:
+        yield _differences(results)
     if isinstance(results.scenario["tasks"]["types"], dict):
-        yield Section(
-            "By task type",
-            "A fake's energy counts towards the type that it shows.",
-            _by_type(results),
-            2,
-        )
+        about = "A fake's energy counts towards the type that it shows."
+        yield Section("By task type", about, _by_type(results))
 
 
-def _by_type(results: Results) -> pd.DataFrame:
+def _differences(results: Results) -> Section:
+    comparisons = results.compare()
+    about = (
+        "Each policy minus its reference, paired by replication, ± the 95% interval. * Significant "
+        f"at 5% after Holm's correction for all {comparisons['p_value'].count():,} t-tests here. "
+        "The command mecsim compare gives the p-values."
+    )
+    return Section("Differences", about, comparison.side_by_side(comparisons, results.glossary))
+
+
+def _by_type(results: Results) -> Table:
     """Each type's outcomes, beside its workload's accuracy and privacy."""
     rows = results.types.merge(results.runs, on=["policy", "replication"], suffixes=("", ".run"))
     for figure in _WORKLOAD_FIGURES:
         for name in rows["type"].unique():
             if (column := f"type.{name}.{figure}") in rows:
                 rows.loc[rows["type"] == name, figure] = rows[column]
-    figures = [figure for figure in _WORKLOAD_FIGURES if figure in rows]
+    measured = [figure for figure in _WORKLOAD_FIGURES if figure in rows]
     order = {name: position for position, name in enumerate(rows["type"].unique())}
-    summary = summarise(rows, ["type", "policy"], [*_BY_TYPE, *figures])
+    summary = summarise(rows, ["type", "policy"], [*_BY_TYPE, *measured])
     summary = summary.sort_values("type", key=lambda t: t.map(order), kind="stable").head(_MAX_ROWS)
-    names = {"type": list(summary["type"]), "policy": list(summary["policy"])}
-    return pd.DataFrame(names | intervals(summary, results.glossary, [*_BY_TYPE, *figures]))
+    names = [Field(name, "", list(summary[name]), is_label=True) for name in ("type", "policy")]
+    return names + figures(summary, results.glossary, [*_BY_TYPE, *measured])

@@ -8,15 +8,17 @@ from mecsim.experiment.folder import Folder
 from mecsim.experiment.results import Results
 from mecsim.outputs import write_text
 from mecsim.report import gallery, page
-from mecsim.report.style import save_figure
+from mecsim.report.style import save_figure, styled
 
 
 def save_picture(folder: Folder, picture: gallery.Picture, suffix: str) -> Path:
     path = folder.claim(f"figures/{picture.name}.{suffix}")
+    picture.figure.set_layout_engine(None)  # its labels were placed for this layout
     save_figure(picture.figure, path)
     return path
 
 
+@styled()
 def publish(folder: Folder, results: Results, suffix: str = "png") -> list[Path]:
     """Save the usual figures and, with PNG ones, the page that holds them."""
     skipped: list[str] = []

@@ -1,52 +1,96 @@
 """Results in the terminal."""
 
 import shutil
+import textwrap
 from collections.abc import Iterator
 
 import pandas as pd
 from rich.cells import cell_len
 
+from mecsim.experiment import summary_table
+from mecsim.experiment.anonymity import observer_columns
+from mecsim.experiment.columns import STRONGEST
 from mecsim.experiment.results import Results
-from mecsim.experiment.summary_table import (
-    added_metrics,
-    headline,
-    intervals,
-    labels,
-    observer_columns,
-)
+from mecsim.experiment.summary_table import Field, Table, figures, labels
+from mecsim.report import comparison
 from mecsim.report.console import print_table, say
+from mecsim.report.deadlines import whole_deadline_note
 
 _MAX_ROWS = 60
 
 
 def print_results(results: Results) -> None:
-    summary, axes = results.summary.head(_MAX_ROWS), results.axes
-    runs = summary["runs"].max()
+    rows = results.overview.head(_MAX_ROWS)
+    runs = rows["runs"].max()
     basis = f"mean ± 95% interval of {runs} replications" if runs > 1 else "one replication"
     say(f"{results.name}: {basis}", "bold")
-    plotted = {name for f in results.scenario.get("figures", []) for name in (f["x"], f["y"])}
-    added = [m for m in added_metrics(results.metrics) if m in plotted or not m.startswith("type.")]
-    table = headline(summary, results.glossary, results.metrics, brief=bool(axes))
-    names = len(labels(summary, results.glossary))
-    for part in _side_by_side(table.assign(**intervals(summary, results.glossary, added)), names):
-        print_table(list(part.columns), part.to_numpy().tolist(), label_columns=names)
-        say()
-    if hidden := len(results.summary) - len(summary):
+    names = labels(rows, results.glossary)
+    tables = list(_tables(results, rows, _room(names)))
+    for table in tables:
+        _print(names + table)
+    if hidden := len(results.summary) - len(rows):
         say(f"… and {hidden:,} more rows in summary.csv.")
+    about = "Energy and cost are per task."
     if observer_columns(results.metrics):
-        who = "Re-id is the best observer's" if axes else "Each observer's column is its"
-        say(f"Energy is per task. {who} share of devices named.", "dim")
-    for note in results.notes:
-        say(note, "dim")
+        about += " Re-id is the strongest observer's share of devices named."
+    stars = summary_table.STAR_NOTE * any(map(summary_table.has_stars, tables))
+    for note in filter(None, (about, stars, whole_deadline_note(results), *results.notes)):
+        _remark(note)
 
 
-def _side_by_side(table: pd.DataFrame, names: int) -> Iterator[pd.DataFrame]:
+def print_comparisons(results: Results, comparisons: pd.DataFrame) -> None:
+    for title, table in comparison.by_metric(comparisons, results.glossary):
+        say(title, "bold")
+        _print(table)
+    _remark(comparison.method(comparisons))
+
+
+def _tables(results: Results, rows: pd.DataFrame, room: int) -> Iterator[Table]:
+    glossary = results.glossary
+    plotted = {name for f in results.scenario.get("figures", []) for name in (f["x"], f["y"])}
+    added = summary_table.added_metrics(results.metrics)
+    own = figures(rows, glossary, [m for m in added if m in plotted or not m.startswith("type.")])
+    if results.axes:
+        yield summary_table.headline(rows, glossary) + own
+        return
+    yield summary_table.service(rows, glossary)
+    if observers := observer_columns(results.metrics):
+        score, bound = summary_table.headline(rows, glossary, [STRONGEST])
+        each = summary_table.means_only(figures(rows, glossary, observers))
+        if sum(map(_width, [score, bound, *each])) <= room:
+            yield [score, bound, *each]
+        else:
+            yield [score, summary_table.strongest_observer(rows, glossary), bound]
+            yield each
+    if own:
+        yield own
+
+
+def _print(table: Table) -> None:
     """Split a table that is wider than the terminal into even parts, each with the labels."""
-    widths = [
-        2 + max(map(cell_len, [*str(title).splitlines(), *cells])) for title, cells in table.items()
-    ]
-    room = max(shutil.get_terminal_size().columns + 2 - sum(widths[:names]), 40)
-    parts = -(-sum(widths[names:]) // room)
-    size = -(-(len(widths) - names) // parts)
-    for start in range(names, len(widths), size):
-        yield table.iloc[:, [*range(names), *range(start, min(start + size, len(widths)))]]
+    names = [field for field in table if field.is_label]
+    rest, room = table[len(names) :], _room(names)
+    for count in range(1, len(rest) + 1):
+        parts = [rest[n * len(rest) // count : (n + 1) * len(rest) // count] for n in range(count)]
+        if all(sum(map(_width, part)) <= room for part in parts):
+            break
+    for part in (names + part for part in parts):
+        header = [f"{field.heading}\n{field.unit}".rstrip("\n" * field.is_label) for field in part]
+        print_table(header, zip(*map(_texts, part), strict=True), label_columns=len(names))
+        say()
+
+
+def _texts(field: Field) -> list[str]:
+    return [str(cell) for cell in field.cells]
+
+
+def _width(field: Field) -> int:
+    return 2 + max(map(cell_len, [field.heading, field.unit, *_texts(field)]))
+
+
+def _room(names: Table) -> int:
+    return max(shutil.get_terminal_size().columns + 2 - sum(map(_width, names)), 30)
+
+
+def _remark(text: str) -> None:
+    say(textwrap.fill(text, shutil.get_terminal_size().columns), "dim")

@@ -1,0 +1,105 @@
+"""The commands that read a results folder."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+app = typer.Typer()
+
+Folder = Annotated[Path, Argument(metavar="DIR", help="A results folder.")]
+Where = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=V1,V2,...", help="Use only these values of a key or of policy."),
+]
+Metrics = Annotated[
+    list[str] | None,
+    Option("--metric", "--metrics", metavar="COLUMN,...", help="In place of the headline ones."),
+]
+
+
+class FigureFormat(StrEnum):
+    png = "png"
+    pdf = "pdf"
+    svg = "svg"
+
+
+class TableFormat(StrEnum):
+    latex = "latex"
+    markdown = "markdown"
+    csv = "csv"
+
+
+class ComparisonFormat(StrEnum):
+    text = "text"
+    latex = "latex"
+    markdown = "markdown"
+    csv = "csv"
+
+
+@app.command()
+def plot(
+    folder: Folder,
+    x: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="A swept key, a metric, time_s, latency_s or index."),
+    ] = None,
+    y: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="A metric, a series, or a second key for a heat map."),
+    ] = None,
+    colour: Annotated[
+        str | None, Option("--colour", "--color", metavar="COLUMN", help="A heat map's metric.")
+    ] = None,
+    where: Where = None,
+    suffix: Annotated[FigureFormat, Option("--format", case_sensitive=False)] = FigureFormat.png,
+    width: Annotated[
+        str | None, Option(metavar="INCHES", help="The exact width, such as 3.5 or 88mm.")
+    ] = None,
+    font: Annotated[str | None, Option(metavar="NAME", help="A font, or serif.")] = None,
+    font_size: Annotated[float | None, Option(metavar="POINTS", min=4, max=40)] = None,
+    dpi: Annotated[int | None, Option(metavar="N", min=30, max=1200, help="For PNG [160].")] = None,
+    style: Annotated[
+        str | None, Option(metavar="NAME", help="A Matplotlib style, or a .mplstyle file.")
+    ] = None,
+    log_x: Annotated[bool | None, Option("--log-x/--linear-x", help="[by the range]")] = None,
+    log_y: Annotated[bool | None, Option("--log-y/--linear-y", help="[by the range]")] = None,
+) -> None:
+    """Draw figures from saved results."""
+    from mecsim.api import stored
+
+    design = {"width": width, "font": font, "font_size": font_size, "dpi": dpi, "style": style}
+    stored.plot(folder, x, y, colour, where or [], suffix.value, **design, log_x=log_x, log_y=log_y)
+
+
+@app.command()
+def compare(
+    folder: Folder,
+    reference: Annotated[
+        str | None, Option(metavar="POLICY", help="Compare the others with this one [every pair].")
+    ] = None,
+    metrics: Metrics = None,
+    where: Where = None,
+    form: Annotated[
+        ComparisonFormat, Option("--format", case_sensitive=False)
+    ] = ComparisonFormat.text,
+) -> None:
+    """Test the differences between policies."""
+    from mecsim.api import stored
+
+    stored.compare(folder, reference, metrics or [], where or [], form.value)
+
+
+@app.command()
+def table(
+    folder: Folder,
+    metrics: Metrics = None,
+    where: Where = None,
+    form: Annotated[TableFormat, Option("--format", case_sensitive=False)] = TableFormat.markdown,
+) -> None:
+    """Print saved results as a table for a paper."""
+    from mecsim.api import stored
+
+    stored.table(folder, metrics or [], where or [], form.value)
