@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint wheel-check reference
+.PHONY: demo test test-lowest lint wheel-check reference
 
 demo: .venv/.installed
 	$(BIN)/mecsim run scenarios/k5.yaml
 
 test: .venv/.installed-dev
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+test-lowest: .venv/.installed-dev
+	bash .ci/lowest
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
