@@ -11,6 +11,8 @@ FIELDS = (
     *("type", "deadline", "gain", "outcome", "energy", "latency"),
     *("fake", "fake_energy", "upload"),
 )
+LATER_FIELDS = ("size", "cycles", "share", "starved")
+AIR = ("type", "length", "bits", "first", "node")
 SMALL = {"slots": 300, "replications": 1, "devices": {"count": 11}, "privacy": {"k": 3}}
 
 
@@ -22,22 +24,30 @@ def run(settings=None, base=SMALL, **options):
 
 def record(policy, settings=None, base=SMALL):
     """One run's arrays of slots × devices, with its context, its row and its results."""
-    seen, contexts = [], []
+    seen, heard, contexts = [], [], []
 
     class Recorder(mecsim.Metric):
         def setup(self, context):
             contexts.append(context)
 
         def observe(self, outcomes):
-            seen.append({name: getattr(outcomes, name).copy() for name in FIELDS})
+            seen.append({name: getattr(outcomes, name).copy() for name in (*FIELDS, *LATER_FIELDS)})
+
+        def result(self):
+            return {}
+
+    class Listener(mecsim.Observer):
+        def observe(self, uploads):
+            heard.append({name: getattr(uploads, name) for name in AIR})
 
         def result(self):
             return {}
 
     own = {"policies": [policy], "replications": 1}
-    metrics = [Recorder, "frequency", "linking", "sequence"]
+    metrics = [Recorder, Listener, "frequency", "linking", "sequence"]
     results = run({**(settings or {}), **own, "metrics": metrics}, base)
-    arrays = {name: np.concatenate([part[name] for part in seen]) for name in FIELDS}
+    arrays = {name: np.concatenate([part[name] for part in seen]) for name in seen[0]}
+    arrays["air"] = {name: np.concatenate([part[name] for part in heard]) for name in AIR}
     return SimpleNamespace(**arrays, context=contexts[0], row=results.runs.iloc[0], results=results)
 
 
