@@ -182,7 +182,8 @@ def test_latency_circuit_and_idle_power_each_add_their_own_term():
 
 
 def test_fairness_is_jains_index_of_the_devices_costs():
-    results = run({"devices.distance": {"min": 20, "max": 900}, "policies": ["greedy"]})
+    classes = {"near": {"count": 8, "distance": 10}, "far": {"count": 3, "distance": 900}}
+    results = run({"devices.classes": classes, "policies": ["greedy"]})
     costs = results.devices["cost_per_task_j"]
     assert results.runs["fairness"].item() == pytest.approx(
         costs.sum() ** 2 / (11 * (costs**2).sum())
