@@ -1,0 +1,204 @@
+"""How fast to send in this slot, when the later ones will fade afresh.
+
+The *level* is what one more nat would cost if it were left for later. A radio sends until a nat
+costs that much now, which is water-filling over time. Lee and Jindal (2009) find the level in
+closed form for a finite E[1/h] and no power cap. Rayleigh fading and real radios have neither, so
+we solve their dynamic programme, backwards from the last slot.
+
+Within this file, rates are in nats a second and hertz, time is in slots, gains are over their
+mean, and power is the signal-to-noise ratio that it gives at the mean gain.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from mecsim.model.arrays import Floats, Integers, as_grid, compiled, inlined, read_only
+from mecsim.model.context import Context
+from mecsim.model.physics import ROUNDING
+
+_LN2 = math.log(2)
+_HORIZON = 512  # a longer wait is planned as this one, at the same mean rate
+_RATES = 128
+_LEAST_PENALTY = 4  # so that no upload is given up for being dear
+# Cells of the quantile, finest in the tails.
+_EDGES = np.concatenate([[0], 1 / (1 + np.exp(-np.linspace(-14, 9, 95))), [1]])
+_CHANCES, _QUANTILES = np.diff(_EDGES), (_EDGES[:-1] + _EDGES[1:]) / 2
+
+
+class Radios(NamedTuple):
+    """All that the rule knows of each sender."""
+
+    bandwidth: Floats
+    peak_snr: Floats  # at p_max and the mean gain
+    circuit: Floats  # the circuit's power, over p_max
+    penalty: Floats  # the cost of a late upload, over the energy of a slot at p_max
+
+
+class WaterLevels:
+    """Planned for uploads of up to `longest` seconds. Similar radios share a cached plan."""
+
+    def __init__(self, context: Context, radios: Radios, longest: float) -> None:
+        law = tuple(context.relative_gain(_QUANTILES))
+        horizon = min(math.ceil(longest / context.slot), _HORIZON)
+        snr = np.expm1(_nearest_power(1.1, np.log1p(radios.peak_snr)))
+        penalty = _nearest_power(2, np.maximum(radios.penalty, _LEAST_PENALTY))
+        traits = np.column_stack([snr, radios.circuit, penalty])
+        kinds, self._kind = np.unique(traits, axis=0, return_inverse=True)
+        plans = [_plan(law, horizon, *kind) for kind in kinds.tolist()]
+        self._grids, self._levels = map(np.stack, zip(*plans, strict=True))
+        self._radios, self._slot = np.column_stack(radios), context.slot
+
+    def rates(self, bits: Floats, time_left: Floats, relative_gain: Floats) -> Floats:
+        """The bits a second at which each sender should send, at most what p_max carries.
+
+        `bits` and `time_left` are senders × uploads, most urgent first, and padded with no bits.
+        """
+        arrays = (as_grid(a, np.shape(a), np.float64) for a in (bits, time_left, relative_gain))
+        plans = self._grids, self._levels, self._kind.ravel()
+        return _rates(*plans, self._radios, self._slot, *arrays)
+
+
+def _nearest_power(base: float, values: Floats) -> Floats:
+    return np.asarray(base ** np.rint(np.log(values) / math.log(base)))
+
+
+@lru_cache(128)
+def _plan(
+    law: tuple[float, ...], horizon: int, snr: float, circuit: float, penalty: float
+) -> tuple[Floats, Floats]:
+    """Rising mean rates, and the level's logarithm for each, with 1 to `horizon` slots to go."""
+    gains = np.array(law)
+    powers = np.geomspace(1e-6 * min(snr, 1), 30 * snr, _RATES)
+    grid = np.log1p(powers)
+    late = np.interp(powers / snr, gains, _QUANTILES, left=0, right=1)
+    risk = penalty * snr * np.gradient(late, grid)
+    return read_only(grid), read_only(_levels(grid, gains, risk, horizon, snr, circuit * snr))
+
+
+@inlined
+def _thrifty_rate(circuit: float, gain: float, fastest: float) -> float:
+    """The rate of least energy for each bit: any slower, and the circuit burns the saving."""
+    if not circuit:
+        return 0.0
+    rate = min(math.sqrt(2 * circuit * gain), 1 + math.log1p(circuit * gain))
+    for _ in range(6):  # Newton's method, from above
+        rate -= (rate + math.expm1(-rate) - circuit * gain * math.exp(-rate)) / rate
+    return min(rate, fastest)
+
+
+@inlined
+def _poured(level: float, log_gain: float, slowest: float, fastest: float) -> float:
+    rate = level + log_gain
+    return min(rate, fastest) if rate > slowest else 0.0
+
+
+@compiled
+def _levels(
+    grid: Floats, gains: Floats, risk: Floats, horizon: int, snr: float, circuit: float
+) -> Floats:
+    """For each gain, work back from what a slot leaves to what it must have started with."""
+    levels = np.empty((horizon, len(grid)))
+    for later in range(horizon):
+        expected = risk.copy() if later == 0 else np.zeros(len(grid))
+        for cell, gain in enumerate(gains):
+            log_gain, fastest = math.log(gain), math.log1p(snr * gain)
+            slowest = _thrifty_rate(circuit, gain, fastest)
+            above, low, high = -1, 0.0, 0.0
+            for position, rate in enumerate(grid):
+                load = rate * (later + 1)
+                level = max(load, slowest) - log_gain  # if all of it goes now
+                if later == 0:
+                    level = level if load <= fastest else -math.inf
+                else:
+                    after = levels[later - 1]
+                    while high < load and above + 1 < len(grid):
+                        above, low = above + 1, high
+                        high = later * grid[above]
+                        high += _poured(after[above], log_gain, slowest, fastest)
+                    if above == 0:
+                        level = min(level, after[0])
+                    else:
+                        part = min((load - low) / (high - low), 1.0)
+                        level = after[above - 1] + part * (after[above] - after[above - 1])
+                expected[position] += _CHANCES[cell] * math.exp(level)
+        _make_rising(expected, grid, math.log1p(snr), levels[later])
+    return levels
+
+
+@inlined
+def _make_rising(marginal: Floats, grid: Floats, usual_peak: float, level: Floats) -> None:
+    """Water-filling needs a convex cost, and this one is not so at either end.
+
+    The first nats are dear, since they go even in a deep fade, so they get the least mean cost. A
+    hopeless load costs nothing more, but the radio is to keep trying, so the level stays up.
+    """
+    total, highest, cheapest = marginal[0] * grid[0], marginal[0], 0
+    for position in range(1, len(grid)):
+        total += marginal[position] * (grid[position] - grid[position - 1])
+        if grid[position] <= usual_peak and total < highest * grid[position]:
+            highest, cheapest = total / grid[position], position
+    for position in range(len(grid)):
+        highest = max(highest, marginal[position]) if position > cheapest else highest
+        level[position] = math.log(highest)
+
+
+@inlined
+def _rate_now(
+    grid: Floats, levels: Floats, load: float, later: float, gain: float, slowest: float
+) -> float:
+    """The rate at which a nat costs as much now as it would in the `later` slots."""
+    row = min(max(later, 1.0), len(levels)) - 1
+    fewer, more, part = levels[int(row)], levels[math.ceil(row)], row % 1
+    log_gain, low, high = math.log(gain), -1, len(grid)
+    rate_low = rate_high = load_low = load_high = 0.0
+    while high - low > 1:
+        middle = (low + high) // 2
+        level = fewer[middle] + part * (more[middle] - fewer[middle])
+        rate = _poured(level, log_gain, slowest, math.inf)
+        if (later * grid[middle] + rate) < load:
+            low, rate_low, load_low = middle, rate, later * grid[middle] + rate
+        else:
+            high, rate_high, load_high = middle, rate, later * grid[middle] + rate
+    if high == len(grid):
+        return math.inf
+    if low < 0:
+        return load if rate_high else 0.0
+    return rate_low + (rate_high - rate_low) * (load - load_low) / (load_high - load_low)
+
+
+@compiled
+def _rates(
+    grids: Floats,
+    levels: Floats,
+    kinds: Integers,
+    radios: Floats,
+    slot: float,
+    bits: Floats,
+    time_left: Floats,
+    gains: Floats,
+) -> Floats:
+    """As with the pace, each upload speaks for all that is due by then, and the fastest wins."""
+    rates = np.zeros(len(gains))
+    for sender, gain in enumerate(gains):
+        if not (gain and bits[sender].any()):
+            continue
+        bandwidth, snr, circuit = radios[sender, 0], radios[sender, 1], radios[sender, 2]
+        grid, plan, fastest = grids[kinds[sender]], levels[kinds[sender]], math.log1p(snr * gain)
+        load, rate, slowest = 0.0, 0.0, _thrifty_rate(circuit * snr, gain, fastest)
+        for place in range(bits.shape[1]):
+            slots = time_left[sender, place] / slot
+            if bits[sender, place] and slots > 0:
+                own = bits[sender, place] * _LN2 / (bandwidth * slot)
+                if slots > ROUNDING:
+                    load += own
+                    rate = max(rate, _rate_now(grid, plan, load, slots - 1, gain, slowest))
+                elif own <= fastest * slots * ROUNDING:
+                    load += own
+                    rate = max(rate, load / slots)
+                elif slots * ROUNDING >= 1:
+                    break  # it is lost, and would take all that is sent after those before it
+        rates[sender] = min(max(rate, slowest), fastest) * bandwidth / _LN2 if rate else 0.0
+    return rates
