@@ -43,6 +43,7 @@ class Simulation:
         metrics: Sequence[Metric | Observer] = (),
         processes: Sequence[Callable[[Run], Steps]] = (),
         listeners: Sequence[Listener] = (),
+        book: Book | None = None,
     ) -> None:
         # Freeing one large array teaches glibc to keep freed memory. Otherwise it hands each
         # block's arrays back to the system, and page faults take a quarter of the time.
@@ -55,7 +56,7 @@ class Simulation:
         self.steers_drain = False
         self._series = Series(world.measured_slots, world.scenario.slot)
         self._stages = assemble(world, self._series)
-        self._book, self.ledger = Book(world.device_count), Ledger(world, self._series)
+        self._book, self.ledger = book or Book(world.device_count), Ledger(world, self._series)
         self._audience = Audience(world, self.context, metrics, listeners)
         self._clock = Clock(world, processes, lambda: float(self.node_backlogs().sum()))
         self._block: Block | None = None
