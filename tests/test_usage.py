@@ -122,6 +122,7 @@ def test_short_utf8_is_not_taken_for_another_encoding(read, name):
         ("user,when,app\na,1700000000,1\nb,1700000050,2\n", "'when'.*is a log"),
         ("user,seen,x\na,20240131,1\nb,20240201,2\n", "'seen'.*is a log"),
         ("user,x,note\na,1,new\nb,2,old\n", "'note'.*tasks.profiles.ignore"),
+        ("user task time\n7 x 2024-01-02 10:00\n9 y 2024-01-02 11:00\n", "line 2: 4 cells"),
         ("user,x\n1,1,5\n2,2,5\n", "line 2: 3 cells"),
         ("uid,x,y\n71,1,2\n12,3,1\n", "'uid' may hold users"),
         ("x,y,subjectID\n1,2,71\n1,1,12\n", "'subjectID' may hold users"),

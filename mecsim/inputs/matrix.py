@@ -93,7 +93,9 @@ def _without_remarks(table: Table, columns: list[str]) -> list[str]:
 def _unnamed_user_column(table: Table) -> str | None:
     first, *others = table.columns
     texts = [name for name in table.columns if _is_text(table, name)]
-    if first in texts or (not first and len(texts) != 1):
+    if "" in texts or ("" in table.columns and len(texts) != 1):
+        return ""
+    if first in texts:
         return first
     if table.holds_distinct_integers(first) and first not in table.index_columns:
         # Ids are such numbers, but large counts can be too.

@@ -55,7 +55,8 @@ def lacks_row_names(
     firsts = [cells[0] for cells in below]
     if any(len(cells) != len(header) + 1 or not cells[-1] for cells in below):
         return False
-    is_plain = all(map(str.isdigit, firsts)) or _names_numbers(header, below)
+    counted = [str(number + 1) for number in range(len(firsts))]
+    is_plain = firsts == counted or _names_numbers(header, below)
     return len(set(firsts)) == len(firsts) > 0 and (quoted or (separator != "," and is_plain))
 
 
