@@ -143,7 +143,7 @@ def test_a_name_that_holds_a_comma_can_be_ignored(tiny_har):
 
 def test_categories_become_features_of_0_or_1():
     frame = FRAME.assign(hand=np.resize(["right", "left", "a=b"], 144))
-    with pytest.warns(MecsimWarning, match="'hand' became 3 features"):
+    with pytest.warns(MecsimWarning, match="each category of hand became"):
         data = read_data(frame)
     expected = pd.get_dummies(frame.drop(columns=["activity", "subject"]), prefix_sep="=")
     assert data.feature_names == tuple(expected)

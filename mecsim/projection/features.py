@@ -28,17 +28,16 @@ def markers_of_features(table: Table, columns: Sequence[str]) -> dict[str, froze
 
 def feature_names(table: Table, columns: Sequence[str]) -> tuple[str, ...]:
     """A column of categories, such as `hand`, gives `hand=left` and `hand=right`."""
-    names = []
-    for name in columns:
-        if table.is_numeric(name):
-            names.append(name)
-            continue
-        categories = sorted(set(classes_in(table, name)))
-        names += [f"{name}={category}" for category in categories]
+    words = [name for name in columns if not table.is_numeric(name)]
+    if words:
         table.warn(
-            f"the column '{name}' became {len(categories)} features of 0 or 1. "
-            "If it is no feature, name it in the option ignore."
+            f"each category of {', '.join(words)} became a feature of 0 or 1. "
+            "Name any column that is no feature in the option ignore."
         )
+    names: list[str] = []
+    for name in columns:
+        categories = sorted(set(classes_in(table, name))) if name in words else []
+        names += [f"{name}={category}" for category in categories] or [name]
     return tuple(names)
 
 
