@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mecsim.errors import InputError
@@ -25,9 +26,10 @@ def read_matrix(table: Table, user: str | None) -> tuple[list[str], list[str], N
     """Return the users, the types and their counts. `user` is the users' column, if it is known."""
     percentages = {}
     for name in table.columns:
-        bare, units = without_units(table, name)
-        if name != user and set(units.distinct(name)[0]) - {""} == {"%"}:
-            table, percentages[name] = bare, units.text(name) == "%"
+        if name != user and pc.any(pc.ends_with(table.cells(name), "%")).as_py():
+            bare, units = without_units(table, name)
+            if set(units.distinct(name)[0]) <= {"", "%"}:
+                table, percentages[name] = bare, units.text(name) == "%"
     if user is None:
         user = _unnamed_user_column(table)
     users = [str(row) for row in range(len(table))] if user is None else _users(table, user)

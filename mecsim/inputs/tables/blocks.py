@@ -14,7 +14,7 @@ from mecsim.errors import InputError
 
 
 @dataclass(frozen=True)
-class Block:
+class RowBlock:
     """Neighbouring rows of a file."""
 
     rows: pa.ListArray
@@ -25,8 +25,8 @@ class Block:
         before = np.concatenate([[0], np.cumsum(flags.to_numpy(zero_copy_only=False))])
         return np.diff(before.take(np.asarray(self.rows.offsets)))
 
-    def where(self, kept: NDArray[np.bool_]) -> "Block":
-        return self if kept.all() else Block(self.rows.filter(kept), self.lines[kept])
+    def where(self, kept: NDArray[np.bool_]) -> "RowBlock":
+        return self if kept.all() else RowBlock(self.rows.filter(kept), self.lines[kept])
 
     @property
     def filled(self) -> NDArray[Any]:
@@ -35,13 +35,13 @@ class Block:
         return self.count(flags) if flags.false_count else np.diff(self.rows.offsets)
 
 
-def without_empty_rows(blocks: Iterable[Block]) -> Iterator[Block]:
+def without_empty_rows(blocks: Iterable[RowBlock]) -> Iterator[RowBlock]:
     kept = (block.where(block.filled > 0) for block in blocks)
     return (block for block in kept if len(block.rows))
 
 
 def as_columns(
-    path: Path, blocks: Iterable[Block], width: int
+    path: Path, blocks: Iterable[RowBlock], width: int
 ) -> tuple[list[pa.Array], NDArray[np.int64]]:
     """Return each column's cells and each row's line. Only empty cells may lie past `width`."""
     parts: list[list[pa.Array]] = [[] for _ in range(width)]
@@ -55,11 +55,11 @@ def as_columns(
     return [pa.concat_arrays(parts.pop(0)) for _ in range(width)], np.concatenate(lines)
 
 
-def _require_width(path: Path, block: Block, width: int) -> None:
+def _require_width(path: Path, block: RowBlock, width: int) -> None:
     lengths = np.diff(block.rows.offsets.to_numpy())
     wrong = lengths < width
     if (lengths > width).any():
-        wrong |= Block(pc.list_slice(block.rows, 0, width), block.lines).filled < block.filled
+        wrong |= RowBlock(pc.list_slice(block.rows, 0, width), block.lines).filled < block.filled
     if wrong.any():
         row = wrong.argmax()
         raise InputError(

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mecsim.errors import InputError
-from mecsim.inputs.tables.blocks import Block
+from mecsim.inputs.tables.blocks import RowBlock
 from mecsim.inputs.tables.layout import SAMPLE_ROWS, Expected, holds
 
 # On a tie the rarer character wins, since commas also appear inside numbers and spaces in names.
@@ -23,7 +23,7 @@ _BLOCK_BATCHES = 100
 _BATCH_ROWS = 500  # few enough to be freed before the garbage collector walks them
 
 
-def split_text(path: Path, text: str, expect: Expected) -> tuple[str, Iterator[Block]]:
+def split_text(path: Path, text: str, expect: Expected) -> tuple[str, Iterator[RowBlock]]:
     """Return the separator, and the rows a block at a time."""
     text = re.sub(r"\A\"?sep=.\"?(?=\n)", "", text.replace("\0", ""))
     if "```" in text:
@@ -79,15 +79,15 @@ def _needs_quotes(text: str, separator: str) -> bool:
     return not all(pc.match_substring_regex(piece, plain).as_py() for piece in quoted)
 
 
-def _plain_blocks(text: str, separator: str) -> Iterator[Block]:
+def _plain_blocks(text: str, separator: str) -> Iterator[RowBlock]:
     done = 0
     for piece in _pieces(text):
         rows = pc.split_pattern(pc.split_pattern(piece.replace('"', ""), "\n").values, separator)
-        yield Block(rows, done + 1 + np.arange(len(rows)))
+        yield RowBlock(rows, done + 1 + np.arange(len(rows)))
         done += len(rows)
 
 
-def _quoted_blocks(path: Path, text: str, separator: str) -> Iterator[Block]:
+def _quoted_blocks(path: Path, text: str, separator: str) -> Iterator[RowBlock]:
     """Arrow's own CSV reader takes neither rows of unequal length nor a space before a quote."""
     reader = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
     batches = iter(lambda: list(islice(reader, _BATCH_ROWS)), [])
@@ -97,17 +97,17 @@ def _quoted_blocks(path: Path, text: str, separator: str) -> Iterator[Block]:
         while parts := list(islice(arrays, _BLOCK_BATCHES)):
             rows = pa.concat_arrays(parts)
             breaks = pc.count_substring(pc.binary_join(rows, ""), "\n").to_numpy()
-            yield Block(rows, done + np.cumsum(1 + breaks))
+            yield RowBlock(rows, done + np.cumsum(1 + breaks))
             done = reader.line_num
     except csv.Error as error:
         message = f"{path}, line {reader.line_num}: {error}. Is a quotation mark unpaired?"
         raise InputError(message) from None
 
 
-def _tidied(block: Block, has_rules: bool) -> Block:
+def _tidied(block: RowBlock, has_rules: bool) -> RowBlock:
     """Trim each cell, and drop the rows that only draw a line."""
     rows = pa.ListArray.from_arrays(block.rows.offsets, pc.utf8_trim_whitespace(block.rows.values))
-    block = Block(rows, block.lines)
+    block = RowBlock(rows, block.lines)
     if not has_rules:
         return block
     drawn = pc.match_substring_regex(rows.values, f"^(?:{_RULE.pattern})$")

@@ -19,7 +19,9 @@ def complete_rows(
     if not gaps:
         return table, ""
     if empty := next((name for name, gap in gaps.items() if gap.all()), None):
-        raise InputError(f"{table.path}: the column '{empty}' is empty, or all gaps. {advice}".strip())
+        raise InputError(
+            f"{table.path}: the column '{empty}' is empty, or all gaps. {advice}".strip()
+        )
     incomplete = np.any(list(gaps.values()), axis=0)
     columns = ", ".join(list(gaps)[:10]) + (", …" if len(gaps) > 10 else "")
     if incomplete.all():

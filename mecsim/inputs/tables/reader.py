@@ -17,7 +17,7 @@ from mecsim.errors import InputError
 from mecsim.inputs.files import decoded, read_bytes
 from mecsim.inputs.frames import StoredFrame, TableSource, as_cells, flattened
 from mecsim.inputs.tables import formats, layout
-from mecsim.inputs.tables.blocks import Block, as_columns, without_empty_rows
+from mecsim.inputs.tables.blocks import RowBlock, as_columns, without_empty_rows
 from mecsim.inputs.tables.delimited import split_text
 from mecsim.inputs.tables.layout import Expected, folded
 from mecsim.inputs.tables.numerals import NUMBER_LIKE
@@ -78,7 +78,7 @@ def _from_file(
 
 def _from_rows(
     path: Path,
-    blocks: Iterable[Block],
+    blocks: Iterable[RowBlock],
     names: Sequence[str] | None,
     expect: Expected,
     separator: str = ",",
@@ -107,7 +107,7 @@ def _from_sheet(
     text = pa.array([str(cell) for row in rows for cell in row], pa.string())
     starts = np.arange(len(rows) + 1) * sheet.shape[1]
     tidy = pa.ListArray.from_arrays(starts, as_cells(text.to_pandas()))
-    table = _from_rows(path, [Block(tidy, np.arange(len(rows)) + 1)], names, expect)
+    table = _from_rows(path, [RowBlock(tidy, np.arange(len(rows)) + 1)], names, expect)
     stored = frozenset(
         name
         for position, name in enumerate(table.columns)

@@ -57,7 +57,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    @property
+    @cached_property
     def index_columns(self) -> list[str]:
         """The row labels that pandas and R write with no name, and that pandas reads back."""
         return [name for name in self.columns if re.fullmatch(r"|Unnamed: 0(\.\d+)?", name)]
@@ -112,8 +112,11 @@ class Table:
     def is_numeric(self, name: str) -> bool:
         """Tell whether most filled cells are numbers. `numbers` then names any that is not."""
         cells = self.cells(name)
-        sample = cells.filter(pc.not_equal(cells, ""))[:1000].to_pylist()
-        filled = [cell for cell in sample if cell.casefold() not in MISSING]
+        sample = cells.filter(pc.not_equal(cells, ""))[:1000]
+        with suppress(pa.ArrowInvalid):
+            if len(sample) and pc.all(pc.is_finite(sample.cast(pa.float64()))).as_py():
+                return True
+        filled = [cell for cell in sample.to_pylist() if cell.casefold() not in MISSING]
         return 2 * sum(bool(NUMBER_LIKE.fullmatch(cell)) for cell in filled) > len(filled)
 
     def numbers(self, name: str, *, allow_missing: bool = False) -> NDArray[np.float64]:
