@@ -23,8 +23,11 @@ def print_results(results: Results) -> None:
     rows = results.overview.head(_MAX_ROWS)
     runs = rows["runs"].max()
     basis = f"mean ± 95% interval of {runs} replications" if runs > 1 else "one replication"
-    say(f"{results.name}: {basis}", "bold")
-    names = labels(rows, results.glossary)
+    names, title = labels(rows, results.glossary), results.name
+    if len(names) > 1 and results.runs["policy"].nunique() == len(set(names[-1].cells)) == 1:
+        # A sweep of one policy needs the room.
+        title += f", {names.pop().cells[0]}"
+    say(f"{title}: {basis}", "bold")
     tables = list(_tables(results, rows, _room(names)))
     for table in tables:
         _print(names + table)
@@ -67,17 +70,24 @@ def _tables(results: Results, rows: pd.DataFrame, room: int) -> Iterator[Table]:
 
 
 def _print(table: Table) -> None:
-    """Split a table that is wider than the terminal into even parts, each with the labels."""
+    """Split a table that is wider than the terminal into parts, each with the labels."""
     names = [field for field in table if field.is_label]
     rest, room = table[len(names) :], _room(names)
-    for count in range(1, len(rest) + 1):
-        parts = [rest[n * len(rest) // count : (n + 1) * len(rest) // count] for n in range(count)]
-        if all(sum(map(_width, part)) <= room for part in parts):
-            break
-    for part in (names + part for part in parts):
+    # The narrowest parts that are no more in number, so that the last is not a stray column.
+    splits = [_split(rest, width) for width in range(1, room + 1)]
+    for part in (names + part for part in min(splits, key=len)):
         header = [f"{field.heading}\n{field.unit}".rstrip("\n" * field.is_label) for field in part]
         print_table(header, zip(*map(_texts, part), strict=True), label_columns=len(names))
         say()
+
+
+def _split(fields: Table, room: int) -> list[Table]:
+    parts: list[Table] = [[]]
+    for field in fields:
+        if parts[-1] and sum(map(_width, [*parts[-1], field])) > room:
+            parts.append([])
+        parts[-1].append(field)
+    return parts
 
 
 def _texts(field: Field) -> list[str]:
