@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from mecsim.grouping import group
     from mecsim.inputs.scenario import Scenario
     from mecsim.inputs.units import Bits, Cycles, Hertz, Joules, Seconds, Share, Watts
+    from mecsim.model.city import Loads, Mobility, Network, Request, Routing, Terrain
     from mecsim.model.column import Column
     from mecsim.model.context import Context
     from mecsim.model.outline import Outline
@@ -35,6 +36,7 @@ _NAMES = {
     "grouping": "group",
     "inputs.scenario": "Scenario",
     "inputs.units": "Bits Cycles Hertz Joules Seconds Share Watts",
+    "model.city": "Loads Mobility Network Request Routing Terrain",
     "model.column": "Column",
     "model.outline": "Outline",
     "model.context": "Context",
@@ -47,10 +49,11 @@ _HOMES = {name: module for module, names in _NAMES.items() for name in names.spl
 
 __all__ = [
     "Action", "Bits", "Column", "Context", "CostRecord", "Cycles", "Decision", "Hertz",
-    "InputError", "Joules", "Knowledge", "Measurement", "MecsimWarning", "Metric", "Observer",
-    "Outcome", "Outcomes", "Outline", "PluginError", "Policy", "Results", "Run", "RunsFailed",
-    "Scenario", "Seconds", "Share", "Uploads", "Watts", "Window", "Workload", "diagnosis", "group",
-    "load", "plot", "policies", "projection", "read_results", "run", "sweep",
+    "InputError", "Joules", "Knowledge", "Loads", "Measurement", "MecsimWarning", "Metric",
+    "Mobility", "Network", "Observer", "Outcome", "Outcomes", "Outline", "PluginError", "Policy",
+    "Request", "Results", "Routing", "Run", "RunsFailed", "Scenario", "Seconds", "Share", "Terrain",
+    "Uploads", "Watts", "Window", "Workload", "diagnosis", "group", "load", "plot", "policies",
+    "projection", "read_results", "run", "sweep",
 ]  # fmt: skip
 
 

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from mecsim.engine.city.handover import CityLinks
+from mecsim.engine.city.nodes import RoutedNodes
 from mecsim.engine.links import Links
 from mecsim.engine.node import InstantNode, QueuedNode
 from mecsim.engine.one_slot import OneSlotDevices
@@ -26,11 +28,15 @@ class Stages:
 
 def assemble(world: World, series: Series) -> Stages:
     scenario = world.scenario
-    node = QueuedNode(world, series) if scenario.edge else InstantNode()
+    links = (CityLinks if world.layout else Links)(world)
+    if world.city:
+        node: InstantNode = RoutedNodes(world, series, links)
+    else:
+        node = QueuedNode(world, series) if scenario.edge else InstantNode()
     batteries, waiting = scenario.devices.have_batteries, world.longest_deadline_slots > 1
     return Stages(
         traffic=(ReplayedTraffic if world.log else DrawnTraffic)(world),
-        links=Links(world),
+        links=links,
         devices=QueuedDevices(world, series)
         if waiting or batteries or scenario.channel.sharing == "active"
         else OneSlotDevices(world.device_count, answered_at_once=node.answers_at_once),

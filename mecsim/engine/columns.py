@@ -88,6 +88,14 @@ _declare("spilt_j", "spilt batteries", ratio,
          "Spilt", "J", "The harvest that found the battery full.")
 _declare("battery_final_j", "final batteries", ratio,
          "Final level", "J", "Initial + harvested − spilt − spent.")
+_declare("handover_rate", "handovers seconds", ratio,
+         "Handovers", "1/s", "In a city: for each device and second.")
+_declare("distance_mean_m", "metre_seconds seconds", ratio,
+         "Mean distance", "m", "From a device to the node that it is attached to, over time.")
+_declare("speed_mean_m_s", "travelled seconds_followed", ratio,
+         "Mean speed", "m/s", "Along straight lines from one `handover.step` to the next.")
+_declare("forwarded_rate", "forwarded tasks", ratio,
+         "Forwarded", "%", "The share of tasks sent on from the node that heard them.")
 # fmt: on
 
 # Those of the other tables.

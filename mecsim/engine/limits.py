@@ -1,9 +1,12 @@
 """Refuses a world that is too large, or that leaves nothing to measure."""
 
+import math
+
 from mecsim.engine.world import World
 from mecsim.inputs.usage import MAX_CELLS
 
 MAX_OPEN_TASKS = 20_000_000  # devices × the slots for which a task can stay open
+MAX_CORE_PLACES = 20_000_000  # nodes × the cores of the largest
 MAX_CORRELATED_LINKS = 10_000_000  # devices × access points
 
 
@@ -31,3 +34,11 @@ def check_deadlines(world: World) -> None:
             f"{MAX_OPEN_TASKS:,} open tasks. Shorten the deadline or lengthen slot"
         )
         raise world.scenario.origin.error(("tasks", "deadline"), problem)
+
+
+def check_nodes(world: World) -> None:
+    """An event may add cores, so check again after each."""
+    cores = world.network.cores
+    if len(cores) * cores.max(where=cores < math.inf, initial=0) > MAX_CORE_PLACES:
+        problem = f"nodes × the most cores of any is above the limit of {MAX_CORE_PLACES:,}"
+        raise world.scenario.origin.error(("nodes",), problem)

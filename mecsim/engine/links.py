@@ -17,6 +17,7 @@ class Links(Stage):
     def __init__(self, world: World) -> None:
         correlated = world.scenario.channel.correlation and world.scenario.channel.fading != "none"
         self._luck = (CorrelatedLuck if correlated else Luck)(world)
+        self.attached = world.attached  # in the slots last drawn
 
     def steady_until(self, start: int) -> float:
         """The first slot after `start` in which a device may be somewhere else."""
@@ -25,7 +26,7 @@ class Links(Stage):
     def draw(self, world: World, slots: range) -> Channels:
         quantile, gain = self._faded(world, slots)
         gain *= world.mean_gains
-        return Channels(read_only(gain), quantile, world.attached, world.prices)
+        return Channels(read_only(gain), quantile, self.attached, world.prices)
 
     def _faded(self, world: World, slots: range) -> tuple[Floats, Floats]:
         """The quantiles, and the gains over their means."""

@@ -10,6 +10,7 @@ from mecsim.engine.series import Series
 from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Stage
 from mecsim.engine.stations import Stations
 from mecsim.engine.world import World
+from mecsim.inputs.sections import Edge
 from mecsim.model.arrays import Floats, Integers, Records, compiled, in_place
 
 
@@ -54,19 +55,17 @@ class QueuedNode(InstantNode):
         self._in_flight = NO_JOBS  # handed over, but arriving after the last horizon
         self._series = series
         self._capacity = np.zeros(count)  # in core-slots
+        self._cores, self._mean_rate = np.zeros(count), 0.0  # of the nodes that have a queue
         self._configured_for: World | None = None
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         self._configure_once(world)
         ties = self._ties.random((len(slots), len(self._phases)))
         cycles = _stamp(jobs, slots.start, self._phases, ties)
-        nodes = self._stations.nodes
-        if slots.start in world.measured_slots:
-            self._capacity += nodes["cores"] * len(slots)
-            self._series.record("offered_cores", slots.start, cycles / nodes["rate"][0])
-            self._series.record(
-                "cores", slots.start, np.full(len(slots), float(nodes["cores"].sum()))
-            )
+        if self._mean_rate and slots.start in world.measured_slots:
+            self._capacity += self._cores * len(slots)
+            self._series.record("offered_cores", slots.start, cycles / self._mean_rate)
+            self._series.record("cores", slots.start, np.full(len(slots), self._cores.sum()))
         return self._advance(jobs, float(slots.stop))
 
     def drain(self, world: World) -> Records:
@@ -88,24 +87,34 @@ class QueuedNode(InstantNode):
     def _configure_once(self, world: World) -> None:
         if world is not self._configured_for:
             self._configure(world)
-            self._configured_for = world
+            self._configured_for, nodes = world, self._stations.nodes
+            self._cores = np.where(nodes["endless"], 0.0, nodes["cores"])
+            rates = nodes["rate"][~nodes["endless"]]
+            self._mean_rate = rates.mean() if len(rates) else 0
 
     def _configure(self, world: World) -> None:
         edge, nodes = world.scenario.edge, self._stations.nodes
         assert edge
         nodes["cores"], nodes["rate"] = edge.cores, edge.frequency * world.scenario.slot
-        nodes["discards"] = edge.late_jobs == "discard"
-        nodes["by_deadline"] = edge.discipline == "edf"
+        self._set_discipline(edge)
+
+    def _set_discipline(self, edge: Edge) -> None:
+        self._stations.nodes["discards"] = edge.late_jobs == "discard"
+        self._stations.nodes["by_deadline"] = edge.discipline == "edf"
 
     def _advance(self, jobs: Records, horizon: float) -> Records:
-        order = np.argsort(np.concatenate([self._in_flight["arrival"], jobs["arrival"]]))
+        order = self._ordered(jobs, np.concatenate([self._in_flight["arrival"], jobs["arrival"]]))
         arrived, self._in_flight = _lined_up(self._in_flight, jobs, order, horizon)
         self._stations = self._stations.ready_for(len(arrived))
-        self._take(arrived, horizon)
-        return self._stations.answered()
+        return self._take(arrived, horizon)
 
-    def _take(self, jobs: Records, horizon: float) -> None:
+    def _ordered(self, jobs: Records, arrivals: Floats) -> Integers:
+        """The order of those in flight and the new jobs. A station settles ties by itself."""
+        return np.argsort(arrivals)
+
+    def _take(self, jobs: Records, horizon: float) -> Records:
         _take_in_order(self._stations, jobs, horizon)
+        return self._stations.answered()
 
 
 @compiled
@@ -138,4 +147,5 @@ def _take_in_order(state: Stations, jobs: Records, horizon: float) -> None:
         job = jobs[position]
         alone = position + 1 == len(jobs) or jobs[position + 1].arrival > job.arrival
         stations.arrive(state, 0, job, alone)
-    stations.catch_up(state, horizon)
+    stations.serve_all(state, horizon)
+    stations.discard_overdue(state, horizon)

@@ -10,11 +10,12 @@ from mecsim.engine.job_heap import END, PLACE
 from mecsim.engine.stages import COMPLETION, JOB
 from mecsim.model.arrays import Floats, Records, inlined, subroutine
 
-_SERVICE = [(name, "f8") for name in ("busy", "served", "waited", "late")]
+_SERVICE = [(name, "f8") for name in ("busy", "served", "waited")]
 STATION = np.dtype(
     [
         ("rate", "f8"),  # one core's cycles in a slot
         ("cores", "i8"),
+        ("endless", "?"),  # a job takes up no core
         ("discards", "?"),
         ("by_deadline", "?"),
         ("now", "f8"),  # no job starts before this
@@ -22,6 +23,7 @@ STATION = np.dtype(
         ("top", "i8"),  # of its heap of waiting jobs
         ("waiting", "i8"),
         ("waiting_cycles", "f8"),
+        ("in_time", "i8"),
         *_SERVICE,
     ],
     align=True,
@@ -30,8 +32,12 @@ _COMMON = np.dtype(
     [
         *((name, "f8") for name in ("slot", "first", "end")),  # the last two bound what is measured
         *((name, "i8") for name in ("first_task", "spare", "used", "held", "newest", "answers")),
-    ]
+        ("notes_departures", "?"),
+    ],
+    align=True,
 )
+# How an answer leaves. The node is END if the answer is late, or is on the backhaul already.
+DEPARTURE = np.dtype([("time", "f8"), ("spare", "f8"), ("bits", "f8"), ("node", "i8")])
 _ROUNDING = 1e-9
 
 
@@ -43,6 +49,7 @@ class Stations(NamedTuple):
     pool: Records = np.empty(0, JOB)
     places: Records = np.empty(0, PLACE)
     answers: Records = np.empty(0, COMPLETION)
+    departures: Records = np.empty(0, DEPARTURE)  # beside the answers
 
     @classmethod
     def idle(cls, count: int, types: int, devices: int, slot: float, measured: range) -> "Stations":
@@ -54,7 +61,7 @@ class Stations(NamedTuple):
 
     def ready_for(self, jobs: int) -> "Stations":
         """Return them with room for some more jobs and for their cores, and with no answers."""
-        needed = int(self.common["held"][0]) + jobs
+        needed = int(self.common["held"][0]) + jobs + 1  # one may be held twice for a moment
         pool, places, finishes = self.pool, self.places, self.finishes
         if needed > len(pool):
             pool, places = np.empty(2 * needed, JOB), np.empty(2 * needed, PLACE)
@@ -70,6 +77,7 @@ class Stations(NamedTuple):
             pool,
             places,
             np.empty(needed, COMPLETION),
+            np.empty(needed * self.common["notes_departures"][0], DEPARTURE),
         )
 
     def answered(self) -> Records:
@@ -112,8 +120,8 @@ def serve_until(stations: Stations, node: int, until: float) -> None:
     station, finishes = stations.nodes[node], stations.finishes[node]
     # After the cores are cut, the jobs in service finish before any other starts.
     while station.running > station.cores and finishes[0] < until:
-        station.now, station.running = max(station.now, finishes[0]), station.running - 1
-        _replace_earliest(finishes, station.running, finishes[station.running])
+        station.now = max(station.now, finishes[0])
+        _retire_earliest(station, finishes)
     while station.top != END:
         member = station.top
         job = stations.pool[member]
@@ -124,20 +132,33 @@ def serve_until(stations: Stations, node: int, until: float) -> None:
         _leave(stations, member)
 
 
+@inlined
+def jobs_at(stations: Stations, node: int, now: float) -> int:
+    """The jobs that wait or are in service. Nothing earlier can be asked afterwards."""
+    station, finishes = stations.nodes[node], stations.finishes[node]
+    if station.top != END:
+        serve_until(stations, node, now)
+    station.now = now
+    while station.running and finishes[0] <= now:
+        _retire_earliest(station, finishes)
+    return int(station.waiting + station.running)
+
+
 @subroutine
-def catch_up(stations: Stations, horizon: float) -> None:
-    """Serve every node up to a time, and discard the real jobs whose own time is up by then."""
-    discards = False
+def serve_all(stations: Stations, horizon: float) -> None:
     for node in range(len(stations.nodes)):
         serve_until(stations, node, horizon)
         stations.nodes[node].now = horizon
-        discards |= stations.nodes[node].discards
-    member = stations.common[0].newest if discards else END
+
+
+@subroutine
+def discard_overdue(stations: Stations, horizon: float) -> None:
+    """Discard the waiting real jobs whose own time is up, once all are served up to the horizon."""
+    member = stations.common[0].newest if stations.nodes[0].discards else END
     while member != END:
         job, place = stations.pool[member], stations.places[member]
         older = place.older
-        overdue = horizon - job.arrival > job.allowance + _ROUNDING
-        if overdue and stations.nodes[place.node].discards:
+        if horizon - job.arrival > job.allowance + _ROUNDING:
             _answer(stations, place.node, job, math.inf)
             _leave(stations, member)
         member = older
@@ -184,6 +205,8 @@ def _start(stations: Stations, node: int, job: Any, start: float) -> None:
             totals.waited += wait * common.slot
             station.served += 1
             station.waited += wait * common.slot
+    if station.endless:
+        return
     busy = max(min(service, common.end - start) - max(common.first - start, 0), 0)
     totals.busy += busy
     station.busy += busy
@@ -202,7 +225,12 @@ def _answer(stations: Stations, node: int, job: Any, stay: float) -> bool:
     answer.task, answer.energy, answer.latency = job.task, 0, job.elsewhere + stay * common.slot
     answer.late = not stay <= job.allowance + _ROUNDING or stay == math.inf
     answer.fake = answer.starved = answer.silent = False
-    stations.nodes[node].late += answer.late & (job.task >= common.first_task)
+    stations.nodes[node].in_time += (not answer.late) & (job.task >= common.first_task)
+    if common.notes_departures:
+        departure = stations.departures[common.answers - 1]
+        departure.time, departure.spare = job.arrival + stay, job.allowance - stay
+        departure.bits, direct = job.answer_bits, stay > 0 and node == job.attached
+        departure.node = node if direct and not answer.late else END
     return not answer.late
 
 
@@ -221,6 +249,12 @@ def _leave(stations: Stations, member: int) -> None:
         else:
             stations.common[0].newest = place.older
     release(stations, member)
+
+
+@inlined
+def _retire_earliest(station: Any, finishes: Floats) -> None:
+    station.running -= 1
+    _replace_earliest(finishes, station.running, finishes[station.running])
 
 
 @inlined

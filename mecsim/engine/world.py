@@ -9,6 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from mecsim.engine.catalogue import Catalogue
+from mecsim.engine.city.layout import City, Layout, gain_at
+from mecsim.engine.city.network import network_of, set_aside
+from mecsim.engine.hardware import Hardware
 from mecsim.engine.schedule import Schedule
 from mecsim.engine.streams import stream
 from mecsim.inputs import units
@@ -16,15 +19,15 @@ from mecsim.inputs.harvest_file import PowerRecord
 from mecsim.inputs.scenario import Scenario
 from mecsim.inputs.sections import DeviceClass, PlainType, Privacy, TaskType
 from mecsim.inputs.usage import Usage
-from mecsim.model.arrays import Floats, Integers, Records, read_only
+from mecsim.model.arrays import Floats, Integers, read_only
+from mecsim.model.city import Network
 from mecsim.model.context import Context
 from mecsim.model.fading import fading_of
-from mecsim.model.physics import HARDWARE, ROUNDING
+from mecsim.model.physics import ROUNDING
 from mecsim.model.prices import Prices
 from mecsim.model.workload import CostRecord
 
 _DEFAULT_DEVICES = 50
-_POOR_QUANTILE = 0.01
 _PLAIN = PlainType.model_validate({})
 
 
@@ -38,6 +41,7 @@ class World:
     measured: Mapping[str, CostRecord] = field(default_factory=dict)  # the workloads' types
     log: Schedule | None = None
     harvests: Mapping[str, PowerRecord] = field(default_factory=dict)  # by their sections' JSON
+    city: City | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker works the arrays out for itself."""
@@ -45,7 +49,9 @@ class World:
 
     def under(self, scenario: Scenario) -> Self:
         """The same world after an event."""
-        return replace(self, scenario=scenario)
+        world = replace(self, scenario=scenario)
+        vars(world)["layout"] = self.layout
+        return world
 
     def stream(self, purpose: str, *more: int) -> np.random.Generator:
         return stream(self.scenario.seed, self.replication, purpose, *more)
@@ -53,7 +59,8 @@ class World:
     @cached_property
     def classes(self) -> dict[str, DeviceClass]:
         devices = self.scenario.devices
-        count = devices.count or (len(self.usage.users) if self.usage else _DEFAULT_DEVICES)
+        in_files = self.usage and len(self.usage.users), self.city and self.city.device_count
+        count = devices.count or min(filter(None, in_files), default=_DEFAULT_DEVICES)
         return devices.classes or {"all": DeviceClass.model_construct(count=count)}
 
     @property
@@ -134,18 +141,32 @@ class World:
         values = (getattr(battery, key, None) for battery in self.by_class("battery"))
         return self.by_device([without if value is None else value for value in values])
 
+    @cached_property
+    def layout(self) -> Layout | None:
+        if self.city and self.scenario.has_places:
+            return Layout(self.scenario, self.city, self.device_class, self.stream)
+        return None
+
+    @cached_property
+    def network(self) -> Network:
+        sites = self.layout.sites if self.layout else None
+        return network_of(self.scenario, sites, self.city.sites if self.city else None)
+
     @property
     def node_count(self) -> int:
-        return 1
+        return len(self.network)
 
     @cached_property
     def attached(self) -> Integers:
         """The node that each device starts at."""
-        return read_only(np.zeros(self.device_count, np.int32))
+        return self.layout.attached if self.layout else read_only(np.zeros(self.device_count, "i4"))
 
     @cached_property
     def mean_gains(self) -> Floats:
+        """Where each device starts."""
         channel = self.scenario.channel
+        if layout := self.layout:
+            return read_only(gain_at(layout.distances(layout.start, self.attached), channel))
         gains = np.empty(self.device_count)
         draws = self.stream("distance").random(self.device_count)
         spans = self.by_class("distance")
@@ -154,22 +175,26 @@ class World:
             if members.mean_gain or span is None:
                 gains[own] = members.mean_gain or channel.mean_gain
             else:
-                distances = span.min + (span.max - span.min) * draws[own]
-                with np.errstate(over="ignore"):
-                    gains[own] = channel.reference_gain * distances**-channel.path_loss_exponent
+                gains[own] = gain_at(span.min + (span.max - span.min) * draws[own], channel)
         return read_only(gains.clip(units.SMALLEST, units.LARGEST))
 
     @cached_property
     def prices(self) -> Prices:
         scenario, catalogue = self.scenario, self.catalogue
-        devices = self._hardware(), self.device_class, self.mean_gains
+        devices = *self._hardware.rows(self.attached), self.mean_gains
         exact = Prices(*devices, catalogue.cost_table, fading_of(scenario.channel), scenario.slot)
-        return exact if catalogue.varies else exact.listed(catalogue.deadline_grid)
+        unlisted = catalogue.varies or (self._hardware.is_shared and scenario.devices.mobility)
+        return exact if unlisted else exact.listed(catalogue.deadline_grid)
+
+    def prices_at(self, attached: Integers, mean_gains: Floats) -> Prices:
+        """The prices once devices have moved."""
+        hardware, classes = self._hardware.rows(attached)
+        return replace(self.prices, hardware=hardware, classes=classes, mean_gain=mean_gains)
 
     @cached_property
     def drop_costs(self) -> Floats:
         """Classes × types: the paper's 10·κ·C·f_max² or, with no local run, ten dearest uploads."""
-        hardware, costs = self.prices.hardware[:, None], self.prices.costs
+        hardware, costs = self._hardware.by_class[:, None], self.prices.costs
         per_cycle = hardware["capacitance"] * hardware["max_frequency"] ** 2
         computing = per_cycle * costs["local_cycles"]
         radio = hardware["max_power"] + hardware["circuit_power"]
@@ -201,7 +226,8 @@ class World:
             latency_weight=scenario.tasks.latency_weight,
             divisible=self.catalogue.divisible,
             sharing=scenario.channel.sharing,
-            node_count=self.node_count,
+            network=self.network,
+            device_class=read_only(self.device_class),
             profiles=self.profiles,
             arrival_probability=self.arrival_probability,
             mean_gain=self.mean_gains,
@@ -221,22 +247,11 @@ class World:
     def by_device(self, by_class: list[float]) -> Floats:
         return read_only(np.array(by_class, float)[self.device_class])
 
-    def _hardware(self) -> Records:
-        channel, edge = self.scenario.channel, self.scenario.edge
-        hardware = np.zeros(len(self.classes), HARDWARE)
-        for key in ("max_frequency", "capacitance", "max_power", "circuit_power", "receive_power"):
-            hardware[key] = self.by_class(key)
-        for device, levels in zip(hardware, self.by_class("frequency_levels"), strict=True):
-            if usable := sorted(f for f in levels or () if f <= device["max_frequency"]):
-                device["levels"][: len(usable)] = usable
-                device["level_count"], device["max_frequency"] = len(usable), usable[-1]
-        sharers = self.device_count if channel.sharing == "equal" else 1
-        hardware["bandwidth"] = channel.bandwidth / sharers
-        hardware["noise"] = channel.noise_density * hardware["bandwidth"]
-        hardware["downlink_power"] = channel.downlink_power
-        hardware["slot"] = self.scenario.slot
-        hardware["poor_gain"] = fading_of(channel).at_quantile(np.array([_POOR_QUANTILE]))
-        if edge:
-            hardware["seconds_per_edge_cycle"] = 1 / edge.frequency
-            hardware["queue_margin"] = edge.queue_margin
-        return hardware
+    @cached_property
+    def _hardware(self) -> Hardware:
+        costs = self.catalogue.cost_table
+        sends_to = self.city.routing().sends_to if self.city else "attached"
+        aside = set_aside(
+            self.network, sends_to, (costs["upload_bits"] + costs["download_bits"]).max()
+        )
+        return Hardware(self.scenario, self.by_class, self.device_class, *aside)

@@ -7,10 +7,11 @@ from itertools import product
 from typing import Any
 
 from mecsim.engine.columns import COLUMNS
-from mecsim.engine.limits import check_deadlines, check_sizes
+from mecsim.engine.limits import check_deadlines, check_nodes, check_sizes
 from mecsim.engine.world import World
 from mecsim.errors import InputError, PluginError
 from mecsim.experiment import axes
+from mecsim.experiment.city_files import PLUGIN_KEYS, city_plugins
 from mecsim.experiment.columns import Axis
 from mecsim.experiment.data_files import DataFiles
 from mecsim.experiment.plugins import (
@@ -47,6 +48,7 @@ class Case:
     metrics: tuple[Plugin, ...]
     processes: tuple[Plugin, ...]
     workloads: tuple[Plugin, ...]  # labelled with their types' names
+    city: Mapping[str, Plugin]  # the routing and the mobility
 
 
 class CaseGrid:
@@ -107,6 +109,9 @@ class CaseGrid:
         by_entry = {id(world.types[workload.label]): workload for workload in workloads}
         entries = (*base.metrics, *base.processes)
         by_entry |= dict(zip(map(id, entries), (*metrics, *processes), strict=True))
+        city = city_plugins(base, self.resolver)
+        choices = {"routing": base.routing, "mobility": base.devices.mobility}
+        by_entry |= {id(choices[name]): plugin for name, plugin in city.items()}
         if any(key.startswith("policies") for key, _, _ in shared):
             by_entry |= {
                 id(entry): self._plugin(base, ("policies", position))
@@ -132,6 +137,7 @@ class CaseGrid:
                     metrics=metrics,
                     processes=processes,
                     workloads=workloads,
+                    city=city,
                 )
 
     def _plugin(self, scenario: Scenario, at: tuple[str, int]) -> Plugin:
@@ -167,9 +173,15 @@ class CaseGrid:
             require_effect(point, key, source)
         self.warnings |= dict.fromkeys(unused_settings(point))
         world = self.files.world(point)
-        self._check_events(world.scenario)
         check_sizes(world)
         check_deadlines(world)
+        try:
+            self.warnings |= world.layout.doubts if world.layout else {}
+        except (InputError, PluginError):
+            raise
+        except Exception as error:
+            raise PluginError(f"devices.mobility failed.\n{Failure.of(error)}") from error
+        self._check_events(world)
 
     def _check_case(self, case: Case) -> None:
         """Let each plug-in refuse the point. The error then points at the plug-in's entry."""
@@ -186,7 +198,12 @@ class CaseGrid:
         )
         metrics: list[Key] = [("metrics", index) for index in range(len(case.metrics))]
         workloads: list[Key] = [("tasks", "types", workload.label) for workload in case.workloads]
-        for at in (*metrics, *workloads, ("policies", position)):
+        for at in (
+            *metrics,
+            *workloads,
+            *map(PLUGIN_KEYS.__getitem__, case.city),
+            ("policies", position),
+        ):
             try:
                 self.resolver.sample(at).check_scenario(outline)
                 if case.privacy.k != _DEFAULT_K:
@@ -215,10 +232,12 @@ class CaseGrid:
                 taken.add(name)
                 self.columns.setdefault(name, column)
 
-    def _check_events(self, scenario: Scenario) -> None:
-        current = scenario
+    def _check_events(self, world: World) -> None:
+        current = scenario = world.scenario
+        check_nodes(world)
         for event, source in in_time_order(scenario):
             current = after_event(current, event.set, source)
+            check_nodes(world.under(current))
             if scenario.first_slot(event.at) >= scenario.slots:
                 doubt = (
                     f"the event at {event.at:g} s comes after the end of the run, so it does "

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from mecsim.engine.schedule import Schedule
 from mecsim.engine.world import World
 from mecsim.errors import suggestion
+from mecsim.experiment.city_files import CityFiles
 from mecsim.experiment.plugins import Resolver
 from mecsim.inputs.documents import Key
 from mecsim.inputs.harvest_file import PowerRecord, read_harvest
@@ -26,9 +27,15 @@ class DataFiles:
         self._contents: dict[object, Any] = {}
         self._schedule: tuple[object, Schedule] | None = None
         self.usage: dict[str, Usage] = {}  # by the name of its file
+        self._city_files = CityFiles(resolver, self.read, warn)
 
     def world(self, scenario: Scenario) -> World:
-        world, tasks = World(scenario, harvests=self._harvests(scenario)), scenario.tasks
+        city = self._city_files.city(scenario) if scenario.is_city else None
+        world = World(scenario, harvests=self._harvests(scenario), city=city)
+        return self._city_files.matched(self._with_tasks(world))
+
+    def _with_tasks(self, world: World) -> World:
+        scenario, tasks = world.scenario, world.scenario.tasks
         if tasks.replay:
             log = self.read(scenario, ("tasks", "replay"), tasks.replay, read_log)
             return self._replaying(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -56,6 +56,9 @@ def perform(job: Job) -> FinishedRun | Failure:
 
 def _simulate(job: Job, scratch: Path) -> FinishedRun:
     case = job.case
+    if city := case.world.city:
+        makers: dict[str, Any] = {name: plugin.bound(scratch) for name, plugin in case.city.items()}
+        case = replace(case, world=replace(case.world, city=replace(city, **makers)))
     policy = case.policy.bound(scratch)()
     metrics = [metric.bound(scratch)() for metric in case.metrics]
     with ExitStack() as stack:
@@ -104,9 +107,10 @@ def _groups_of(policy: Any, case: Case) -> Integers | None:
 
 def _describe_devices(case: Case, groups: Integers | None) -> dict[str, Any]:
     world, count = case.world, case.world.device_count
+    named = world.usage or (world.city and world.city.tracks)
     return {
         "device": np.arange(count),
-        **({"user": list(world.usage.users[:count])} if world.usage else {}),
+        **({"user": list(named.users[:count])} if named else {}),
         "class": np.array(list(world.classes), dtype=object)[world.device_class],
         "group": [None] * count if groups is None else groups,
         "mean_gain": world.mean_gains,

@@ -21,6 +21,7 @@ from mecsim.inputs.frames import StoredFrame
 from mecsim.inputs.instances import Instance
 from mecsim.inputs.loading import plain
 from mecsim.inputs.scenario import Scenario
+from mecsim.model.city import Mobility, Routing
 from mecsim.model.column import Column
 from mecsim.model.plugins import Metric, Observer, Policy
 from mecsim.model.workload import Workload
@@ -34,7 +35,7 @@ class Kind:
 
 
 def _in(package: str, *names: str) -> dict[str, str]:
-    return {name: f"{package.format(name)}:{name.title()}" for name in names}
+    return {name: f"{package.format(name)}:{name.title().replace('_', '')}" for name in names}
 
 
 _POLICIES = {
@@ -55,6 +56,9 @@ POLICY = Kind(
 METRIC = Kind("metric", (Metric, Observer), _in("mecsim.metrics", *map(str.lower, metrics.__all__)))
 WORKLOAD = Kind("workload", (Workload,), _in("mecsim.{}.workload", "diagnosis", "projection"))
 PROCESS = Kind("process", ())
+MOBILITY = Kind("mobility", (Mobility,), _in("mecsim.engine.city.mobilities", "waypoint", "trace"))
+_ROUTINGS = ("attached", "random", "two_choices", "least_work", "cloud")
+ROUTING = Kind("routing", (Routing,), _in("mecsim.engine.city.routings", *_ROUTINGS))
 
 
 @dataclass(frozen=True)

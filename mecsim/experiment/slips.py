@@ -15,7 +15,7 @@ from mecsim.inputs.scenario import Scenario
 from mecsim.inputs.sections import Span
 from mecsim.model.column import Column
 
-PHYSICAL = ("devices", "channel", "tasks", "edge")
+PHYSICAL = ("devices", "channel", "tasks", "edge", "area")
 
 _DIMENSIONS = {dimension.symbol: dimension for dimension in units.DIMENSIONS if dimension.symbol}
 _MAX_SUSPECTS = 12

@@ -7,9 +7,11 @@ from pydantic import BaseModel
 
 from mecsim.inputs.documents import Key
 from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.sections import Channel, Privacy
+from mecsim.inputs.sections import Privacy
 
-_USUAL_CHANNEL = dict(Channel.model_validate({}))
+_USUAL = Scenario.model_validate({})
+_USUAL_CHANNEL = dict(_USUAL.channel)
+_WIRING = ("handover", "backhaul", "routing")
 
 
 def require_effect(scenario: Scenario, dotted: str, source: Key) -> None:
@@ -23,6 +25,7 @@ def unused_settings(scenario: Scenario) -> Iterator[str]:
     overridden = scenario.origin.overridden
     keys = [".".join(map(str, target)) for target, source in overridden if source is None]
     keys += [f"channel.{name}" for name, value in scenario.channel if value != _USUAL_CHANNEL[name]]
+    keys += [name for name in _WIRING if getattr(scenario, name) != getattr(_USUAL, name)]
     for dotted in keys:
         if problem := _why_unused(scenario, dotted):
             yield f"{dotted}: {problem}."
@@ -61,6 +64,14 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
     types = [] if isinstance(tasks.types, int) or from_file else [*tasks.types.values()]
 
     match section, name:
+        case "handover", _ if not devices.mobility:
+            reason = "no device moves. Set devices.mobility"
+        case "backhaul" | "routing", _ if not (scenario.nodes or scenario.cloud):
+            reason = "there is only one node. Set nodes or cloud"
+        case "channel", "mean_gain" if scenario.has_places:
+            reason = "each gain follows from a distance. Change channel.reference_gain"
+        case "channel", "reference_gain" | "path_loss_exponent" if scenario.has_places:
+            return None
         case "channel", "mean_gain" if all(own or distance for own, distance in gains):
             reason = "every device has a distance or a gain of its own. Change those"
         case "channel", "reference_gain" | "path_loss_exponent" if not any(d for _, d in gains):

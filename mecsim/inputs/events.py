@@ -10,7 +10,8 @@ from mecsim.inputs.loading import changed
 from mecsim.inputs.scenario import Event, Scenario
 
 _CHANGEABLE = re.compile(
-    r"(channel|edge)\.\w+|tasks\.(arrival_(probability|rate)|repeat_probability)"
+    r"(channel|edge|backhaul|cloud)\.\w+|tasks\.(arrival_(probability|rate)|repeat_probability)"
+    r"|nodes\.\d+\.(cores|frequency)|handover\.(hysteresis|interruption)"
     r"|devices\.distance(\.\w+)?"
     r"|devices\.classes\..+\.(mean_gain|arrival_(probability|rate)|distance(\.\w+)?)"
 )
@@ -30,10 +31,12 @@ def after_event(scenario: Scenario, changes: Mapping[str, Any], source: Key) -> 
     sharing = scenario.channel.sharing, updated.channel.sharing
     for dotted, _, _ in triples:
         if not _CHANGEABLE.fullmatch(dotted):
-            problem = "cannot change during a run. Only the channel, arrivals and edge node can"
+            problem = (
+                "cannot change during a run. Only the channel, arrivals and nodes' service can"
+            )
             raise scenario.origin.error(source, problem, dotted)
-        if dotted.startswith("edge.") and scenario.edge is None:
-            raise scenario.origin.error(source, "the scenario has no edge section", dotted)
+        if getattr(scenario, section := dotted.partition(".")[0]) is None:
+            raise scenario.origin.error(source, f"the scenario has no {section} section", dotted)
         if dotted == "channel.correlation" or (dotted == "channel.sharing" and "active" in sharing):
             problem = "cannot change during a run. Sweep it instead"
             raise scenario.origin.error(source, problem, dotted)

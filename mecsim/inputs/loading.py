@@ -11,6 +11,7 @@ import numpy as np
 
 from mecsim.errors import InputError, suggestion
 from mecsim.inputs import documents
+from mecsim.inputs.city import LAYOUTS
 from mecsim.inputs.documents import Key
 from mecsim.inputs.files import read_text
 from mecsim.inputs.instances import wrap_instances
@@ -21,6 +22,7 @@ ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ENTRY_LISTS = ("policies", "metrics", "processes")
+_CHOICES = (("routing",), ("devices", "mobility"))
 # Setting one of these pairs withdraws the other, which would contradict it.
 _RIVALS = {
     "file": "dirichlet",
@@ -171,8 +173,11 @@ def _assign(
             node[step] = {"use": node[step]}
         if isinstance(node, dict) and node.get(step) is None:
             node[step] = _default(at)
-        if step in ("deadline", "distance") and isinstance(node[step], str | int | float):
+        is_range = step in ("deadline", "distance") or at == ("devices", "mobility", "speed")
+        if is_range and isinstance(node[step], str | int | float):
             node[step] = {"min": node[step], "max": node[step]}
+        if at in _CHOICES and not isinstance(node[step], dict):
+            node[step] = {"use": node[step]}
         node = node[step]
         if not isinstance(node, dict | list):
             raise refuse(f"{'.'.join(map(str, at))} is a single value here. Set it whole")
@@ -180,6 +185,8 @@ def _assign(
     has_rivals = isinstance(node, dict) and at[0] in ("devices", "tasks") and "types" not in at[1:2]
     if has_rivals and value is not None and step in _RIVALS:
         node.pop(_RIVALS[str(step)], None)
+    if at[:-1] == ("nodes",) and value is not None and step in LAYOUTS:
+        document["nodes"] = {n: v for n, v in node.items() if n == step or n not in LAYOUTS}
     return at
 
 

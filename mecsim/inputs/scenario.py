@@ -18,6 +18,7 @@ from pydantic import (
 
 from mecsim.errors import InputError
 from mecsim.inputs import units
+from mecsim.inputs.city import Area, Backhaul, Chosen, Cloud, Handover, Nodes
 from mecsim.inputs.documents import Key
 from mecsim.inputs.files import require
 from mecsim.inputs.keys import key
@@ -25,6 +26,12 @@ from mecsim.inputs.sections import Channel, Devices, Edge, Name, Privacy, Tasks
 from mecsim.inputs.validation import Origin, Problem, Section
 
 Sweep = dict[str, Any]
+
+_USUAL_CITY = {
+    "handover": Handover.model_validate({}).model_dump(),
+    "backhaul": Backhaul.model_validate({}).model_dump(),
+    "routing": "attached",
+}
 
 
 def default_label(use: object) -> str:
@@ -72,7 +79,7 @@ PolicyEntries = tuple[Annotated[PolicyEntry, _from_name(PolicyEntry)], ...]
 class Event(Section):
     at: units.Seconds = key(..., "When. It takes effect at the next slot boundary.")
     set: Annotated[dict[str, Any], Field(min_length=1)] = key(
-        ..., "Dotted keys of the channel, the arrivals or the edge node, with their new values."
+        ..., "Dotted keys of the channel, the arrivals or the nodes, with their new values."
     )
 
 
@@ -104,7 +111,16 @@ class Scenario(Section):
     channel: Channel = key({}, "The radio channel.")
     tasks: Tasks = key({}, "The tasks.")
     privacy: Privacy = key({}, "The privacy target.")
-    edge: Edge | None = key(None, "A finite edge node. Without it, the node is instantaneous.")
+    edge: Edge | None = key(None, "Each node's capacity. Without it, nodes are instantaneous.")
+    area: Area | None = key(None, "The city. By default, what its given places span, else 1 km².")
+    nodes: Nodes | None = key(None, "Several nodes: a layout, or a list of them.")
+    handover: Handover = key({}, "How moving devices change nodes.")
+    backhaul: Backhaul = key({}, "The wires between nodes. By default they take no time.")
+    cloud: Cloud | None = key(None, "A last node, with no radio and no queue.")
+    routing: Chosen = key(
+        "attached",
+        "Where jobs run: `attached`, `random`, `two_choices`, `least_work`, `cloud` or your own.",
+    )
     policies: Annotated[PolicyEntries, Field(min_length=1)] = key(
         ["greedy", "pcosa"], "The policies to compare: names, or mappings with `use`."
     )
@@ -129,6 +145,26 @@ class Scenario(Section):
                     raise Problem(f"'{name}' appears {count} times. Give each a label", section)
         return self
 
+    @model_validator(mode="after")
+    def _one_source_of_gains(self) -> Self:
+        owners: dict[Key, Any] = {("devices",): self.devices}
+        owners |= {("devices", "classes", n): own for n, own in self.devices.classes.items()}
+        for at, owner in owners.items() if self.has_places else ():
+            for name in ("distance", "mean_gain"):
+                if getattr(owner, name, None):
+                    problem = "in a city, a device's gain follows from its position. Remove this"
+                    raise Problem(f"{problem}, or nodes, area, positions and mobility", *at, name)
+        return self
+
+    @property
+    def has_places(self) -> bool:
+        """Whether devices and nodes are somewhere."""
+        return bool(self.nodes or self.area or self.devices.positions or self.devices.mobility)
+
+    @property
+    def is_city(self) -> bool:
+        return self.has_places or self.cloud is not None
+
     def _arrival_rates(self) -> Iterator[tuple[Key, float | None]]:
         yield ("tasks", "arrival_rate"), self.tasks.arrival_rate
         for name, members in self.devices.classes.items():
@@ -149,6 +185,9 @@ class Scenario(Section):
         values = self.without_absent(dump(self))
         if self.tasks.replay and "slots" not in self.model_fields_set:
             values.pop("slots", None)
+        for name, usual in () if self.is_city else _USUAL_CITY.items():
+            if values.get(name) == usual:
+                del values[name]
         return values
 
     @property

@@ -6,21 +6,22 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import (
     BeforeValidator,
     ConfigDict,
-    Discriminator,
     Field,
     GetPydanticSchema,
-    Tag,
     WrapSerializer,
     model_validator,
 )
 
 from mecsim.inputs import units
+from mecsim.inputs.city import Chosen
 from mecsim.inputs.keys import MAX_TYPES, key
 from mecsim.inputs.laws import CyclesPerBit, Size
+from mecsim.inputs.places import PointFile
 from mecsim.inputs.power import Battery, Harvest
 from mecsim.inputs.profiles import Profiles
 from mecsim.inputs.replay import Replay
-from mecsim.inputs.validation import BRANCH, Problem, Section
+from mecsim.inputs.unions import one_of
+from mecsim.inputs.validation import Problem, Section
 
 MAX_DEVICES = 1_000_000
 MAX_DEADLINES = 1000
@@ -127,7 +128,7 @@ class DeviceClass(Section):
 
 class Devices(Section):
     count: DeviceCount | None = key(
-        None, "How many. By default the classes' total, else the profile file's users, else 50."
+        None, "How many. By default the classes' total, else a file's users, else 50."
     )
     max_frequency: units.Hertz = key("2 GHz", "The CPU's highest frequency, f_max.")
     frequency_levels: Levels | None = key(None, "DVFS levels. Without them, DVFS is continuous.")
@@ -144,6 +145,8 @@ class Devices(Section):
     phase: Literal["random", "aligned"] = key(
         "random", "Whether each device's slots are shifted by a fixed random part of a slot."
     )
+    positions: PointFile | None = key(None, "Where each device is. By default, uniform in `area`.")
+    mobility: Chosen | None = key(None, "How devices move: `waypoint`, `trace` or your own.")
     classes: dict[Name, DeviceClass] = key({}, "Devices that differ, by name.")
 
     @model_validator(mode="after")
@@ -225,20 +228,12 @@ class WorkloadType(TaskType):
     )
 
 
-def _one_of(is_first: Any, first: Any, second: Any) -> Any:
-    """A union that validates against one branch only, so that there is one error to report."""
-    return Annotated[
-        Annotated[first, Tag(f"{BRANCH}1")] | Annotated[second, Tag(f"{BRANCH}2")],
-        Discriminator(lambda value: BRANCH + ("1" if is_first(value) else "2")),
-    ]
-
-
-_AnyType = _one_of(
+_AnyType = one_of(
     lambda value: isinstance(value, WorkloadType | Mapping) and "workload" in dict(value),
     WorkloadType,
     Annotated[PlainType, BeforeValidator(lambda value: {} if value is None else value)],
 )
-_Types = _one_of(
+_Types = one_of(
     lambda value: isinstance(value, Mapping | list),
     Annotated[dict[Name, _AnyType], Field(min_length=1, max_length=MAX_TYPES)],  # type: ignore[valid-type]
     Annotated[units.Count, Field(le=MAX_TYPES)],

@@ -8,6 +8,7 @@ import numpy as np
 
 from mecsim.inputs.sections import Edge, Privacy
 from mecsim.model.arrays import Flags, Floats, Integers, read_only
+from mecsim.model.city import Network
 from mecsim.model.physics import ROUNDING
 from mecsim.model.prices import Prices, Work
 from mecsim.model.workload import CostRecord
@@ -33,11 +34,12 @@ class Context:
     latency_weight: float  # the cost of a second
     divisible: Flags  # by type
     sharing: str  # of the band
-    node_count: int
+    network: Network
 
+    device_class: Integers  # by device: its position in `devices.classes`
     profiles: Floats  # P, devices × types
     arrival_probability: Floats  # by device
-    mean_gain: Floats  # by device
+    mean_gain: Floats  # by device, where it starts
     node: Integers  # by device: the one that it starts at
     battery_capacity: Floats  # by device, and infinite without a battery
     max_draw: Floats  # by device: the most joules in one slot
@@ -54,9 +56,9 @@ class Context:
         return len(self.type_names)
 
     @property
-    def device_class(self) -> Integers:
-        """Each device's position in `devices.classes`."""
-        return read_only(self._prices.classes)
+    def node_count(self) -> int:
+        """A cloud counts, as the last."""
+        return len(self.network)
 
     @property
     def tasks_wait(self) -> bool:
@@ -100,7 +102,7 @@ class Context:
     @cached_property
     def drop_cost(self) -> Floats:
         """E₀, devices × types."""
-        return self._by_device(self._drop_cost)
+        return read_only(self._drop_cost[self.device_class])
 
     @cached_property
     def least_fake_gain(self) -> Floats:
@@ -166,8 +168,8 @@ class Context:
     def _hardware(self, name: str) -> Floats:
         return self._by_device(self._prices.hardware[name])
 
-    def _by_device(self, by_class: Floats) -> Floats:
-        return read_only(by_class[self._prices.classes])
+    def _by_device(self, by_hardware: Floats) -> Floats:
+        return read_only(by_hardware[self._prices.classes])
 
     def _greedy_upload_chance(self, task_type: int) -> Floats:
         deadlines = self.deadlines[task_type][:, None]

@@ -1,0 +1,1 @@
+"""Several nodes, devices that move between them, and the routing of jobs."""
