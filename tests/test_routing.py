@@ -229,7 +229,7 @@ class Once(mecsim.Policy):
     [(0.050, 0.050, 0), (0.105, 0.105 + 0.004, 0), (0.199, np.nan, 1), (0.180, 0.180, 1)],
 )
 def test_uploads_and_answers_cross_a_handover(duration, latency, node):
-    """The handover is at 100 ms and service takes 10 ms. Only the third case is overloaded."""
+    """The handover is at 100 ms and service takes 10 ms. The new node fails at 185 ms."""
     policy = type("Once", (Once,), {"duration": duration})
     settings = {
         **{"slots": 200, "nodes": TWO_NODES, "edge.frequency": 1e8, "backhaul.latency": "4 ms"},

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mecsim.engine.city.routings import Attached
 from mecsim.engine.world import World
 from mecsim.experiment.slips import amplifying_gains, likely_slips
 from mecsim.inputs.scenario import Scenario
@@ -31,9 +32,19 @@ def doubts(worlds: Sequence[World]) -> Iterator[str]:
             if finding in everywhere or finding in _findings(world, _PAST_THE_EDGE):
                 said.add(finding)
                 slips = likely_slips(world.scenario, partial(_is_cured, world, finding))
-                advice = " ".join(slip.advice for slip in slips) or "Check the sizes and deadlines."
+                advice = " ".join(slip.advice for slip in slips) or _other_advice(world, finding)
                 key = slips[0].key if slips else ()
                 yield str(world.scenario.origin.error(key, f"{finding}. {advice}"))
+
+
+def _other_advice(world: World, finding: str) -> str:
+    city = world.city and replace(world.city, routing=Attached)
+    if city and finding not in _findings(replace(world, city=city)):
+        return (
+            "Under this routing, devices set time aside for the backhaul and the slowest node. "
+            "Lengthen the deadlines, or check backhaul.latency, cloud.latency and the frequencies."
+        )
+    return "Check the sizes and deadlines."
 
 
 def _is_cured(world: World, finding: str, scenario: Scenario) -> bool:

@@ -46,7 +46,7 @@ def after_event(scenario: Scenario, changes: Mapping[str, Any], source: Key) -> 
 
 def _flattened(changes: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in changes.items():
-        if isinstance(value, Mapping) and not name.endswith("distance"):
+        if isinstance(value, Mapping) and not str(name).endswith("distance"):
             yield from _flattened(value, f"{prefix}{name}.")
         else:
-            yield prefix + name, value
+            yield f"{prefix}{name}", value
