@@ -13,12 +13,13 @@ from mecsim.experiment.results import Results
 from mecsim.experiment.selection import Where
 from mecsim.report import gallery
 from mecsim.report.chart import Chart, on_axes
+from mecsim.report.city_map import CityMap
 from mecsim.report.plots import Heatmap, Metric
 from mecsim.report.profiles import TABLE_ALONG, Profile
 from mecsim.report.style import HEIGHT, WIDTH, callers_style, is_set
 from mecsim.report.tradeoff import Tradeoff
 
-__all__ = ["heatmap", "latency", "metric", "panels", "series", "tradeoff"]
+__all__ = ["heatmap", "latency", "map", "metric", "panels", "series", "tradeoff"]
 
 
 def tradeoff(
@@ -76,6 +77,11 @@ def series(
 def latency(results: Results, ax: Axes | None = None, *, where: Where = None) -> Axes:
     """The cumulative distribution of latency, over the tasks that finished in time."""
     return _drawn(Profile(results, "latency_s", "share", where), ax)
+
+
+def map(results: Results, ax: Axes | None = None, *, where: Where = None) -> Axes:
+    """A city's nodes, shaded by load, with its devices and some of their paths."""
+    return _drawn(CityMap(results, where), ax)
 
 
 def panels(

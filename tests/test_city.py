@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from legibility import faults
+from matplotlib.figure import Figure
 from recording import record, run
 from scipy import stats
 
 import mecsim
 from mecsim import Action, Decision
 from mecsim.engine.city.mobilities import Speeds, Waypoint
+from mecsim.report.city_map import city_map
+from mecsim.report.style import styled
 
 QUIET = {"replications": 1, "policies": ["greedy"], "metrics": [], "privacy": {"k": 1}}
 
@@ -304,3 +308,18 @@ def test_a_city_is_swept_stored_and_run_again(tmp_path):
     assert first.nodes["cores"].tolist() == [8, 0, 8] * 2 + [8, 2, 8] * 2
     again = run({}, tmp_path / "first" / "scenario.yaml")
     pd.testing.assert_frame_equal(again.runs, mecsim.read_results(tmp_path / "first").runs)
+
+
+def test_the_map():
+    city = {"nodes.grid": [3, 2], "edge": {}, "devices.mobility": "waypoint", "slots": 300}
+    results = run({**city, "sweep": {"routing": ["attached", "random"]}}, QUIET)
+    ax = mecsim.plot.map(results, Figure().subplots(), where={"routing": "random"})
+    marks, borders = ax.collections
+    nodes = results.nodes.query("routing == 'random'")
+    assert marks.get_offsets().tolist() == nodes[["x_m", "y_m"]].values.tolist()
+    assert marks.get_array().tolist() == pytest.approx(100 * nodes["utilisation"])
+    assert (len(borders.get_segments()), len(ax.lines)) == (7, 1 + 20)
+    with styled():
+        assert not faults(city_map(results))
+    with pytest.raises(mecsim.InputError, match="needs a city"):
+        mecsim.plot.map(run({"slots": 5}, QUIET), Figure().subplots())

@@ -72,6 +72,7 @@ def busy_city(seed):
     def pick(*choices):
         return choices[rng.integers(len(choices))]
 
+    late_jobs = pick("discard", "discard", "finish")
     return {
         "seed": seed,
         "slots": 150,
@@ -80,12 +81,12 @@ def busy_city(seed):
         "nodes": {"grid": [2, 2], 1: {"cores": 1, "frequency": pick("2 GHz", "4 GHz")}},
         "edge": {
             "cores": 2,
-            "frequency": "2 GHz",
+            "frequency": "2 GHz" if late_jobs == "discard" else "4 GHz",
             "queue_margin": "0.1 ms",
             "discipline": pick("fifo", "edf"),
-            "late_jobs": pick("discard", "discard", "finish"),
+            "late_jobs": late_jobs,
         },
-        "cloud": {"latency": "0.12 ms"},
+        "cloud": {"latency": "0.12 ms", "frequency": "3 GHz"},
         "backhaul": pick({}, {"latency": "0.03 ms"}, {"latency": "0.01 ms", "rate": "50 Mbps"}),
         "handover": {"step": "7 ms", "interruption": pick(0, "2 ms")},
         "devices": {
@@ -232,8 +233,13 @@ def test_uploads_and_answers_cross_a_handover(duration, latency, node):
     """The handover is at 100 ms and service takes 10 ms. The new node fails at 185 ms."""
     policy = type("Once", (Once,), {"duration": duration})
     settings = {
-        **{"slots": 200, "nodes": TWO_NODES, "edge.frequency": 1e8, "backhaul.latency": "4 ms"},
-        **{"tasks.deadline": "200 ms", "channel.fading": "none", "devices.phase": "aligned"},
+        "slots": 200,
+        "nodes": TWO_NODES,
+        "edge.frequency": 1e8,
+        "backhaul.latency": "4 ms",
+        "tasks.deadline": "200 ms",
+        "channel.fading": "none",
+        "devices.phase": "aligned",
         "devices.mobility": drive(40, 60, seconds=0.1),
         "events": [{"at": "185 ms", "set": {"nodes.1.cores": 0}}],
     }

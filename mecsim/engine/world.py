@@ -59,8 +59,9 @@ class World:
     @cached_property
     def classes(self) -> dict[str, DeviceClass]:
         devices = self.scenario.devices
-        in_files = self.usage and len(self.usage.users), self.city and self.city.device_count
-        count = devices.count or min(filter(None, in_files), default=_DEFAULT_DEVICES)
+        users = len(self.usage.users) if self.usage else None
+        places = self.city.device_count if self.city else None
+        count = devices.count or min(filter(None, (users, places)), default=_DEFAULT_DEVICES)
         return devices.classes or {"all": DeviceClass.model_construct(count=count)}
 
     @property

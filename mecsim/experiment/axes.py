@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from mecsim.experiment.plugins import Plugin
+from mecsim.inputs.city import Sites
 from mecsim.inputs.documents import Key
 from mecsim.inputs.frames import StoredFrame
 from mecsim.inputs.loading import changed, child
@@ -22,7 +23,10 @@ from mecsim.inputs.units import symbol_of
 Change = tuple[str, Any, Key]  # a dotted key, its value as typed, and where the sweep is
 
 _NOT_SWEPT = ("name", "description", "sweep", "figures", "inputs")
-_COUNTS = ("count", "slots", "k", "cores", "types", "replications", "access_points", "gain_steps")
+_COUNTS = (
+    *("count", "slots", "k", "cores", "types", "replications", "access_points", "gain_steps"),
+    "random",
+)
 
 
 def swept_values(
@@ -57,7 +61,9 @@ def resolved(scenario: Scenario, dotted: str, plugins: Mapping[int, Plugin]) -> 
     while rest:
         if isinstance(node, BaseModel):
             name, _, rest = rest.partition(".")
-            if name in (node.model_extra or {}):
+            if isinstance(node, Sites) and name.isdigit():
+                node = (node.model_extra or {})[name]
+            elif name in (node.model_extra or {}):
                 plugin = plugins[id(node)]
                 node, unit = plugin.options[name], plugin.units.get(name, "")
             elif isinstance(node, Event) and rest:  # its value is read as the key that it sets

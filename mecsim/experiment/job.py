@@ -1,6 +1,6 @@
 """One run, and the rows that it gives."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from mecsim.engine.audience import Listener
+from mecsim.engine.book import Book
 from mecsim.engine.simulation import Simulation, play
 from mecsim.errors import PluginError
 from mecsim.experiment.case_grid import Case
@@ -54,13 +56,49 @@ def perform(job: Job) -> FinishedRun | Failure:
         return Failure.of(error)
 
 
+class Trial:
+    """A job's simulation with its metrics, for a policy or an agent to step."""
+
+    def __init__(
+        self,
+        job: Job,
+        scratch: Path | None = None,
+        listeners: Sequence[Listener] = (),
+        book: Book | None = None,
+    ) -> None:
+        case, world = job.case, job.case.world
+        if world.city:
+            makers: dict[str, Any] = {name: own.bound(scratch) for name, own in case.city.items()}
+            world = replace(world, city=replace(world.city, **makers))
+        self._job, self._case = job, replace(case, world=world)
+        self._metrics = [metric.bound(scratch)() for metric in case.metrics]
+        processes = [process.bound(scratch) for process in case.processes]
+        self.simulation = Simulation(
+            world, case.policy.label, case.privacy, self._metrics, processes, listeners, book
+        )
+
+    def tables(self, groups: Integers | None = None) -> dict[str, dict[str, Any]]:
+        """The finished run's columns, by table."""
+        job, case, tables = self._job, self._case, self.simulation.tables()
+        tables |= {
+            "runs": {
+                "k": [case.privacy.k],
+                **tables["runs"],
+                **{n: [v] for n, v in job.figures.items()},
+            },
+            "devices": _describe_devices(case, groups) | tables["devices"],
+            "types": {"type": list(case.world.types), **tables["types"]},
+            "shares": _first_group(self.simulation, groups) if case.world.replication == 0 else {},
+        }
+        for plugin, metric in zip(case.metrics, self._metrics, strict=True):
+            slots = len(case.world.measured_slots)
+            add_results(tables, plugin.label, metric.result(), slots, job.identity)
+        return tables
+
+
 def _simulate(job: Job, scratch: Path) -> FinishedRun:
     case = job.case
-    if city := case.world.city:
-        makers: dict[str, Any] = {name: plugin.bound(scratch) for name, plugin in case.city.items()}
-        case = replace(case, world=replace(case.world, city=replace(city, **makers)))
     policy = case.policy.bound(scratch)()
-    metrics = [metric.bound(scratch)() for metric in case.metrics]
     with ExitStack() as stack:
         listeners = []
         if job.trace:
@@ -68,32 +106,13 @@ def _simulate(job: Job, scratch: Path) -> FinishedRun:
 
             writer = tracing(job.trace, job.index, case.policy.label, case.world)
             listeners.append(stack.enter_context(writer))
-        processes = [process.bound(scratch) for process in case.processes]
-        simulation = Simulation(
-            case.world, case.policy.label, case.privacy, metrics, processes, listeners
-        )
-        play(simulation, policy)
-
-    tables = simulation.tables()
-    groups = _groups_of(policy, case)
-    tables |= {
-        "runs": {
-            "k": [case.privacy.k],
-            **tables["runs"],
-            **{n: [v] for n, v in job.figures.items()},
-        },
-        "devices": _describe_devices(case, groups) | tables["devices"],
-        "types": {"type": list(case.world.types), **tables["types"]},
-        "shares": _first_group(simulation, groups) if case.world.replication == 0 else {},
-    }
-    for plugin, metric in zip(case.metrics, metrics, strict=True):
-        slots = len(case.world.measured_slots)
-        add_results(tables, plugin.label, metric.result(), slots, job.identity)
+        trial = Trial(job, scratch, listeners)
+        play(trial.simulation, policy)
     as_lists = {
         table: {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in columns.items()}
-        for table, columns in tables.items()
+        for table, columns in trial.tables(_groups_of(policy, case)).items()
     }
-    return FinishedRun(job.identity, as_lists, list(simulation.warnings))
+    return FinishedRun(job.identity, as_lists, list(trial.simulation.warnings))
 
 
 def _groups_of(policy: Any, case: Case) -> Integers | None:

@@ -82,6 +82,11 @@ class Results:
         return self._table("nodes")
 
     @cached_property
+    def paths(self) -> pd.DataFrame:
+        """Where the first 20 moving devices were, at up to 200 times of each first replication."""
+        return self._table("paths")
+
+    @cached_property
     def arrays(self) -> pd.DataFrame:
         """The arrays that metrics returned, with a row for each run and `index`."""
         return self._table("arrays")

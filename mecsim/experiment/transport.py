@@ -43,6 +43,7 @@ def pack(job: Job, *, shared_disk: bool) -> Parcel:
             policy=_with_large_files(case.policy),
             metrics=tuple(map(_with_large_files, case.metrics)),
             processes=tuple(map(_with_large_files, case.processes)),
+            city={name: _with_large_files(plugin) for name, plugin in case.city.items()},
         )
     scenario = case.world.scenario
     scenario = scenario.typed_at(Origin(scenario.origin.file))  # its line numbers are dead weight

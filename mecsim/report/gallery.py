@@ -15,6 +15,7 @@ from mecsim.experiment.summary_table import added_metrics
 from mecsim.outputs import file_name
 from mecsim.report import breakdowns
 from mecsim.report.chart import Chart, as_figure
+from mecsim.report.city_map import city_map
 from mecsim.report.plots import Heatmap, Metric
 from mecsim.report.profiles import TABLE_ALONG, Profile, columns_along
 from mecsim.report.tradeoff import Tradeoff
@@ -76,6 +77,7 @@ def usual(results: Results, skipped: list[str]) -> Iterator[Picture]:
         makers[about.strip()] = partial(requested, results, **wish), wish in own
     for name, draw in {} if results.axes else _breakdowns(results).items():
         makers[name] = partial(_picture, name, draw, results), False
+    makers["map"] = partial(_picture, "map", city_map, results), False
     for about, (make, is_asked_for) in makers.items():
         try:
             yield make()

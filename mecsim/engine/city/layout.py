@@ -145,7 +145,8 @@ class Layout:
             return self._uniform("sites", nodes.random)
         grid = (isinstance(nodes, Sites) and nodes.grid) or (1, 1)
         rows, columns = np.divmod(np.arange(grid[0] * grid[1]), grid[0])
-        return self.low + (np.column_stack([columns, rows]) + 0.5) / grid * (self.high - self.low)
+        centres: Floats = (np.column_stack([columns, rows]) + 0.5) / grid
+        return self.low + centres * (self.high - self.low)
 
     def _uniform(self, purpose: str, count: int) -> Floats:
         return self.low + self._stream(purpose).random((count, 2)) * (self.high - self.low)

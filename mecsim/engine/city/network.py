@@ -20,7 +20,7 @@ def network_of(scenario: Scenario, sites: Floats | None, file: Points | None) ->
         for row, value in enumerate((capacity.cores, capacity.frequency)):
             own[row, node] = own[row, node] if value is None else value
     edge, instant = scenario.edge or USUAL_EDGE, np.isnan(own).all(axis=0) & (not scenario.edge)
-    own = np.where(np.isnan(own), [[edge.cores], [edge.frequency]], own)
+    own = np.where(np.isnan(own), np.array([[edge.cores], [edge.frequency]]), own)
     own[:, instant] = np.inf
     values = np.vstack([own, np.full(len(position), scenario.backhaul.latency)])
     if cloud := scenario.cloud:

@@ -15,7 +15,7 @@ from mecsim.engine.links import Links
 from mecsim.engine.node import QueuedNode
 from mecsim.engine.series import Series
 from mecsim.engine.stages import NO_COMPLETIONS
-from mecsim.engine.stations import DEPARTURE
+from mecsim.engine.stations import DEPARTURE, Stations
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
 from mecsim.model.arrays import Floats, Integers, Records, compiled, ratio
@@ -137,11 +137,10 @@ class RoutedNodes(QueuedNode):
         return operator.index(node)
 
     def _sent_after_devices(self, horizon: float) -> Records:
-        answers = self._stations.answered()
-        new = answers, self._stations.departures[: len(answers)]
-        nodes = self._stations.nodes, self._stations.common, self._dispatch
-        sent, *unsent = _follow(*self._unsent, *new, *nodes, self._links.attached, horizon)
-        self._unsent = unsent[0], unsent[1]
+        held, departures = self._unsent
+        state = self._stations, self._dispatch, self._links.attached
+        sent, held, departures = _follow(held, departures, *state, horizon)
+        self._unsent = held, departures
         return sent
 
 
@@ -157,10 +156,7 @@ def _any_equal(values: Floats, order: Integers) -> bool:
 def _follow(
     held: Records,
     held_departures: Records,
-    new: Records,
-    new_departures: Records,
-    stations: Records,
-    common: Records,
+    stations: Stations,
     state: Dispatch,
     attached: Integers,
     horizon: float,
@@ -169,10 +165,12 @@ def _follow(
 
     Return the answers that are ready by the horizon, and the others with their departures.
     """
+    common = stations.common[0]
+    new = stations.answers[: common.answers]
     count, sent_count, kept_count = len(held) + len(new), 0, 0
     sent, kept = np.empty(count, new.dtype), np.empty(count, new.dtype)
     kept_departures = np.empty(count, DEPARTURE)
-    for answers, departures in ((held, held_departures), (new, new_departures)):
+    for answers, departures in ((held, held_departures), (new, stations.departures)):
         for position in range(len(answers)):
             answer, departure = answers[position], departures[position]
             node = departure.node
@@ -182,9 +180,9 @@ def _follow(
                 continue
             if node != END and attached[answer.task % len(attached)] != node:
                 hop = state.nodes[node].latency + departure.bits * state.control[0].slots_per_bit
-                answer.latency += hop * common[0].slot
+                answer.latency += hop * common.slot
                 answer.late = hop > departure.spare + (ROUNDING - 1)
-                stations[node].in_time -= answer.late & (answer.task >= common[0].first_task)
+                stations.nodes[node].in_time -= answer.late & (answer.task >= common.first_task)
             sent[sent_count] = answer
             sent_count += 1
     return sent[:sent_count], kept[:kept_count], kept_departures[:kept_count]
