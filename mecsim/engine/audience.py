@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from mecsim.engine.book import Page
+from mecsim.engine.informer import Informer
 from mecsim.engine.world import World
 from mecsim.model.block import Block
 from mecsim.model.context import Context
-from mecsim.model.plugins import Metric, Observer
+from mecsim.model.plugins import InformedObserver, Metric, Observer
 from mecsim.model.records import Air, Knowledge, Outcomes, Uploads
 
 Listener = Callable[[Outcomes], None]
@@ -37,10 +38,13 @@ class Audience:
                 metric.setup(knowledge)
             else:
                 metric.setup(replace(context, rng=rng))
+        self._informers = [Informer(world, m) for m in metrics if isinstance(m, InformedObserver)]
 
     def hear(self, block: Block, air: Air) -> None:
         """An observer's watch starts as the warm-up ends, and it counts slots from there."""
         uploads = Uploads(block.start - self._slots.start, air.type, air, block.channels.node)
+        for informer in self._informers:
+            informer.watch(uploads.start, block.tasks.type)
         for observer in self._observers:
             observer.observe(uploads)
 

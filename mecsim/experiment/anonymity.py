@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mecsim.metrics.observers import MAX_TARGETS
+from mecsim.metrics.scoring import MAX_TARGETS
 from mecsim.model.arrays import Floats
 
 OBSERVER = "strongest_observer"  # the column that says whose score `reid_strongest` is

@@ -1,25 +1,24 @@
-"""Three ways for the edge node to put names to pseudonyms.
+"""Three ways for the edge node to put names to pseudonyms, from types and slots alone.
 
 Counts are kept by symbol: 0 for silence, and m + 1 for type m.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import ClassVar
 
 import numpy as np
 
 from mecsim.errors import InputError
 from mecsim.metrics.rare_pairs import RareLikelihoods, RarePairs
-from mecsim.model.arrays import Floats, Integers, compiled
+from mecsim.metrics.scoring import halves, likelihoods, named_correctly
+from mecsim.model.arrays import Floats, Integers, compiled, read_only
 from mecsim.model.column import Column
 from mecsim.model.outline import Outline
 from mecsim.model.plugins import Observer
 from mecsim.model.records import Knowledge, Uploads
 
-MAX_TARGETS = 2000
 MAX_PAIR_COUNTS = 100_000_000  # devices × (types + 1)²
-_SCORES_AT_ONCE = 4_000_000
 _SMALL_TABLE = 16_000_000  # counts; up to this many, a full table of pairs is the quickest
 
 
@@ -35,13 +34,14 @@ class Frequency(Observer):
         self.counts = np.zeros((knowledge.device_count, knowledge.type_count + 1), np.int32)
 
     def observe(self, uploads: Uploads) -> None:
-        _count_symbols(uploads.type, self.counts)
+        started = (uploads.type + 1) * uploads.first - 1  # np.where is slower
+        _count_symbols(read_only(started), self.counts)
 
     def result(self) -> dict[str, float]:
         uploads = self.counts[:, 1:]
         shares = uploads / np.maximum(uploads.sum(axis=1, keepdims=True), 1)
         expected = np.ascontiguousarray(self.knowledge.upload_shares.T)
-        score = _named_correctly(self.knowledge, lambda rows: -_distances(shares[rows], expected))
+        score = named_correctly(self.knowledge, lambda rows: -_distances(shares[rows], expected))
         return {"reid_frequency": score}
 
 
@@ -59,30 +59,17 @@ class Linking(Observer):
         self.counts = np.zeros((2, knowledge.device_count, patterns), np.int32)
 
     def observe(self, uploads: Uploads) -> None:
-        for half, types in self._halves(uploads):
-            _count_symbols(types, self.counts[half])
+        for half, rows in halves(self.knowledge, uploads):
+            _count_symbols(uploads.type[rows], self.counts[half])
 
     def result(self) -> dict[str, float]:
         (column,) = self.columns
         if self.knowledge.slots < 2 * self.span:
             return {column: math.nan}
-        return {column: _named_correctly(self.knowledge, self._likelihoods())}
+        return {column: named_correctly(self.knowledge, self._likelihoods())}
 
     def _likelihoods(self) -> Callable[[Integers], Floats]:
-        before, after = self.counts
-        law = before + 0.5
-        law /= law.sum(axis=1, keepdims=True)
-        np.log(law, out=law)
-
-        def of_targets(rows: Integers) -> Floats:
-            parts = np.array_split(rows, math.ceil(len(rows) * law.shape[1] / _SCORES_AT_ONCE))
-            return np.vstack([after[part] @ law.T for part in parts])
-
-        return of_targets
-
-    def _halves(self, uploads: Uploads) -> Iterator[tuple[int, Integers]]:
-        cut = max(self.knowledge.slots // 2 - uploads.start, 0)
-        return enumerate((uploads.type[:cut], uploads.type[cut:]))
+        return likelihoods(*self.counts)
 
 
 class Sequence(Linking):
@@ -112,30 +99,17 @@ class Sequence(Linking):
 
     def observe(self, uploads: Uploads) -> None:
         symbols = self.knowledge.type_count + 1
-        for half, types in self._halves(uploads):
+        for half, rows in halves(self.knowledge, uploads):
+            types = uploads.type[rows]
             if self.rare:
                 self.rare[half].add(types)
             else:
                 _count_pairs(types, symbols, self.latest[half], self.counts[half])
 
     def _likelihoods(self) -> Callable[[Integers], Floats]:
-        return RareLikelihoods(*self.rare) if self.rare else super()._likelihoods()
-
-
-def _named_correctly(knowledge: Knowledge, scores_of: Callable[[Integers], Floats]) -> float:
-    """The share of targets whose best-scoring candidate is themselves, with ties split evenly."""
-    devices = knowledge.device_count
-    targets = np.arange(devices)
-    if devices > MAX_TARGETS:
-        targets = knowledge.rng.choice(devices, MAX_TARGETS, replace=False)
-    named = 0.0
-    batches = min(len(targets), math.ceil(len(targets) * devices / _SCORES_AT_ONCE))
-    for rows in np.array_split(targets, batches):
-        scores = scores_of(rows)
-        best = scores.max(axis=1, keepdims=True)
-        tied = scores >= best - 1e-12 * (1 + np.abs(best))
-        named += float((tied[np.arange(len(rows)), rows] / tied.sum(axis=1)).sum())
-    return named / len(targets)
+        if self.rare:
+            return RareLikelihoods(*(pairs.counts() for pairs in self.rare))
+        return super()._likelihoods()
 
 
 @compiled

@@ -42,10 +42,10 @@ class RarePairs:
 
 
 class RareLikelihoods:
-    """The log-likelihood of each device's later pairs under each one's smoothed earlier ones."""
+    """The log-likelihood of each device's later sparse counts under each one's earlier ones."""
 
-    def __init__(self, before: RarePairs, after: RarePairs) -> None:
-        known, self._after = before.counts(), after.counts()
+    def __init__(self, known: Any, later: Any) -> None:
+        self._after = later
         # log((n + ½) / total) = log(1 + 2n) + log(½ / total), and the first term is sparse.
         self._seen = (2.0 * known).log1p().T.tocsr()
         self._unseen = np.log(0.5 / (known.sum(axis=1) + known.shape[1] / 2))

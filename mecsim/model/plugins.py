@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from mecsim.model.arrays import Integers
 from mecsim.model.column import Column
 from mecsim.model.context import Context
+from mecsim.model.moments import Moments
 from mecsim.model.outline import Checked
 from mecsim.model.records import Decision, Knowledge, Outcomes, Uploads
 from mecsim.model.window import Window
@@ -87,3 +88,17 @@ class Observer(Measure):
     @abstractmethod
     def observe(self, uploads: Uploads) -> None:
         """Take in the next slots."""
+
+
+class InformedObserver(Observer):
+    """An observer that is also told of some random slots in which its targets had a task."""
+
+    moments: int = 20
+    """How many it is told of for each target, at most. It is read after `setup`, like the next."""
+
+    targets: Integers | None = None
+    """The devices that it is told about. By default, all."""
+
+    @abstractmethod
+    def tip_off(self, moments: Moments) -> None:
+        """Take in the moments that fall in the slots which `observe` is about to be given."""

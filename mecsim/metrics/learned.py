@@ -1,0 +1,131 @@
+"""The observer that looks for the leak that nobody thought of."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mecsim.errors import InputError
+from mecsim.metrics.bins import EXACTLY, ROUGHLY, bin_of, rounded
+from mecsim.metrics.scoring import named_correctly
+from mecsim.model.arrays import Flags, Floats, Integers, Records, in_place, inlined
+from mecsim.model.column import Column
+from mecsim.model.outline import Outline
+from mecsim.model.plugins import Observer
+from mecsim.model.prices import NONE
+from mecsim.model.records import Knowledge, Uploads
+
+MAX_DEVICES = 10_000
+_STRETCHES = 16  # in each half of the run
+_SHRINKAGE = 0.2  # of the features' covariance, which few devices leave poorly known
+# Each is a histogram over one device's stretch of slots.
+_FEATURES = np.dtype(
+    [
+        (name, "f4", bins)
+        for name, bins in {
+            "types": 32,
+            "lengths": 24,
+            "sizes": 24,
+            "rates": 24,
+            "exact": 64,  # (type, length, bits)
+            "gaps": 32,  # between starts
+            "beats": 12,  # the slot of a start, modulo this
+            "pairs": 64,  # of the types of successive uploads
+            "returns": 4,  # whether a type is that of the last upload, and of the one before
+        }.items()
+    ]
+)
+_HISTORY = np.dtype([("start", "i8"), ("last", "i8"), ("last_but_one", "i8")])
+
+
+class Learned(Observer):
+    """Learns to tell devices apart on stretches of the first half, and names them in the second.
+
+    The classifier is a linear discriminant, since that needs little memory for many devices.
+    """
+
+    columns: ClassVar = {
+        "reid_learned": Column(
+            "Re-identified by a classifier", "%", f"Likewise. Empty under {2 * _STRETCHES} slots."
+        )
+    }
+
+    def check_scenario(self, outline: Outline) -> None:
+        if outline.device_count > MAX_DEVICES:
+            raise InputError(
+                f"the learned observer's limit is {MAX_DEVICES:,} devices. Remove it from metrics"
+            )
+
+    def setup(self, knowledge: Knowledge) -> None:
+        self.knowledge = knowledge
+        self._features = np.zeros((2 * _STRETCHES, knowledge.device_count), _FEATURES)
+        self._history = np.full(knowledge.device_count, NONE, _HISTORY)
+
+    def observe(self, uploads: Uploads) -> None:
+        seen = uploads.start, uploads.type, uploads.length, uploads.bits, uploads.first
+        _describe(*seen, self.knowledge.slots, self._history, self._features)
+
+    def result(self) -> dict[str, float]:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        devices = self.knowledge.device_count
+        if self.knowledge.slots < 2 * _STRETCHES:
+            return {"reid_learned": math.nan}
+        counts = self._features.view(np.float32).reshape(2, _STRETCHES * devices, -1)
+        varying = np.ptp(counts[0], axis=0) > 0
+        if devices == 1 or not varying.any():
+            return {"reid_learned": 1 / devices}
+        # The root gives rare and common counts the same noise.
+        before = np.sqrt(counts[0][:, varying], dtype=float)
+        after = np.sqrt(counts[1][:, varying]).reshape(_STRETCHES, devices, -1).mean(0, dtype=float)
+        centre, spread = before.mean(axis=0), before.std(axis=0)
+        for features in (before, after):
+            features -= centre
+            features /= spread
+        # With no spread at all within any device, the discriminant would be undefined.
+        before += self.knowledge.rng.normal(0, 1e-3, before.shape)
+        classifier = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=_SHRINKAGE)
+        classifier.fit(before, np.tile(np.arange(devices), _STRETCHES))
+
+        def scores_of(targets: Integers) -> Floats:
+            scores: Floats = classifier.decision_function(after[targets])
+            return np.column_stack([-scores, scores]) if devices == 2 else scores
+
+        return {"reid_learned": named_correctly(self.knowledge, scores_of)}
+
+
+@inlined
+def _tally(histogram: Any, value: Any) -> None:
+    histogram[np.int64(value) % len(histogram)] += 1
+
+
+@in_place
+def _describe(
+    start: int,
+    types: Integers,
+    lengths: Floats,
+    sizes: Floats,
+    first: Flags,
+    slots: int,
+    history: Records,
+    features: Records,
+) -> None:
+    for row in range(types.shape[0]):
+        now = start + row
+        for device in range(types.shape[1]):
+            shown, length, bits = types[row, device], lengths[row, device], sizes[row, device]
+            if shown == NONE:
+                continue
+            own, past = features[now * len(features) // slots, device], history[device]
+            _tally(own.types, shown)
+            _tally(own.lengths, rounded(length, ROUGHLY))
+            _tally(own.sizes, rounded(bits, ROUGHLY))
+            _tally(own.rates, rounded(bits / length, ROUGHLY))
+            exactly = rounded(length, EXACTLY), rounded(bits, EXACTLY)
+            _tally(own.exact, bin_of(shown, exactly[0], exactly[1], len(own.exact)))
+            if first[row, device]:
+                _tally(own.gaps, rounded(now - past.start, ROUGHLY))
+                _tally(own.beats, now)
+                _tally(own.pairs, bin_of(shown, past.last, 0, len(own.pairs)))
+                _tally(own.returns, (shown == past.last) + 2 * (shown == past.last_but_one))
+                past.start, past.last, past.last_but_one = now, shown, past.last

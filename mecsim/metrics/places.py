@@ -1,0 +1,85 @@
+"""The observer that notes which node hears each device."""
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mecsim.metrics.rare_pairs import RareLikelihoods
+from mecsim.metrics.scoring import halves, named_correctly
+from mecsim.model.arrays import Integers, compiled
+from mecsim.model.column import Column
+from mecsim.model.plugins import Observer
+from mecsim.model.prices import NONE
+from mecsim.model.records import Knowledge, Uploads
+
+_LEAST_BATCH = 100_000
+
+
+class Places(Observer):
+    """Links the two halves of the run by the slots in which each node heard a device."""
+
+    columns: ClassVar = {
+        "reid_places": Column("Re-identified by places", "%", "Likewise. Empty under 2 slots.")
+    }
+
+    def setup(self, knowledge: Knowledge) -> None:
+        self.knowledge = knowledge
+        self._visits = [_Visits(knowledge.device_count) for _ in range(2)]
+
+    def observe(self, uploads: Uploads) -> None:
+        heard_by = uploads.node
+        for half, rows in halves(self.knowledge, uploads):
+            self._visits[half].add(heard_by[rows])
+
+    def result(self) -> dict[str, float]:
+        if self.knowledge.slots < 2:
+            return {"reid_places": math.nan}
+        counts = [visits.counts() for visits in self._visits]
+        for table in counts:
+            table.resize(max(other.shape for other in counts))
+        return {"reid_places": named_correctly(self.knowledge, RareLikelihoods(*counts))}
+
+
+class _Visits:
+    """Sparse counts of devices × nodes, since a device meets few of a city's nodes."""
+
+    def __init__(self, devices: int) -> None:
+        self._counts: Any = csr_array((devices, 1), dtype=np.int64)
+        self._stays = np.zeros((devices, 3), np.int64)  # each device, its node and the slots heard
+        self._stays[:, 0] = np.arange(devices)
+        self._ended: list[Integers] = []
+        self._ended_count = 0
+
+    def add(self, heard_by: Integers) -> None:
+        if len(ended := _extend_stays(heard_by, self._stays)):
+            self._ended.append(ended)
+            self._ended_count += len(ended)
+        if self._ended_count > max(_LEAST_BATCH, self._counts.nnz // 4):
+            self._merge()
+
+    def counts(self) -> Any:
+        self._merge()
+        return self._counts
+
+    def _merge(self) -> None:
+        device, node, slots = np.vstack([*self._ended, self._stays]).T
+        self._counts.resize(len(self._stays), max(self._counts.shape[1], node.max() + 1))
+        self._counts += csr_array((slots, (device, node)), shape=self._counts.shape)
+        self._ended, self._ended_count, self._stays[:, 2] = [], 0, 0
+
+
+@compiled
+def _extend_stays(heard_by: Integers, stays: Integers) -> Integers:
+    """Return the stays that ended."""
+    ended, count = np.empty((heard_by.size, 3), np.int64), 0
+    for row in range(heard_by.shape[0]):
+        for device in range(heard_by.shape[1]):
+            node = heard_by[row, device]
+            if (node != stays[device, 1]) & (node != NONE):
+                for field in range(3):
+                    ended[count, field] = stays[device, field]
+                stays[device, 1], stays[device, 2], count = node, 0, count + 1
+            stays[device, 2] += node != NONE
+    return ended[:count].copy()

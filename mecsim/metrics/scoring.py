@@ -1,0 +1,55 @@
+"""What the observers share: the two halves of a run, the targets, and the share that is named."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from mecsim.model.arrays import Floats, Integers
+from mecsim.model.records import Knowledge, Uploads
+
+MAX_TARGETS = 2000
+_SCORES_AT_ONCE = 4_000_000
+
+Scores = Callable[[Integers], Floats]
+"""Gives some targets × all candidates, the highest for the candidate that the observer names."""
+
+
+def halves(knowledge: Knowledge, uploads: Uploads) -> Iterator[tuple[int, slice]]:
+    """Each half of the run, with the rows of the uploads that fall in it."""
+    cut = max(knowledge.slots // 2 - uploads.start, 0)
+    return enumerate((slice(cut), slice(cut, None)))
+
+
+def likelihoods(before: Integers, after: Integers) -> Scores:
+    """Of each target's later counts under each candidate's earlier ones, with ½ added to those."""
+    law = before + 0.5
+    law /= law.sum(axis=1, keepdims=True)
+    np.log(law, out=law)
+
+    def of_targets(rows: Integers) -> Floats:
+        parts = np.array_split(rows, math.ceil(len(rows) * law.shape[1] / _SCORES_AT_ONCE))
+        scores = [after[part] @ law.T for part in parts]
+        return scores[0] if len(scores) == 1 else np.vstack(scores)
+
+    return of_targets
+
+
+def sample_of_targets(knowledge: Knowledge, most: float = math.inf) -> Integers:
+    devices, count = knowledge.device_count, int(min(most, MAX_TARGETS))
+    if devices <= count:
+        return np.arange(devices)
+    return knowledge.rng.choice(devices, count, replace=False)
+
+
+def named_correctly(knowledge: Knowledge, scores_of: Scores) -> float:
+    """The share of targets whose best-scoring candidate is themselves, with ties split evenly."""
+    targets, named = sample_of_targets(knowledge), 0.0
+    batches = min(len(targets), math.ceil(len(targets) * knowledge.device_count / _SCORES_AT_ONCE))
+    for rows in np.array_split(targets, batches):
+        scores = scores_of(rows)
+        best = scores.max(axis=1)
+        enough = best - 1e-12 * (1 + np.abs(best))
+        for row in np.flatnonzero(scores[np.arange(len(rows)), rows] >= enough):
+            named += 1 / np.count_nonzero(scores[row] >= enough[row])
+    return named / len(targets)
