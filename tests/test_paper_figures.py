@@ -139,6 +139,18 @@ def test_the_command_gives_the_exact_size_font_and_scale_from_a_stored_folder(cl
         assert (result.status, said in result.err) == (2, True), result.err
 
 
+@pytest.mark.parametrize("x", ["privacy.k", "latency_mean_s"])
+def test_a_bound_is_drawn_on_the_curves_scale_and_within_sight(grid, x):
+    where = {"devices.count": 10, "policy": "greedy"}
+    (ax,) = gallery.requested(
+        grid, x, "energy_per_task_j", None, where, "cost_per_task_j"
+    ).figure.axes
+    cost = grid.summary.query("policy == 'greedy' and `devices.count` == 10")["cost_per_task_j"]
+    (level,) = (line.get_ydata()[0] for line in ax.lines if line.is_dashed())
+    assert level == pytest.approx(1e6 * cost.mean())
+    assert ax.get_ylim()[0] < level < ax.get_ylim()[1]
+
+
 def test_an_axis_is_logarithmic_as_asked(grid):
     for log in (True, False):
         with styled(Design(log_x=log, log_y=log)):

@@ -25,6 +25,7 @@ def plot(
     y: str | None,
     colour: str | None,
     where: Sequence[str],
+    bound: str | None,
     suffix: str,
     **design: Any,
 ) -> None:
@@ -36,8 +37,8 @@ def plot(
     require_writable_folder(path, "Copy the results to a folder of your own.")
     with locked(path), styled(Design(**design)):
         folder = Folder(path, read_manifest(path))
-        if x or y or colour or where:
-            picture = gallery.requested(results, x, y, colour, _chosen(where))
+        if x or y or colour or where or bound:
+            picture = gallery.requested(results, x, y, colour, _chosen(where), bound)
             paths = [save_picture(folder, picture, suffix)]
         else:
             paths = publish(folder, results, suffix)

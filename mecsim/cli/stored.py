@@ -54,6 +54,9 @@ def plot(
         str | None, Option("--colour", "--color", metavar="COLUMN", help="A heat map's metric.")
     ] = None,
     where: Where = None,
+    bound: Annotated[
+        str | None, Option(metavar="COLUMN", help="A metric to draw as a dashed line on y's scale.")
+    ] = None,
     suffix: Annotated[FigureFormat, Option("--format", case_sensitive=False)] = FigureFormat.png,
     width: Annotated[
         str | None, Option(metavar="INCHES", help="The exact width, such as 3.5 or 88mm.")
@@ -71,7 +74,9 @@ def plot(
     from mecsim.api import stored
 
     design = {"width": width, "font": font, "font_size": font_size, "dpi": dpi, "style": style}
-    stored.plot(folder, x, y, colour, where or [], suffix.value, **design, log_x=log_x, log_y=log_y)
+    stored.plot(
+        folder, x, y, colour, where or [], bound, suffix.value, **design, log_x=log_x, log_y=log_y
+    )
 
 
 @app.command()

@@ -40,7 +40,11 @@ def possible_range(glossary: Glossary, name: str, means: "pd.Series[float]") -> 
 
 def table_scale(glossary: Glossary, name: str, values: "pd.Series[float]") -> Scale:
     # Fakes per task may pass 1, so they are no share, but they read best beside the shares.
-    return Scale("", "%", 100) if name == "fake_rate" else glossary.scale(name, values)
+    if name == "fake_rate":
+        return Scale("", "%", 100)
+    # A prefix for the typical row, so that one large value does not fill the rest with zeros.
+    sizes = values.abs()[values != 0]
+    return glossary.scale(name, [sizes.median(), sizes.max() / 100] if sizes.count() else [])
 
 
 def estimates(rows: pd.DataFrame, glossary: Glossary, name: str) -> tuple[list[Estimate], str]:

@@ -13,10 +13,10 @@ from mecsim.experiment.anonymity import observer_columns
 from mecsim.experiment.columns import ENERGY, Scale
 from mecsim.experiment.results import Results
 from mecsim.report.axes import fit_axis, name_ticks
+from mecsim.report.bounds import bound_look
 from mecsim.report.curves import policy_looks
 from mecsim.report.fitting import Entries, add_figure_legend, add_legend, figure_of, fit_text
 from mecsim.report.profiles import Profile, columns_along
-from mecsim.report.scores import bound_look
 from mecsim.report.style import NARROW, ink, legend_beside, literal, new_figure, small_text, stroke
 
 _MAX_PANELS = 8

@@ -30,27 +30,36 @@ class Picture(NamedTuple):
 
 
 def requested(
-    results: Results, x: str | None, y: str | None, colour: str | None = None, where: Where = None
+    results: Results,
+    x: str | None,
+    y: str | None,
+    colour: str | None = None,
+    where: Where = None,
+    bound: str | None = None,
 ) -> Picture:
     """Draw y against x, as whichever kind of figure suits the two."""
     x = x or _usual_x(results, y)
     y = y or {"latency_s": "share", "index": _first_array(results, x)}.get(x, ENERGY)
-    name, chart = _chart(results, x, y, colour, where)
+    name, chart = _chart(results, x, y, colour, where, bound)
     choices = "".join(f"-{key}-{value}" for key, value in (where or {}).items())
     return Picture(file_name(name + choices), as_figure(chart))
 
 
-def _chart(results: Results, x: str, y: str, colour: str | None, where: Where) -> tuple[str, Chart]:
+def _chart(
+    results: Results, x: str, y: str, colour: str | None, where: Where, bound: str | None
+) -> tuple[str, Chart]:
     name = f"{y}-by-{x}"
+    if bound and (colour or y in results.axes or x in TABLE_ALONG):
+        raise InputError("a bound goes only with a metric against a swept key or another metric.")
     if colour or y in results.axes:
         value = colour or ENERGY
         return f"{value}-by-{x}-and-{y}", Heatmap(results, x, y, value, where)
     if x in results.all_metrics:
         name = "tradeoff" if (x, y) == (ENERGY, STRONGEST) else name
-        return name, Tradeoff(results, x, y, where)
+        return name, Tradeoff(results, x, y, where, bound)
     if x in TABLE_ALONG:
         return "latency" if x == "latency_s" else name, Profile(results, x, y, where)
-    return name, Metric(results, x, y, where)
+    return name, Metric(results, x, y, where, bound)
 
 
 def _usual_x(results: Results, y: str | None) -> str:

@@ -89,10 +89,10 @@ def _sections(results: Results) -> Iterator[Section]:
     if rows["utilisation"].notna().any():
         about = "The wait is over the real jobs that were served, and not those discarded as late."
         yield section("The edge node", about, figures(rows, glossary, _NODE))
-    if rest := summary_table.occurring(rows, [name for name in COLUMNS if name not in _SHOWN]):
-        yield section(
-            "More measures", "docs/results.md defines them.", figures(rows, glossary, rest)
-        )
+    # A part of the model that is off leaves its columns empty, or at all or nothing.
+    rest = [name for name in COLUMNS if name in rows and name not in _SHOWN]
+    if rest := [name for name in rest if not rows[name].dropna().isin([0, 1]).all()]:
+        yield section("More measures", "", figures(rows, glossary, rest))
     if added := summary_table.added_metrics(results.metrics):
         yield section("Workloads and other metrics", "", figures(rows, glossary, added))
     if results.axes:

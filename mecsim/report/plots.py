@@ -12,8 +12,9 @@ from matplotlib.lines import Line2D
 
 from mecsim.errors import InputError
 from mecsim.experiment.results import Results
-from mecsim.experiment.selection import Where, require_key
+from mecsim.experiment.selection import Where, require_key, require_metrics
 from mecsim.report.axes import fit_axis, name_ticks
+from mecsim.report.bounds import named_bound, score_axis
 from mecsim.report.chart import Chart, Drawn
 from mecsim.report.curves import (
     Curve,
@@ -25,17 +26,19 @@ from mecsim.report.curves import (
     keys_that_matter,
 )
 from mecsim.report.fitting import figure_of, wrap
-from mecsim.report.scores import score_axis
 from mecsim.report.style import literal, small_text, stroke
 
 _MAX_NUMBERED = 8  # cells along a side of a heat map
 
 
 class Metric(Chart):
-    def __init__(self, results: Results, x: str, y: str, where: Where) -> None:
+    def __init__(
+        self, results: Results, x: str, y: str, where: Where, bound: str | None = None
+    ) -> None:
         require_key(results.axes, x)
         super().__init__(results, chosen_rows(results, [y], where), [y])
-        self._x, self._y = x, y
+        require_metrics(filter(None, [bound]), results.all_metrics)
+        self._x, self._y, self._bound = x, y, bound
         self._values = list(self.rows[x].dropna().unique())
         if not self._values:
             raise InputError(f"no run that has a value for {y} has one for {x}.")
@@ -59,6 +62,9 @@ class Metric(Chart):
         low, mean, _ = ends(self.results, self.rows, self._y, self._up)
         fit_axis(ax.yaxis, [*mean, *low[low > 0]], self._up, linear=bool((low <= 0).any()))
         along = (self._x, self._across) if self._is_numeric else None
+        if self._bound and rows[self._bound].notna().any():
+            title = self.results.glossary[self._bound].title
+            drawn.legend[title] = named_bound(ax, rows, self._bound, self._up, along)
         drawn.legend |= score_axis(ax, self._y, rows, self.rows, along)
         return drawn
 

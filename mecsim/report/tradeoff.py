@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 
 from mecsim.experiment.anonymity import LIMIT
 from mecsim.experiment.results import Results
-from mecsim.experiment.selection import Where
+from mecsim.experiment.selection import Where, require_metrics
 from mecsim.model.arrays import Floats
 from mecsim.report.axes import fit_axis
+from mecsim.report.bounds import named_bound, score_axis
 from mecsim.report.chart import Chart, Drawn
 from mecsim.report.curves import Curve, chosen_rows, curves_of, describe, ends, keys_that_matter
 from mecsim.report.labels import Label
-from mecsim.report.scores import score_axis
 from mecsim.report.style import ink, stroke
 
 _MAX_LABELS = 40
@@ -42,9 +42,12 @@ def is_choice(results: Results, key: str) -> bool:
 class Tradeoff(Chart):
     panel_width = 2.6
 
-    def __init__(self, results: Results, x: str, y: str, where: Where) -> None:
+    def __init__(
+        self, results: Results, x: str, y: str, where: Where, bound: str | None = None
+    ) -> None:
         super().__init__(results, chosen_rows(results, [x, y], where), [x, y])
-        self._x, self._y = x, y
+        require_metrics(filter(None, [bound]), results.all_metrics)
+        self._x, self._y, self._bound = x, y, bound
         self._across, self._up = (results.glossary.scale(c, self.rows[c]) for c in (x, y))
         keys = keys_that_matter(results, self.rows, [x, y])
         shared = [key for key in keys if results.axes[key].policy is None]
@@ -72,6 +75,9 @@ class Tradeoff(Chart):
         fit_axis(ax.xaxis, self._across(self.rows[self._x]), self._across)
         fit_axis(ax.yaxis, self._up(self.rows[self._y]), self._up)
         ax.margins(0.1)
+        if self._bound and rows[self._bound].notna().any():
+            title = self.results.glossary[self._bound].title
+            drawn.legend[title] = named_bound(ax, rows, self._bound, self._up)
         drawn.legend |= score_axis(ax, self._y, rows, self.rows)
         if self._y.startswith("reid_") and (above := rows[self._y] > rows[LIMIT]).any():
             ring: dict[str, Any] = {"markersize": 2 * rcParams["lines.markersize"], "zorder": 2}

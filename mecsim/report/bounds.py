@@ -1,9 +1,10 @@
-"""The axis of an observer's score, with the bound that k-anonymity sets."""
+"""Bounds beside curves: the 1/k of an observer's score, or a column that a figure names."""
 
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from mecsim.experiment.columns import Scale
 from mecsim.report.fitting import Entries
@@ -12,6 +13,17 @@ from mecsim.report.style import ink, stroke
 
 def bound_look() -> dict[str, Any]:
     return {"color": ink(0.73), "linestyle": (0, (4, 3)), "linewidth": stroke(0.6)}
+
+
+def named_bound(
+    ax: Axes, rows: pd.DataFrame, column: str, up: Scale, along: tuple[str, Scale] | None = None
+) -> Line2D:
+    """A column's mean as a level, or as a line if it changes along the swept key."""
+    if along and (means := rows.groupby(along[0])[column].mean()).nunique() > 1:
+        return ax.plot(along[1](means.index), up(means), **bound_look())[0]
+    ax.update_datalim([(0, level := float(up(rows[column].mean())))], updatex=False)
+    ax.autoscale_view(scalex=False)
+    return ax.axhline(level, **bound_look())
 
 
 def score_axis(
