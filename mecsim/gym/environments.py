@@ -1,0 +1,86 @@
+"""The two forms of `mecsim/Offloading-v0`: one agent for all devices, or one for each."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from mecsim.errors import InputError
+from mecsim.gym.episodes import Episodes
+from mecsim.gym.interface import Interface, action_masks
+from mecsim.inputs.loading import ScenarioLike
+from mecsim.model.arrays import Flags
+from mecsim.model.window import Window
+
+
+class _OnEpisodes:
+    """What both forms show of the run."""
+
+    def __init__(
+        self,
+        scenario: ScenarioLike | None = None,
+        interface: Interface | None = None,
+        reward_scale: float | None = None,
+    ) -> None:
+        self._episodes = episodes = Episodes(scenario, interface, reward_scale)
+        self.reward_scale = episodes.reward_scale
+        own = episodes.interface
+        self.observation_space = batch_space(own.observation_space, episodes.device_count)
+        self.action_space = batch_space(own.action_space, episodes.device_count)
+
+    @property
+    def window(self) -> Window:
+        """The slot that the next step decides."""
+        return self._episodes.window
+
+    def action_masks(self) -> Flags:
+        """Devices × actions: which are possible."""
+        return action_masks(self.window)
+
+
+class OffloadingEnv(_OnEpisodes, gymnasium.Env[Any, Any]):
+    """A step is one slot of every device, and its reward is the sum of theirs."""
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self._episodes.reset(seed), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        observation, rewards, info = self._episodes.step(action)
+        return observation, float(rewards.sum()), self._episodes.done, False, info
+
+
+class DevicesEnv(_OnEpisodes, VectorEnv[Any, Any, Any]):
+    """A sub-environment for each device. They share one run, and so one node and one band."""
+
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(self, num_envs: int = 1, **options: Any) -> None:
+        super().__init__(**options)
+        self.num_envs, own = self._episodes.device_count, self._episodes.interface
+        if num_envs not in (1, self.num_envs):
+            raise InputError(
+                f"there is a sub-environment for each of the {self.num_envs} devices. "
+                "Leave num_envs out, or set devices.count."
+            )
+        self.single_observation_space = own.observation_space
+        self.single_action_space = own.action_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self._episodes.reset(seed), {}
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        info: dict[str, Any] = {}
+        if self._episodes.done:
+            observation, rewards = self._episodes.reset(None), np.zeros(self.num_envs)
+        else:
+            observation, rewards, info = self._episodes.step(actions)
+        ended = np.full(self.num_envs, self._episodes.done)
+        return observation, rewards, ended, np.zeros(self.num_envs, bool), info
