@@ -38,13 +38,15 @@ class Catalogue:
         return tuple(self._deadlines(n, *entry) for n, entry in enumerate(self.types.items()))
 
     @cached_property
-    def deadline_counts(self) -> Integers:
-        return np.array([len(values) for values in self.deadlines])
+    def deadlines_by_symbol(self) -> tuple[Floats, Floats]:
+        """How many each type has, and their grid, after a first row for no task."""
+        grid = np.vstack([np.zeros(self.deadline_grid.shape[1]), self.deadline_grid])
+        return np.array([0, *map(len, self.deadlines)], float), grid
 
     @cached_property
     def deadline_grid(self) -> Floats:
         """Types × positions, padded with each type's longest."""
-        grid = np.empty((len(self.types), self.deadline_counts.max()))
+        grid = np.empty((len(self.types), max(map(len, self.deadlines))))
         for row, values in zip(grid, self.deadlines, strict=True):
             row[:], row[: len(values)] = values[-1], values
         return grid

@@ -1,5 +1,6 @@
 """The distribution of latency, in bins that are equally fine at every scale."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,12 @@ class Latencies:
         # By type and bin, from the longest down: the count, and the largest latency seen.
         self.bins = np.zeros((types, _BINS, 2))
         self.top = int(np.float64(2 * longest).view(np.int64) >> _DISCARDED_BITS)
+
+    def forget(self, unfinished: Floats) -> "Latencies":
+        """Return the distribution without each type's tasks that did not finish."""
+        finished = copy.deepcopy(self)
+        finished.bins[:, -1, 0] -= unfinished
+        return finished
 
     def percentiles(self, percent: int, *, pooled: bool) -> Floats:
         """For each type, or for all together: the largest latency in the percentile's bin."""
@@ -45,8 +52,10 @@ def _curve(bins: Floats) -> tuple[Floats, Floats]:
 
 
 @inlined
-def count_latency(bins: Floats, top: int, task_type: Any, latency: float, finished: Any) -> None:
+def count_latency(bins: Floats, top: int, task_type: Any, latency: float) -> None:
+    """A task that did not finish comes with 0, and so joins the last bin until `forget`."""
     leading: Any = np.float64(latency).view(np.int64) >> _DISCARDED_BITS
-    index = np.uint64(min(max(top - leading, 0), _BINS - 1))
-    bins[task_type, index, 0] += finished
-    bins[task_type, index, 1] = max(bins[task_type, index, 1], latency)
+    counted = bins[task_type, np.uint64(min(max(top - leading, 0), _BINS - 1))]
+    counted[0] += 1
+    if latency > counted[1]:
+        counted[1] = latency

@@ -11,7 +11,7 @@ from mecsim.engine.latencies import Latencies, count_latency
 from mecsim.engine.series import Series
 from mecsim.engine.stages import Stage
 from mecsim.engine.world import World
-from mecsim.model.arrays import Floats, Integers, Records, compiled, ratio
+from mecsim.model.arrays import Floats, Integers, Records, in_place, ratio
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LATE
 
@@ -35,7 +35,8 @@ class Ledger:
         tasks, results, latencies = page.tasks, page.results, self._latencies
         assert results is not None
         totals = self._cells, self._unsent, self._starved, latencies.bins, latencies.top
-        for name, values in zip(_BY_SLOT, _enter(tasks.type, results, *totals), strict=True):
+        _enter(tasks.type, results, *totals, by_slot := np.empty((len(_BY_SLOT), len(results))))
+        for name, values in zip(_BY_SLOT, by_slot, strict=True):
             self._series.record(name, page.start, values)
         if tasks.slipped is not None:
             self._tally("slipped", tasks.type, tasks.slipped)
@@ -63,15 +64,16 @@ class Ledger:
             shared |= stage.overall()
         overall = {n: np.sum(v, keepdims=True) for n, v in (by_device | by_type).items()}
         overall["fairness"] = _jain_index(ratio(by_device["cost"], by_device["tasks"]))
+        latencies = self._latencies.forget(by_type["missed"])
         for table, pooled in ((overall, True), (by_type, False)):
-            table |= {f"p{n}": self._latencies.percentiles(n, pooled=pooled) for n in (95, 99)}
+            table |= {f"p{n}": latencies.percentiles(n, pooled=pooled) for n in (95, 99)}
         del by_device["load"]
         tables = {
             "runs": columns_of(overall | shared),
             "devices": columns_of(by_device),
             "types": columns_of(by_type | shared),
             "series": self._over_time(),
-            "latency": self._latencies.table(),
+            "latency": latencies.table(),
         }
         for stage in stages:
             for name, columns in stage.tables().items():
@@ -126,7 +128,7 @@ def _jain_index(costs: Floats) -> Floats:
     return np.array([costs.mean() ** 2 / (costs**2).mean()])
 
 
-@compiled
+@in_place
 def _enter(
     types: Integers,
     results: Records,
@@ -135,37 +137,40 @@ def _enter(
     starved: Floats,
     latencies: Floats,
     top_bin: int,
-) -> Floats:
-    """Add to the totals, and return each slot's own."""
-    by_slot = np.empty((len(_BY_SLOT), len(types)))
+    by_slot: Floats,
+) -> None:
+    """Add to the totals, and fill in each slot's own."""
     for row in range(len(types)):
         tasks = drops = late = fakes = sent = 0
-        energy = 0.0
+        energy, faking, unusual = 0.0, NONE, False
         for device in range(types.shape[1]):
-            result, task_type = results[row, device], types[row, device]
-            energy += result.energy + result.fake_energy
-            # With no fake these add zero, which is quicker than a mispredicted branch. Unsigned
-            # indices spare Numba a check for negative ones.
-            faked, fake = result.fake != NONE, np.uint16(max(result.fake, 0))
-            fakes += faked
-            cells[device, fake, _FAKES] += faked
-            cells[device, fake, _FAKE_ENERGY] += result.fake_energy
-            if task_type == NONE:
+            result = results[row, device]
+            faking &= result.fake
+            if types[row, device] == NONE:
                 continue
-            kind, outcome = np.uint16(task_type), np.uint8(result.outcome)
-            tasks += 1
-            drops += outcome == DROP
-            late += outcome == LATE
-            sent += result.sent
-            latency: Any = np.fmax(result.latency, 0.0)
-            cells[device, kind, outcome] += 1
-            cells[device, kind, _ENERGY] += result.energy
-            cells[device, kind, _LATENCY] += latency
-            count_latency(latencies, top_bin, kind, latency, outcome < DROP)
-            if result.starved | ((outcome == LATE) & (not result.sent)):
-                starved[device, kind] += result.starved
-                unsent[device, kind] += (outcome == LATE) & (not result.sent)
-        by_slot[0, row] = energy
-        for position, count in enumerate((tasks, drops, late, fakes, sent + fakes)):
-            by_slot[1 + position, row] = count
-    return by_slot
+            # Unsigned indices spare Numba a check for negative ones.
+            kind, outcome = np.uint16(types[row, device]), np.uint8(result.outcome)
+            spent, latency = result.energy, result.latency
+            tasks, energy, sent = tasks + 1, energy + spent, sent + result.sent
+            drops, late = drops + (outcome == DROP), late + (outcome == LATE)
+            unusual |= result.starved
+            latency = latency if latency > 0 else 0.0
+            cell = cells[device, kind]
+            cell[outcome] += 1
+            cell[_ENERGY] += spent
+            cell[_LATENCY] += latency
+            count_latency(latencies, top_bin, kind, latency)
+        for device in range(types.shape[1] if faking != NONE else 0):
+            # With no fake these add zero, which is quicker than a mispredicted branch.
+            result = results[row, device]
+            faked, cell = result.fake != NONE, cells[device, np.uint16(max(result.fake, 0))]
+            fakes, energy = fakes + faked, energy + result.fake_energy
+            cell[_FAKES] += faked
+            cell[_FAKE_ENERGY] += result.fake_energy
+        for device in range(types.shape[1] if unusual or late else 0):
+            result = results[row, device]
+            if result.starved | ((result.outcome == LATE) > result.sent):
+                starved[device, types[row, device]] += result.starved
+                unsent[device, types[row, device]] += (result.outcome == LATE) > result.sent
+        by_slot[0, row], by_slot[1, row], by_slot[2, row] = energy, tasks, drops
+        by_slot[3, row], by_slot[4, row], by_slot[5, row] = late, fakes, sent + fakes

@@ -2,18 +2,17 @@
 
 import math
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from mecsim.engine.orders import Orders
 from mecsim.engine.stages import JOB, NO_COMPLETIONS, NO_JOBS, Report, Stage
 from mecsim.model import physics
-from mecsim.model.arrays import Floats, Integers, Records, compiled, inlined
+from mecsim.model.arrays import Floats, Integers, Records, compiled
 from mecsim.model.block import Block
 from mecsim.model.price_loops import given
 from mecsim.model.prices import NONE
-from mecsim.model.records import DROP, IDLE, LOCAL, OFFLOAD, RESULT, Air, Signal
+from mecsim.model.records import IDLE, LOCAL, OFFLOAD, RESULT, Air
 from mecsim.model.window import Waiting
 
 
@@ -46,7 +45,8 @@ class OneSlotDevices(Stage):
         if not self._answered_at_once:
             routes = part.channels.node, orders.node, orders.priority
             jobs = _jobs(*timing, tasks.deadline, *routes, part.start)
-        return Report(entries, NO_COMPLETIONS, jobs, Air(shown, partial(_signal, shown, timing)))
+        air = Air(shown, shown != NONE, partial(_lengths_and_bits, *timing))
+        return Report(entries, NO_COMPLETIONS, jobs, air)
 
     def backlogs(self) -> Floats:
         """The CPUs' cycles and the radios' bits, as 2 × devices."""
@@ -58,10 +58,6 @@ class OneSlotDevices(Stage):
     def battery(self) -> tuple[Floats, Floats]:
         """The levels, and how much of each can be spent on work in the next slot."""
         return np.full(self._count, np.inf), np.full(self._count, np.inf)
-
-
-def _signal(shown: Integers, timing: tuple[Any, ...]) -> Signal:
-    return Signal(*_lengths_and_bits(*timing), shown != NONE)
 
 
 @compiled
@@ -77,30 +73,32 @@ def _account(
     awaits_node: bool,
 ) -> tuple[Records, Integers]:
     entries, shown = np.empty(types.shape, RESULT), np.empty(types.shape, np.int16)
-    # By action: looking up avoids branches that cannot be predicted.
-    energies, latencies = np.zeros(3), np.full(3, math.nan)
+    # Without branches, and a row of each quantity at a time, the processor takes many at once.
+    blanks, chosen = np.zeros(IDLE + 1, RESULT), np.empty(types.shape[1], np.uint8)
+    energy, latency = np.empty(types.shape[1]), np.empty(types.shape[1])
+    for outcome in range(len(blanks)):
+        blanks[outcome].outcome, blanks[outcome].fake = outcome, NONE
+    blanks[OFFLOAD].sent, blanks[OFFLOAD].awaited = True, awaits_node
     for row in range(types.shape[0]):
         for device in range(types.shape[1]):
-            entry, task_type = entries[row, device], types[row, device]
-            chosen: Any = np.uint8(DROP if task_type == NONE else action[row, device])
-            sent = chosen == OFFLOAD
-            energies[LOCAL], latencies[LOCAL] = local_energy[row, device], local_time[row, device]
-            energies[OFFLOAD] = offload_energy[row, device]
-            latencies[OFFLOAD] = 0 if awaits_node else duration[row, device]
-            entry.energy, entry.latency = energies[chosen], latencies[chosen]
-            entry.outcome = IDLE if task_type == NONE else chosen
-            entry.sent, entry.awaited, entry.starved = sent, sent & awaits_node, False
-            entry.fake, entry.fake_energy = NONE, 0
-            if len(fake):
-                entry.fake = fake[row, device]
-                entry.fake_energy = 0 if entry.fake == NONE else fake_energy[row, device]
-            shown[row, device] = task_type if sent else entry.fake
+            task_type, code = types[row, device], action[row, device]
+            local = local_energy[row, device], local_time[row, device]
+            offload = offload_energy[row, device], duration[row, device] * (not awaits_node)
+            code = IDLE if task_type == NONE else code
+            bill = local if code == LOCAL else offload if code == OFFLOAD else (0.0, math.nan)
+            chosen[device], energy[device], latency[device] = code, bill[0], bill[1]
+            shown[row, device] = task_type if code == OFFLOAD else NONE
+        for device in range(types.shape[1]):
+            entries[row, device] = blanks[chosen[device]]
+            entries[row, device].energy, entries[row, device].latency = (
+                energy[device],
+                latency[device],
+            )
+        for device in range(types.shape[1] if len(fake) else 0):
+            entry, faked = entries[row, device], fake[row, device]
+            entry.fake, entry.fake_energy = faked, fake_energy[row, device]
+            shown[row, device] = max(shown[row, device], faked)
     return entries, shown
-
-
-@inlined
-def _plan(device: Any, cost: Any, seconds: float, gain: float) -> tuple[float, float, float]:
-    return physics.plan_offload(device, cost, 1.0, seconds, gain, gain, 1.0)
 
 
 @compiled
@@ -115,15 +113,17 @@ def _lengths_and_bits(
     duration: Floats,
     gain: Floats,
 ) -> tuple[Floats, Floats]:
-    length, bits = np.zeros(shown.shape), np.zeros(shown.shape)
+    length, bits = np.empty(shown.shape), np.empty(shown.shape)
     for row in range(shown.shape[0]):
         for column in range(shown.shape[1]):
-            if shown[row, column] != NONE:
-                device, real = hardware[classes[column]], entries[row, column].sent
-                cost = costs[index[row, column]] if real else type_costs[shown[row, column]]
-                seconds = duration[row, column] if real else device.slot
-                length[row, column] = _plan(device, cost, seconds, gain[row, column])[1]
-                bits[row, column] = cost.upload_bits
+            # Silence is worked out too, and then cleared, since a branch could not be predicted.
+            device, real = hardware[np.uint16(classes[column])], entries[row, column].sent
+            own = np.uint32(max(index[row, column] if real else shown[row, column], 0))
+            cost, heard = costs[own] if real else type_costs[own], shown[row, column] != NONE
+            seconds, h = duration[row, column] if real else device.slot, gain[row, column]
+            sending = physics.plan_offload(device, cost, 1.0, seconds, h, h, 1.0)[1]
+            length[row, column] = sending if heard else 0.0
+            bits[row, column] = cost.upload_bits if heard else 0.0
     return length, bits
 
 

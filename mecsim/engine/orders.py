@@ -19,8 +19,8 @@ from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.window import Window
 
-_FIELDS = tuple(field.name for field in fields(Decision))
-_VALUES = attrgetter(*_FIELDS)
+_OPTIONAL = tuple(field.name for field in fields(Decision)[1:])
+_OPTIONAL_VALUES = attrgetter(*_OPTIONAL)
 _CODES: dict[str, Any] = {"action": np.int8, "fake": np.int16}
 _NO_FAKES = read_only(np.empty((0, 0), np.int16))
 
@@ -75,22 +75,27 @@ class Decisions:
         if not isinstance(decision, Decision):
             kind = type(decision).__name__
             raise PluginError(f"policy '{self._label}' must return a Decision, not {kind}.")
-        row, shape = window.start - self._block.start, self._block.local_energy.shape
         try:
-            for name, value in zip(_FIELDS, _VALUES(decision), strict=True):
-                if value is None and name != "action":
-                    continue
-                dtype = _CODES.get(name, np.float64)
-                value = _codes(name, value, dtype) if name in _CODES else value
-                if window.shape == shape:
-                    self._grids[name] = as_grid(value, shape, dtype)
-                    continue
-                if name not in self._grids:
-                    self._grids[name] = np.full(shape, NONE if name in _CODES else np.nan, dtype)
-                self._grids[name][row : row + window.shape[0]] = value
+            self._put("action", _codes("action", decision.action, np.int8), window)
+            for position, value in enumerate(_OPTIONAL_VALUES(decision)):
+                if value is not None:
+                    name = _OPTIONAL[position]
+                    self._put(
+                        name, _codes(name, value, np.int16) if name == "fake" else value, window
+                    )
         except (TypeError, ValueError) as error:
             where = f"policy '{self._label}', slot {window.start}"
             raise PluginError(f"{where}: {error} (the window is {window.shape}).") from None
+
+    def _put(self, name: str, value: Any, window: Window) -> None:
+        if name not in self._grids:
+            shape, dtype = self._block.local_energy.shape, _CODES.get(name, np.float64)
+            if window.shape == shape:
+                self._grids[name] = as_grid(value, shape, dtype)
+                return
+            self._grids[name] = np.full(shape, NONE if name in _CODES else np.nan, dtype)
+        row = window.start - self._block.start
+        self._grids[name][row : row + window.shape[0]] = value
 
     def given_for(self, part: Block) -> dict[str, Any]:
         """The fields that say something about some of the slots."""
@@ -219,14 +224,27 @@ def _quoted_fakes(given: dict[str, Any], part: Block, context: Context) -> Float
     energy = part.channels.prices.fake(fake, part.channels.gain)
     for name in given.keys() & {"fake_duration", "fake_size"}:
         energy[~np.isnan(given[name])] = 0
-    faked = fake != NONE
-    twice = faked & (given["action"] == OFFLOAD) & (part.tasks.type != NONE)
-    if "delay" in given:
-        twice &= ~(given["delay"] >= 1)
-    _refuse(twice, "a device starts at most one upload in a slot, so an offload leaves no fake")
-    problem = "that fake is impossible at this gain (window.price_fake is infinite)"
-    _refuse(faked & (energy == np.inf), problem)
+    if _clear_and_check(part.tasks.type, given["action"], fake, energy):
+        twice = (fake != NONE) & (given["action"] == OFFLOAD) & (part.tasks.type != NONE)
+        problem = "a device starts at most one upload in a slot, so an offload leaves no fake"
+        _refuse(twice & ~(given.get("delay", np.zeros(1)) >= 1), problem)
+        _refuse(
+            energy == np.inf, "that fake is impossible at this gain (window.price_fake is infinite)"
+        )
     return read_only(energy)
+
+
+@in_place
+def _clear_and_check(types: Integers, action: Integers, fake: Integers, energy: Floats) -> bool:
+    """Make the quote 0 where there is no fake, and tell whether any fake needs a closer look."""
+    doubtful: Any = False
+    for row in range(types.shape[0]):
+        for device in range(types.shape[1]):
+            faked, quote = fake[row, device] != NONE, energy[row, device]
+            uploads = (action[row, device] == OFFLOAD) & (types[row, device] != NONE)
+            doubtful |= faked & (uploads | (quote == math.inf))
+            energy[row, device] = quote if faked else 0.0
+    return bool(doubtful)
 
 
 def _fault(action: np.integer, duration: float, part: Block, cell: int) -> str:

@@ -68,7 +68,7 @@ class Simulation:
         """The next slot or, if `windowed`, all that are drawn. An event may renew `context`."""
         if self.done:
             raise PluginError("the run is over.")
-        block = self._block or self._draw()
+        block = self._draw() if self._block is None else self._block
         kind = Window if windowed else self._stages.one_slot_window
         self._window = kind(self, block, self.now - block.start, one_slot=not windowed)
         return self._window
@@ -164,7 +164,7 @@ class Simulation:
             tasks.work, tasks.deadline_index, tasks.deadline, channels.gain
         )
         self._block = block = Block(start, tasks, channels, *map(read_only, quotes))
-        self._decisions = Decisions(block, self.label)
+        self._decisions, self._stop = Decisions(block, self.label), slots.stop
         if not draining:
             self._book.open(block)
         return block
@@ -175,7 +175,7 @@ class Simulation:
             raise PluginError("observe the next slot before deciding on it.")
         self._decisions.add(decision, window)
         self.now += window.shape[0]
-        if self.now == block.start + len(block):
+        if self.now == self._stop:
             self._end(block)
 
     def _end(self, block: Block) -> None:

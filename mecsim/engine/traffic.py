@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
 from mecsim.model.arrays import Floats, Integers, compiled, read_only
 from mecsim.model.block import Arrivals
@@ -23,7 +24,7 @@ class DrawnTraffic(Traffic):
 
     def __init__(self, world: World) -> None:
         purposes = ("arrival", "type", "repeat", "deadline", "size", "cycles")
-        self._streams = {purpose: world.stream(purpose) for purpose in purposes}
+        self._streams = {purpose: Uniforms(world.stream(purpose)) for purpose in purposes}
         self._kept, self._alias = _alias_tables(world.profiles)
         self._previous_type = np.full(world.device_count, NONE, np.int16)
 
@@ -47,11 +48,8 @@ class DrawnTraffic(Traffic):
 
     def _uniforms(self, purpose: str, shape: tuple[int, int], *, needed: bool = True) -> Floats:
         if needed:
-            return self._streams[purpose].random(shape)
-        # Skipping keeps later slots on the same draws, should an event make them matter.
-        generator = self._streams[purpose].bit_generator
-        assert isinstance(generator, np.random.PCG64)
-        generator.advance(shape[0] * shape[1])
+            return self._streams[purpose].draw(shape)
+        self._streams[purpose].skip(shape[0] * shape[1])  # an event may yet make them matter
         return _UNUSED
 
 
@@ -63,9 +61,8 @@ def no_arrivals(world: World, slots: range) -> Arrivals:
 
 def drawn_deadlines(world: World, types: Integers, draws: Floats) -> tuple[Floats, Integers]:
     """Each task's deadline, and its position on the type's grid."""
-    catalogue = world.catalogue
-    grid = catalogue.deadline_counts, catalogue.deadline_grid, world.scenario.slot
-    index, deadline = _pick_deadlines(types, draws, *grid)
+    counts, grid = world.catalogue.deadlines_by_symbol
+    index, deadline = _pick_deadlines(types, draws, counts, grid, world.scenario.slot)
     return read_only(deadline), read_only(index)
 
 
@@ -100,7 +97,7 @@ def _pick_types(draws: Floats, kept: Floats, alias: Integers) -> Integers:
     for row in range(draws.shape[0]):
         for device in range(draws.shape[1]):
             scaled = draws[row, device] * kept.shape[1]
-            column = np.uint32(scaled)
+            column = np.uint32(np.int32(scaled))
             # An index, because a branch on a coin toss is mispredicted half the time.
             moved = np.uint32(scaled - column >= kept[device, column])
             types[row, device] = alias[device, column, moved]
@@ -132,15 +129,14 @@ def _thin_and_repeat(
 
 @compiled
 def _pick_deadlines(
-    types: Integers, draws: Floats, counts: Integers, grid: Floats, slot: float
+    types: Integers, draws: Floats, counts: Floats, grid: Floats, slot: float
 ) -> tuple[Integers, Floats]:
     index, deadline = np.empty(types.shape, np.int16), np.empty(types.shape)
     for row in range(types.shape[0]):
         for device in range(types.shape[1]):
-            task_type = max(types[row, device], 0)
-            position = np.uint32(draws[row, device] * counts[task_type])
+            # A negative index would cost Numba a check, and a branch could not be predicted.
+            symbol = np.uint16(types[row, device] + 1)
+            position = np.int32(draws[row, device] * counts[symbol])
             index[row, device] = position
-            deadline[row, device] = (
-                slot if types[row, device] == NONE else grid[task_type, position]
-            )
+            deadline[row, device] = grid[symbol, np.uint32(position)] + slot * (symbol == 0)
     return index, deadline

@@ -58,7 +58,7 @@ def _cached(function: Function, **options: bool) -> Function:
 def read_only(array: Array) -> Array:
     """Return a view that a plug-in cannot change by accident."""
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

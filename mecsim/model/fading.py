@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from mecsim.inputs.sections import Channel
-from mecsim.model.arrays import Floats, read_only
+from mecsim.model.arrays import Floats, in_place, read_only
 
 # Cells of the quantile, finest in the tails: an upload's expected power comes from the deep fades.
 _EDGES = np.concatenate([[0], 1 / (1 + np.exp(-np.linspace(-21, 9, 254))), [1]])
@@ -24,11 +24,8 @@ class Fading(ABC):
 
     def at_quantile(self, quantile: Floats) -> Floats:
         """The inverse of the law. It turns one uniform draw into a gain."""
-        gain = self._unrounded_at(quantile)
-        if self.steps:
-            gain *= self.steps
-            np.maximum(np.rint(gain, out=gain), 1, out=gain)
-            gain *= 1 / self.steps
+        gain = self._unrounded_at(np.ascontiguousarray(quantile, float))
+        _round(gain.reshape(-1), float(self.steps or 0))
         return gain
 
     def chance_below(self, gain: Floats) -> Floats:
@@ -51,10 +48,18 @@ class Fading(ABC):
         return read_only(np.column_stack(columns))
 
     @abstractmethod
-    def _unrounded_at(self, quantile: Floats) -> Floats: ...
+    def _unrounded_at(self, quantile: Floats) -> Floats:
+        """A new array of gains, whose signs are ignored."""
 
     @abstractmethod
     def _one_below(self, gain: Floats) -> Floats: ...
+
+
+@in_place
+def _round(gains: Floats, steps: float) -> None:
+    for position in range(len(gains)):
+        gain = abs(gains[position])
+        gains[position] = max(np.rint(gain * steps), 1.0) * (1 / steps) if steps else gain
 
 
 class Rayleigh(Fading):
@@ -64,7 +69,7 @@ class Rayleigh(Fading):
         else:
             with np.errstate(divide="ignore"):
                 tail = -np.expm1(np.log(quantile) / self.access_points)
-        gain: Floats = np.abs(np.log(tail, out=tail), out=tail)
+        gain: Floats = np.log(tail, out=tail)
         return gain
 
     def _one_below(self, gain: Floats) -> Floats:

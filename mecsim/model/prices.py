@@ -21,6 +21,7 @@ _HUGE_GAIN = 2.0**300
 _MAX_LISTED_PRICES = 1_000_000
 # An offload costs `fixed` + `at_unit_gain`/h, and the second term is `ceiling` at full power.
 _LISTED_PRICE = np.dtype([(name, "f8") for name in ("local", "fixed", "at_unit_gain", "ceiling")])
+_NO_PRICE = np.array((np.inf, np.inf, 0, np.inf), _LISTED_PRICE)
 
 
 class Work(NamedTuple):
@@ -147,8 +148,13 @@ class Prices:
             listed["fixed"][index] = device["circuit_power"] * airtime
             listed["at_unit_gain"][index] = prices.offload(work, durations, _HUGE_GAIN) * _HUGE_GAIN
             listed["ceiling"][index] = device["max_power"] * ROUNDING * airtime
+        # Alike types share their prices, which then fit the processor's nearest cache.
+        rows = np.vstack([np.full(listed.shape[2], _NO_PRICE), listed.reshape(-1, listed.shape[2])])
+        firsts: dict[bytes, int] = {}
+        starts = [firsts.setdefault(row.tobytes(), n) * len(row) for n, row in enumerate(rows)]
+        by_type = np.reshape(starts[1:], listed.shape[:2])
         parts = self.hardware, self.classes, self.mean_gain, self.costs, self.fading, self.slot
-        return _ListedPrices(*parts, listed)
+        return _ListedPrices(*parts, rows, np.pad(by_type, ((0, 0), (1, 0))).astype(np.int32))
 
     @cached_property
     def _has_levels(self) -> bool:
@@ -160,43 +166,52 @@ class _ListedPrices(Prices):
     """With nothing to prepare or download, the gain only divides an offload's energy. Looking the
     rest up is several times quicker than the exponential."""
 
-    price_list: Records  # classes × types × deadlines, with the whole slot as a last deadline
+    price_list: Records  # a row of deadlines, and then the whole slot, for each class and type
+    starts: Integers  # classes × (no task, and each type): where its row is in the flat list
 
     def at_deadlines(
         self, work: Work, positions: Integers, deadlines: Floats, gains: Floats
     ) -> tuple[Floats, Floats]:
-        return _look_up(self.price_list, self.classes, work.position, positions, gains)
+        listed = self.price_list.reshape(-1), self.starts, self.classes
+        return _look_up(*listed, work.position, positions, gains)
 
     def fake(self, types: Integers, gains: Floats) -> Floats:
-        return _look_up_fakes(self.price_list, self.classes, read_only(types), gains)
+        listed = self.price_list.reshape(-1)[self.price_list.shape[1] - 1 :], self.starts
+        return _look_up_fakes(*listed, self.classes, read_only(types), gains)
 
 
 @inlined
-def _listed_offload(price: Any, gain: float, task_type: int) -> float:
+def _listed_offload(price: Any, gain: float) -> float:
     signal = price.at_unit_gain / gain
-    possible = (signal <= price.ceiling) & (task_type != NONE)
-    return float(signal + price.fixed) if possible else math.inf
+    return float(signal + price.fixed) if signal <= price.ceiling else math.inf
 
 
 @compiled
 def _look_up(
-    listed: Records, classes: Integers, types: Integers, positions: Integers, gains: Floats
+    listed: Records,
+    starts: Integers,
+    classes: Integers,
+    types: Integers,
+    positions: Integers,
+    gains: Floats,
 ) -> tuple[Floats, Floats]:
     local, offload = np.empty(types.shape), np.empty(types.shape)
     for row in range(types.shape[0]):
         for column in range(types.shape[1]):
-            task_type, position = types[row, column], np.uint16(positions[row, column])
-            price = listed[np.uint16(classes[column]), max(task_type, 0), position]
-            local[row, column] = math.inf if task_type == NONE else price.local
-            offload[row, column] = _listed_offload(price, gains[row, column], task_type)
+            start = starts[np.uint16(classes[column]), np.uint16(types[row, column] + 1)]
+            price: Any = listed[np.uint32(start + positions[row, column])]
+            local[row, column] = price.local
+            offload[row, column] = _listed_offload(price, gains[row, column])
     return local, offload
 
 
 @compiled
-def _look_up_fakes(listed: Records, classes: Integers, types: Integers, gains: Floats) -> Floats:
+def _look_up_fakes(
+    listed: Records, starts: Integers, classes: Integers, types: Integers, gains: Floats
+) -> Floats:
     energy = np.empty(types.shape)
     for row in range(types.shape[0]):
         for column in range(types.shape[1]):
-            price = listed[np.uint16(classes[column]), max(types[row, column], 0), -1]
-            energy[row, column] = _listed_offload(price, gains[row, column], types[row, column])
+            start = starts[np.uint16(classes[column]), np.uint16(types[row, column] + 1)]
+            energy[row, column] = _listed_offload(listed[np.uint32(start)], gains[row, column])
     return energy

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Final, NamedTuple
+from typing import Final
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -154,30 +154,30 @@ class Outcomes:
         return read_only(np.where(self._results["sent"], self.type, self.fake))
 
 
-class Signal(NamedTuple):
-    length: Floats
-    bits: Floats
-    first: Flags
-
-
 class Air:
-    """What was sent, by the slot of sending. The signal is measured only if somebody asks."""
+    """What was sent, by the slot of sending. Lengths and bits are measured only if asked for."""
 
-    def __init__(self, types: Integers, measure: Callable[[], Signal]) -> None:
-        self.type = read_only(types)
+    def __init__(
+        self, types: Integers, first: Flags, measure: Callable[[], tuple[Floats, Floats]]
+    ) -> None:
+        self.type, self.first = read_only(types), read_only(first)
         self._measure = measure
 
     @cached_property
-    def signal(self) -> Signal:
-        length, bits, first = self._measure()
-        return Signal(read_only(length), read_only(bits), read_only(first))
+    def lengths_and_bits(self) -> tuple[Floats, Floats]:
+        lengths, bits = self._measure()
+        return read_only(lengths), read_only(bits)
 
     @staticmethod
     def joined(parts: Sequence["Air"]) -> "Air":
-        def measure() -> Signal:
-            return Signal(*map(np.concatenate, zip(*(part.signal for part in parts), strict=True)))
+        def measure() -> tuple[Floats, Floats]:
+            lengths, bits = zip(*(part.lengths_and_bits for part in parts), strict=True)
+            return np.concatenate(lengths), np.concatenate(bits)
 
-        return parts[0] if len(parts) == 1 else Air(np.vstack([p.type for p in parts]), measure)
+        if len(parts) == 1:
+            return parts[0]
+        types, first = ([getattr(part, name) for part in parts] for name in ("type", "first"))
+        return Air(np.concatenate(types), np.concatenate(first), measure)
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,17 +192,17 @@ class Uploads:
     @property
     def length(self) -> Floats:
         """The seconds on the air."""
-        return self._signal.length
+        return self._sent.lengths_and_bits[0]
 
     @property
     def bits(self) -> Floats:
         """The bits received."""
-        return self._signal.bits
+        return self._sent.lengths_and_bits[1]
 
     @property
     def first(self) -> Flags:
         """Whether an upload starts here."""
-        return self._signal.first
+        return self._air.first if self._air else self.type != NONE
 
     @property
     def node(self) -> Integers:
@@ -210,9 +210,9 @@ class Uploads:
         return np.where(self.type == NONE, NONE, self._attached)
 
     @property
-    def _signal(self) -> Signal:
+    def _sent(self) -> Air:
         assert self._air, "these uploads were made from types alone"
-        return self._air.signal
+        return self._air
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -17,7 +17,7 @@ from mecsim.model.arrays import Flags, Floats, Integers, Records, as_grid, compi
 from mecsim.model.block import Block
 from mecsim.model.price_loops import given
 from mecsim.model.prices import NONE
-from mecsim.model.records import IDLE, RESULT, Air, Signal
+from mecsim.model.records import IDLE, RESULT, Air
 from mecsim.model.window import CPU, RADIO, Waiting
 
 _PIECES_FOR_A_CELL = 5  # the local part, and an upload and a fake with their preparations
@@ -96,7 +96,7 @@ class QueuedDevices(Stage):
             raise Impossible(cell, "the senders' shares of the band add up to more than 1")
         self._supply.record(part.start, made.total_level)
         completions, jobs = self._counts[["completions", "jobs"]].item()
-        air = Air(made.shown, lambda: Signal(made.length, made.bits, made.first))
+        air = Air(made.shown, made.first, lambda: (made.length, made.bits))
         return Report(made.entries, queues.completions[:completions], queues.jobs[:jobs], air)
 
     def backlogs(self) -> Floats:
