@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from mecsim.engine.columns import COLUMNS
+from mecsim.engine.columns import COLUMNS, OTHER_COLUMNS
 from mecsim.experiment.columns import Glossary, Scale
 
 _EXTRA_DECIMALS = 2  # past these, an interval is too narrow to be worth showing
@@ -31,7 +31,7 @@ def possible_range(glossary: Glossary, name: str, means: "pd.Series[float]") -> 
     if glossary[name].unit == "%" or name == "fairness":
         lowest, highest = 0.0, 1.0
     else:
-        lowest, highest = 0.0 if name in COLUMNS else -math.inf, math.inf
+        lowest, highest = 0.0 if name in COLUMNS or name in OTHER_COLUMNS else -math.inf, math.inf
     # A user's per cent may be a change, and not a share.
     return (-math.inf if means.lt(lowest).any() else lowest), (
         math.inf if means.gt(highest * (1 + 1e-9)).any() else highest

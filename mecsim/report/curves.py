@@ -15,7 +15,7 @@ from mecsim.experiment.results import Results
 from mecsim.experiment.selection import Where, require_metrics, rows_at
 from mecsim.experiment.summary_table import short_key
 from mecsim.model.arrays import Floats
-from mecsim.report.style import COLOURS, MARKERS, palette
+from mecsim.report.style import COLOURS, MARKERS, is_set, palette
 
 _BUILT_IN = ("greedy", "pcosa", "cover", "baseline", "random", "offload", "fastest", "local")
 _SYMBOLS = {"tolerance": "θ", "epsilon": "ε", "gamma": "γ"}
@@ -35,7 +35,11 @@ def policy_looks(results: Results) -> dict[str, dict[str, Any]]:
     policies = list(results.runs["policy"].unique())
     free = [n for n, name in enumerate(_BUILT_IN) if name not in policies]
     spare = cycle([*range(len(_BUILT_IN), len(COLOURS)), *free])
-    return {p: _look(_BUILT_IN.index(p) if p in _BUILT_IN else next(spare)) for p in policies}
+    looks = {p: _look(_BUILT_IN.index(p) if p in _BUILT_IN else next(spare)) for p in policies}
+    if is_set("axes.prop_cycle"):  # the user's own colours may be few, so they are taken in order
+        for look, colour in zip(looks.values(), cycle(palette())):
+            look["color"] = colour
+    return looks
 
 
 def _look(number: int) -> dict[str, Any]:

@@ -108,7 +108,7 @@ def _latex_cell(cell: str | Estimate) -> str:
         return "--"
     text = cell.mean
     if cell.low:
-        text += rf" \pm {cell.half}" if cell.half else rf"\;[{cell.low}, {cell.high}]"
+        text += rf" \pm {cell.half}" if cell.half else rf"\,[{cell.low}, {cell.high}]"
     text = re.sub(r"(?<=\d)e\+?(-?)0*(\d+)", r"{\\times}10^{\1\2}", text)
     return f"${text}$" + r"\rlap{$^*$}" * cell.starred
 

@@ -86,7 +86,7 @@ def fit_text(axes: Sequence[Axes]) -> None:
         changes = [_part_ticks(axis) for ax in axes for axis in (ax.xaxis, ax.yaxis)]
         for ax in axes:
             width, height = ax.bbox.size
-            changes += [wrap(ax.title, 1.08 * width), wrap(ax.xaxis.label, 1.08 * width)]
+            changes += [wrap(ax.title, width), wrap(ax.xaxis.label, 1.04 * width)]
             changes.append(wrap(ax.yaxis.label, 1.08 * height))
         if not any(changes):
             return

@@ -17,6 +17,7 @@ from mecsim.report.console import print_table, say
 from mecsim.report.deadlines import whole_deadline_note
 
 _MAX_ROWS = 60
+_LONGEST_LABEL = 36  # characters on a line
 
 
 def print_results(results: Results) -> None:
@@ -91,11 +92,12 @@ def _split(fields: Table, room: int) -> list[Table]:
 
 
 def _texts(field: Field) -> list[str]:
-    return [str(cell) for cell in field.cells]
+    return [textwrap.fill(str(cell), _LONGEST_LABEL) for cell in field.cells]
 
 
 def _width(field: Field) -> int:
-    return 2 + max(map(cell_len, [field.heading, field.unit, *_texts(field)]))
+    lines = "\n".join([field.heading, field.unit, *_texts(field)]).split("\n")
+    return 2 + max(map(cell_len, lines))
 
 
 def _room(names: Table) -> int:

@@ -51,9 +51,9 @@ class Tradeoff(Chart):
         self._across, self._up = (results.glossary.scale(c, self.rows[c]) for c in (x, y))
         keys = keys_that_matter(results, self.rows, [x, y])
         shared = [key for key in keys if results.axes[key].policy is None]
-        joined = ([key for key in shared if is_choice(results, key)] or shared)[-1:]
-        self._along = [key for key in keys if key not in shared] + joined
-        self._others = [key for key in shared if key not in joined]
+        choices = [key for key in shared if is_choice(results, key)]
+        self._along = [key for key in keys if key not in shared] or (choices or shared)[-1:]
+        self._others = [key for key in shared if key not in self._along]
         self._worlds = [key for key in shared if not is_choice(results, key)]
 
     def panel_keys(self) -> list[str]:
