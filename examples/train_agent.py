@@ -32,7 +32,7 @@ def episode_return(envs, agent, seed):
     return total
 
 
-def train(generations=12, population=40, slots=100):
+def train(generations=8, population=30, slots=60):
     scenario = mecsim.load(SCENARIO, {"slots": slots, "metrics": []})
     envs, rng = (
         gymnasium.make_vec("mecsim/Offloading-v0", scenario=scenario),
