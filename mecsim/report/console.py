@@ -45,6 +45,9 @@ def print_table(
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     """Yield `advance(stage, done, total)`, which draws on standard error if it is a terminal."""
     console = Console(stderr=True)
+    if not console.is_terminal:  # some versions of rich print a blank line even when disabled
+        yield lambda stage, done, total: None
+        return
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),
@@ -52,13 +55,7 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
         TimeRemainingColumn(),
         TextColumn("left"),
     )
-    with Progress(
-        *columns,
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-        redirect_stdout=False,
-    ) as progress:
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
         bar = progress.add_task("Starting", total=None)
 
         def advance(stage: str, done: int, total: int) -> None:
