@@ -24,10 +24,10 @@ class InstantNode(Stage):
         """Take in the uploads that ended in some slots, and answer what can be by their end."""
         if not len(jobs):
             return NO_COMPLETIONS
-        jobs = jobs[~jobs["fake"]]
-        answers = np.zeros(len(jobs), COMPLETION)
-        answers["task"], answers["latency"] = jobs["task"], jobs["elsewhere"]
-        answers["late"] = jobs["allowance"] < -1e-9
+        real = ~jobs["fake"]
+        answers = np.zeros(np.count_nonzero(real), COMPLETION)
+        answers["task"], answers["latency"] = jobs["task"][real], jobs["elsewhere"][real]
+        answers["late"] = jobs["allowance"][real] < -1e-9
         return answers
 
     def drain(self, world: World) -> Records:

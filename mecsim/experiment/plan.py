@@ -26,6 +26,7 @@ from mecsim.model.workload import CostRecord, Measurement
 
 MAX_RUNS = 1_000_000
 _MAX_JUDGED = 1000
+_PROFILES = ("time_s", "latency_s", "index")  # what the other tables run along
 
 Progress = Callable[[str, int, int], None]  # the stage, and how many of how many are done
 
@@ -127,9 +128,9 @@ class Plan:
         # Only the run can tell which columns a plug-in adds.
         open_ended = any(":" in str(m.use) or not isinstance(m.use, str) for m in scenario.metrics)
         for position, figure in enumerate(scenario.figures):
-            for name in filter(None, (figure.x, figure.y, figure.colour)):
-                known = [*swept, "policy", *COLUMNS, *self.cases.columns, "time_s", STRONGEST]
-                is_open = open_ended or figure.x == "time_s" or name.startswith("type.")
+            for name in filter(None, (figure.x, figure.y, figure.colour, figure.bound)):
+                known = [*swept, "policy", *COLUMNS, *self.cases.columns, *_PROFILES, STRONGEST]
+                is_open = open_ended or figure.x in _PROFILES or name.startswith("type.")
                 if name not in known and not is_open:
                     problem = f"'{name}' is no metric or swept key. {suggestion(name, known)}"
                     if not _is_scenario_key(scenario, name):

@@ -27,6 +27,7 @@ from mecsim.inputs.validation import Origin, Problem, Section
 
 Sweep = dict[str, Any]
 
+_OBSERVERS = ["frequency", "linking", "sequence", "length", "timing"]
 _USUAL_CITY = {
     "handover": Handover.model_validate({}).model_dump(),
     "backhaul": Backhaul.model_validate({}).model_dump(),
@@ -87,6 +88,7 @@ class Figure(Section):
     x: str = key(..., "A swept key or a metric.")
     y: str = key(..., "A metric. With `colour`, a second swept key.")
     colour: str | None = key(None, "The metric of a heat map.")
+    bound: str | None = key(None, "A metric to draw as a dashed line on the scale of `y`.")
     where: dict[str, Any] = key({}, "Show only these values of other swept keys or of `policy`.")
 
 
@@ -124,7 +126,9 @@ class Scenario(Section):
     policies: Annotated[PolicyEntries, Field(min_length=1)] = key(
         ["greedy", "pcosa"], "The policies to compare: names, or mappings with `use`."
     )
-    metrics: Entries = key(["frequency", "linking", "sequence"], "Metrics, in the same form.")
+    metrics: Entries = key(
+        _OBSERVERS, "Metrics, in the same form. With `nodes`, the default has `places` too."
+    )
     processes: Entries = key([], "Your own SimPy processes, in the same form.")
     events: Annotated[tuple[Event, ...], Field(max_length=10_000)] = key([], "Timed changes.")
     sweep: Sweep = key({}, "Dotted keys, each with a list or a range of values.")
@@ -132,6 +136,13 @@ class Scenario(Section):
     inputs: dict[str, str] = key({}, "Written by mecsim: where the copy of each input file is.")
 
     _origin: Origin = PrivateAttr(default_factory=Origin)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _observed_by_place(cls, values: object) -> object:
+        if isinstance(values, Mapping) and values.get("nodes"):
+            return {"metrics": [*_OBSERVERS, "places"], **values}
+        return values
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
