@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from mecsim.engine.stages import Stage
+from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
 from mecsim.model.arrays import Floats, compiled, read_only
 from mecsim.model.block import Channels
@@ -38,10 +39,10 @@ class Luck:
     """Where each gain falls in its law, independently of the slot before."""
 
     def __init__(self, world: World) -> None:
-        self._rng, self._devices = world.stream("gain"), world.device_count
+        self._uniforms, self._devices = Uniforms(world.stream("gain")), world.device_count
 
     def quantiles(self, fading: Fading, slots: int) -> Floats:
-        return self._rng.random((slots, self._devices))
+        return self._uniforms.draw((slots, self._devices))
 
 
 class CorrelatedLuck(Luck):

@@ -9,6 +9,7 @@ from mecsim.engine import stations
 from mecsim.engine.series import Series
 from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Stage
 from mecsim.engine.stations import Stations
+from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
 from mecsim.inputs.sections import Edge
 from mecsim.model.arrays import Floats, Integers, Records, compiled, in_place
@@ -51,7 +52,7 @@ class QueuedNode(InstantNode):
         self.reach = world.longest_deadline_slots
         sizes = count, len(world.types), world.device_count
         self._stations = Stations.idle(*sizes, world.scenario.slot, world.measured_slots)
-        self._phases, self._ties = world.phases(), world.stream("ties")
+        self._phases, self._ties = world.phases(), Uniforms(world.stream("ties"))
         self._in_flight = NO_JOBS  # handed over, but arriving after the last horizon
         self._series = series
         self._capacity = np.zeros(count)  # in core-slots
@@ -60,7 +61,7 @@ class QueuedNode(InstantNode):
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         self._configure_once(world)
-        ties = self._ties.random((len(slots), len(self._phases)))
+        ties = self._ties.draw((len(slots), len(self._phases)))
         cycles = _stamp(jobs, slots.start, self._phases, ties)
         if self._mean_rate and slots.start in world.measured_slots:
             self._capacity += self._cores * len(slots)
