@@ -1,12 +1,16 @@
 """What a policy sees when it decides."""
 
+import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mecsim.errors import PluginError
-from mecsim.model.arrays import Floats, Integers, as_grid
+from mecsim.model import price_loops
+from mecsim.model.arrays import Flags, Floats, Integers, Records, as_grid, read_only
+from mecsim.model.best_duration import airtimes, best_durations
+from mecsim.model.best_share import best_shares
 from mecsim.model.block import Block
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
@@ -22,6 +26,18 @@ class Waiting(NamedTuple):
     work: Floats  # the cycles or bits left
     time_left: Floats  # seconds until it is due, and infinity for padding
     time_given: Floats  # the same when it was queued
+
+
+class Timing(NamedTuple):
+    """Both are infinite where the option is impossible."""
+
+    duration: Floats
+    energy: Floats
+
+
+class Split(NamedTuple):
+    share: Floats  # 0 to compute the whole task, and 1 to upload it
+    energy: Floats  # infinite where no share is possible
 
 
 class Present(Protocol):
@@ -74,6 +90,11 @@ class Window:
         return cycles_of(self._work)
 
     @property
+    def edge_cycles(self) -> Floats:
+        """The node's work, if the task is uploaded."""
+        return self._work.of("edge_cycles")
+
+    @property
     def gain(self) -> Floats:
         """h, to the best access point."""
         return self._block.channels.gain[self._rows]
@@ -86,17 +107,17 @@ class Window:
     @property
     def mean_gain(self) -> Floats:
         """Where the device is now."""
-        return np.broadcast_to(self._prices.mean_gain, self.shape)
+        return self._in_each_slot(self._prices.mean_gain)
 
     @property
     def bandwidth(self) -> Floats:
         """W, which under `sharing: equal` changes as devices come and go."""
-        return np.broadcast_to(self._prices.hardware["bandwidth"][self._prices.classes], self.shape)
+        return self._in_each_slot(self._prices.hardware["bandwidth"][self._prices.classes])
 
     @property
     def node(self) -> Integers:
         """The node that the device is attached to."""
-        return np.broadcast_to(self._block.channels.node, self.shape)
+        return self._in_each_slot(self._block.channels.node)
 
     @property
     def local_energy(self) -> Floats:
@@ -114,13 +135,26 @@ class Window:
     @property
     def shortest_offload(self) -> Floats:
         """The duration at full frequency and power, whether or not it meets the deadline."""
-        return self._prices.shortest_offload(self._work, self.gain)
+        prices, work = self._prices, self._work
+        shortest = prices.shortest_offload(work, self.gain)
+        if (outlasts := self._waits & ~(shortest <= prices.slot * ROUNDING)).any():
+            # What this slot does not carry goes at the mean gain.
+            now = prices.apply(price_loops.time_quickest_send, work, self.gain)
+            later = prices.apply(price_loops.time_quickest_send, work, self.mean_gain)
+            sending = np.minimum(now, prices.slot)
+            sending += later * (1 - prices.slot / np.maximum(now, prices.slot))
+            shortest = np.where(outlasts, sending + self.set_aside, shortest)
+        return shortest
 
     @property
     def set_aside(self) -> Floats:
         """The part of the deadline that an offload leaves for the queue, service and download."""
-        waits = self.deadline > self._prices.slot * ROUNDING
-        return self._prices.set_aside(self._work, np.where(waits, self.mean_gain, self.gain))
+        return self._prices.set_aside(self._work, np.where(self._waits, self.mean_gain, self.gain))
+
+    @property
+    def airtime(self) -> Floats:
+        """The seconds of sending in an offload that takes until the deadline."""
+        return self._prices.apply(airtimes, self._work, self.deadline, self.gain, self.mean_gain)
 
     def price_local(self, duration: ArrayLike) -> Floats:
         """The energy of computing each task in a shorter time."""
@@ -138,10 +172,47 @@ class Window:
 
     def price_fake(self, task_type: ArrayLike) -> Floats:
         """The energy of a fake of the given types, which has the whole slot."""
-        types, count = np.asarray(task_type), len(self._prices.costs)
-        if types.dtype.kind not in "iu" or types.min() < NONE or types.max() >= count:
-            raise ValueError(f"a fake's type must be an integer, -1 to {count - 1}")
-        return self._prices.fake(as_grid(types, self.shape, np.int16), self.gain)
+        energy = self._prices.fake(self._fake_types(task_type), self.gain)
+        return self._affordable(energy, self._prices.slot)
+
+    def fake_airtime(self, task_type: ArrayLike, duration: ArrayLike) -> Floats:
+        """The `fake_duration` that has a fake answered within a duration, at the mean gain.
+
+        It is infinite where p_max would not carry the fake.
+        """
+        prices, gain = self._prices, self.mean_gain
+        work = prices.of_types(self._fake_types(task_type))
+        lead = work.of("prepare_cycles") / prices.hardware["max_frequency"][prices.classes]
+        seconds = np.asarray(duration) - prices.set_aside(work, gain) - lead
+        return np.where(np.isfinite(prices.offload(work, duration, gain)), seconds, np.inf)
+
+    def best_local(
+        self,
+        energy_weight: ArrayLike,
+        time_weight: ArrayLike,
+        *,
+        min_energy: ArrayLike = 0,
+        max_energy: ArrayLike = math.inf,
+    ) -> Timing:
+        """The duration d that minimises energy_weight·E(d) + time_weight·d, with E in bounds."""
+        return self._best_timing(0.0, energy_weight, time_weight, min_energy, max_energy)
+
+    def best_offload(
+        self,
+        energy_weight: ArrayLike,
+        time_weight: ArrayLike,
+        *,
+        min_energy: ArrayLike = 0,
+        max_energy: ArrayLike = math.inf,
+    ) -> Timing:
+        """The same for an offload. In both, a weight on energy below 0 counts as 0."""
+        return self._best_timing(1.0, energy_weight, time_weight, min_energy, max_energy)
+
+    def best_split(self) -> Split:
+        """The share to upload that takes the least energy by the deadline."""
+        more = self._run.context.divisible[self.type], *self._links
+        best = self._prices.apply(best_shares, self._work, self.deadline, self.gain, more=more)
+        return Split(best[0], self._affordable(best[1], self.deadline))
 
     @property
     def previous(self) -> Outcomes | None:
@@ -181,6 +252,11 @@ class Window:
         """The level in joules, which is infinite without a battery."""
         return self._now("battery").battery()[0][None]
 
+    @property
+    def budget(self) -> Floats:
+        """The joules of it that work can take in this slot."""
+        return self._now("budget").battery()[1][None]
+
     def record(self, name: str, value: ArrayLike) -> None:
         """Add one value, or one for each slot, to a time series of the policy's own."""
         self._run.record(name, self.start, as_grid(value, self.shape[:1], np.float64))
@@ -194,9 +270,45 @@ class Window:
         costs, index = self._block.tasks.work
         return Work(costs, index[self._rows])
 
+    @property
+    def _waits(self) -> Flags:
+        return self.deadline > self._prices.slot * ROUNDING
+
+    @property
+    def _links(self) -> tuple[Floats, Floats]:
+        return read_only(self._prices.mean_gain), self._prices.fading.table
+
+    def _in_each_slot(self, by_device: Records) -> Records:
+        if self.shape[0] == 1:  # several times quicker
+            return read_only(by_device[None])
+        return np.broadcast_to(by_device, self.shape)
+
+    def _fake_types(self, task_type: ArrayLike) -> Integers:
+        types, count = np.asarray(task_type), len(self._prices.costs)
+        if types.dtype.kind not in "iu" or types.min() < NONE or types.max() >= count:
+            raise ValueError(f"a fake's type must be an integer, -1 to {count - 1}")
+        return as_grid(types, self.shape, np.int16)
+
+    def _best_timing(self, share: float, *terms: ArrayLike) -> Timing:
+        # One array, since a call that is made in each slot pays for every argument.
+        given = self.deadline, self.gain, *terms, *self._supply()
+        cells = np.empty((len(given), *self.shape))
+        for position, values in enumerate(given):
+            cells[position] = values
+        best = self._prices.apply(best_durations, self._work, more=(cells, *self._links, share))
+        return Timing(best[0], best[1])
+
     def _in_time(self, energy: Floats, duration: ArrayLike) -> Floats:
         duration = np.asarray(duration)
-        return np.where((duration > 0) & (duration <= self.deadline * ROUNDING), energy, np.inf)
+        in_time = (duration > 0) & (duration <= self.deadline * ROUNDING)
+        return self._affordable(np.where(in_time, energy, np.inf), duration)
+
+    def _supply(self) -> tuple[ArrayLike, ArrayLike]:
+        """The levels and the budgets that prices respect."""
+        return math.inf, math.inf
+
+    def _affordable(self, energy: Floats, duration: ArrayLike) -> Floats:
+        return energy
 
     def _now(self, name: str) -> Present:
         if not self._one_slot:

@@ -14,6 +14,8 @@ from mecsim.model.plugins import Policy
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.window import Window
+from mecsim.policies.pcosa_fakes import Fakes
+from mecsim.policies.simple import have_batteries
 
 
 @dataclass(kw_only=True)
@@ -50,7 +52,10 @@ class GroupedPolicy(Policy):
 
 @dataclass(kw_only=True)
 class Pcosa(GroupedPolicy):
-    """PCOSA-II: keeps each protected type within a quota of the uploads, and pads with fakes."""
+    """PCOSA-II: keeps each protected type within a quota of the uploads, and pads with fakes.
+
+    An upload counts once it is queued, or else those that wait would overshoot the quota.
+    """
 
     strict: bool = False  # drop an urgent task that is over quota, rather than offload it
 
@@ -62,12 +67,15 @@ class Pcosa(GroupedPolicy):
         self._ceiling = np.where(self.protected, self.target + context.privacy.tolerance, np.inf)
         self._uploads = np.zeros(context.device_count)
         self._uploads_by_type = np.zeros(self.target.shape)
-        self._least_fake_gain = context.least_fake_gain
+        self._fakes = Fakes(context)
+        self._on_batteries = have_batteries(context)
+        self.windowed &= not self._on_batteries
 
     def changed(self, context: Context) -> None:
-        self._least_fake_gain = context.least_fake_gain
+        self._fakes = Fakes(context)
 
     def decide(self, window: Window) -> Decision:
+        self._fakes.follow(window)
         action, fake = _apply_quotas(
             window.type,
             window.gain,
@@ -75,13 +83,21 @@ class Pcosa(GroupedPolicy):
             window.offload_energy,
             self.target,
             self._ceiling,
-            self._least_fake_gain,
+            self._fakes.least_gain,
             self.strict,
             self._sends_fakes,
             self._uploads,
             self._uploads_by_type,
         )
-        return Decision(action=action, fake=fake if self._sends_fakes else None)
+        if not self._sends_fakes:
+            return Decision(action=action)
+        if self._on_batteries:
+            # A fake that is never sent must not count towards the quotas.
+            unsent = np.flatnonzero(self._fakes.unaffordable(window, action, fake))
+            self._uploads[unsent] -= 1
+            self._uploads_by_type[unsent, fake[0, unsent]] -= 1
+            fake[0, unsent] = NONE
+        return Decision(action=action, fake=fake, fake_duration=self._fakes.airtime(fake))
 
 
 @dataclass(kw_only=True)

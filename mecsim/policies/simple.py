@@ -1,10 +1,16 @@
 """Policies that give no thought to privacy."""
 
+from dataclasses import dataclass, field
+from typing import Literal
+
 import numpy as np
 
+from mecsim.errors import InputError
 from mecsim.inputs.units import SMALLEST
 from mecsim.model.arrays import Floats, Integers, compiled
 from mecsim.model.context import Context
+from mecsim.model.outline import Outline
+from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins import Policy
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.window import Window
@@ -19,6 +25,19 @@ def lower_of(local: Floats, offload: Floats) -> Integers:
             stay = LOCAL if local[row, device] < np.inf else DROP
             action[row, device] = OFFLOAD if offload[row, device] < local[row, device] else stay
     return action
+
+
+def have_batteries(context: Context) -> bool:
+    """If so, only a window of one slot has prices that respect the level."""
+    return bool(np.isfinite(context.battery_capacity).any())
+
+
+def require_one_slot_tasks(outline: Outline, policy: str) -> None:
+    if outline.tasks_wait:
+        raise InputError(
+            f"{policy} plans one slot at a time, so no deadline may be longer than a slot. "
+            "Shorten tasks.deadline or lengthen slot"
+        )
 
 
 def _if_possible(energy: Floats, value: Floats) -> Floats:
@@ -59,6 +78,7 @@ class Random(Policy):
 
     def setup(self, context: Context) -> None:
         self.rng = context.rng
+        self.windowed &= not have_batteries(context)
 
     def decide(self, window: Window) -> Decision:
         toss = self.rng.random(window.shape)
@@ -66,13 +86,34 @@ class Random(Policy):
         return Decision(action=lower_of(local, _if_possible(window.offload_energy, 1 - toss)))
 
 
+@dataclass
 class Fastest(Policy):
-    """Finishes soonest, at full frequency or power."""
+    """Finishes soonest, at full frequency or power, or as near as the battery allows."""
+
+    only: Literal["local", "offload"] | None = None
+    _settings: tuple[Floats | None, Floats | None] = field(default=(None, None), init=False)
 
     windowed = True
 
+    def setup(self, context: Context) -> None:
+        self.windowed &= not have_batteries(context)
+        self.steers_drain = context.tasks_wait
+        if context.tasks_wait:  # the pace alone would ease off in a good slot
+            flat_out = np.where(np.isfinite(context.battery_capacity), np.nan, 1)
+            self._settings = flat_out * context.max_frequency, flat_out * context.max_power
+
     def decide(self, window: Window) -> Decision:
-        local = _if_possible(window.local_energy, window.shortest_local)
-        offload = _if_possible(window.offload_energy, window.shortest_offload)
-        duration = np.clip(np.minimum(local, offload), SMALLEST, window.deadline)
-        return Decision(action=lower_of(local, offload), duration=duration)
+        local = offload = np.full(window.shape, np.inf)
+        # An estimate may overrun the deadline of a task that is still worth trying.
+        latest = window.deadline * ROUNDING
+        if self.only != "offload":
+            local = _if_possible(window.local_energy, np.minimum(window.shortest_local, latest))
+        if self.only != "local":
+            shortest = np.minimum(window.shortest_offload, latest)
+            offload = _if_possible(window.offload_energy, shortest)
+        return Decision(
+            action=lower_of(local, offload),
+            duration=np.clip(np.minimum(local, offload), SMALLEST, window.deadline),
+            frequency=self._settings[0],
+            power=self._settings[1],
+        )

@@ -18,6 +18,7 @@ import numpy as np
 from mecsim.model.arrays import Floats, Integers, as_grid, compiled, inlined, read_only
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
+from mecsim.model.searches import efficient_rate
 
 _LN2 = math.log(2)
 _HORIZON = 512  # a longer wait is planned as this one, at the same mean rate
@@ -79,17 +80,6 @@ def _plan(
 
 
 @inlined
-def _thrifty_rate(circuit: float, gain: float, fastest: float) -> float:
-    """The rate of least energy for each bit: any slower, and the circuit burns the saving."""
-    if not circuit:
-        return 0.0
-    rate = min(math.sqrt(2 * circuit * gain), 1 + math.log1p(circuit * gain))
-    for _ in range(6):  # Newton's method, from above
-        rate -= (rate + math.expm1(-rate) - circuit * gain * math.exp(-rate)) / rate
-    return min(rate, fastest)
-
-
-@inlined
 def _poured(level: float, log_gain: float, slowest: float, fastest: float) -> float:
     rate = level + log_gain
     return min(rate, fastest) if rate > slowest else 0.0
@@ -105,7 +95,7 @@ def _levels(
         expected = risk.copy() if later == 0 else np.zeros(len(grid))
         for cell, gain in enumerate(gains):
             log_gain, fastest = math.log(gain), math.log1p(snr * gain)
-            slowest = _thrifty_rate(circuit, gain, fastest)
+            slowest = min(efficient_rate(circuit * gain), fastest)
             above, low, high = -1, 0.0, 0.0
             for position, rate in enumerate(grid):
                 load = rate * (later + 1)
@@ -187,7 +177,7 @@ def _rates(
             continue
         bandwidth, snr, circuit = radios[sender, 0], radios[sender, 1], radios[sender, 2]
         grid, plan, fastest = grids[kinds[sender]], levels[kinds[sender]], math.log1p(snr * gain)
-        load, rate, slowest = 0.0, 0.0, _thrifty_rate(circuit * snr, gain, fastest)
+        load, rate, slowest = 0.0, 0.0, min(efficient_rate(circuit * snr * gain), fastest)
         for place in range(bits.shape[1]):
             slots = time_left[sender, place] / slot
             if bits[sender, place] and slots > 0:

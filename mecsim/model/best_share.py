@@ -1,0 +1,80 @@
+"""The share of a task to upload, for the least energy by its deadline."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from mecsim.model import physics
+from mecsim.model.arrays import Flags, Floats, Integers, Records, compiled, inlined, subroutine
+from mecsim.model.searches import GOLDEN, Task, energy_of
+
+_IMPOSSIBLE = 1e200
+
+
+@compiled
+def best_shares(
+    hardware: Records,
+    classes: Integers,
+    costs: Records,
+    index: Integers,
+    deadline: Floats,
+    gain: Floats,
+    divisible: Flags,
+    mean_gain: Floats,
+    law: Floats,
+) -> Floats:
+    """Shares and energies. The energy is infinite where no share will do."""
+    best = np.zeros((2, *index.shape))
+    best[1] = math.inf
+    for row in range(index.shape[0]):
+        for column in range(index.shape[1]):
+            if index[row, column] >= 0:
+                device, cost = hardware[classes[column]], costs[index[row, column]]
+                task = Task(device, cost, gain[row, column], mean_gain[column], law)
+                share, energy = _best_share(task, deadline[row, column], divisible[row, column])
+                best[0, row, column], best[1, row, column] = share, energy
+    return best
+
+
+@inlined
+def _best_share(task: Any, seconds: float, divisible: bool) -> tuple[float, float]:
+    device, cycles = task.device, task.cost.local_cycles
+    local, offload = energy_of(task, 0.0, seconds), energy_of(task, 1.0, seconds)
+    best, least = (1.0, offload) if offload < local else (0.0, local)
+    # The energy is convex for as long as the rest runs at one DVFS level.
+    high = 1.0 if divisible and 0 < cycles < math.inf else 0.0
+    for level in range(max(device.level_count, 1)):
+        frequency = device.levels[level] if device.level_count else device.max_frequency
+        low = max(1 - frequency * seconds / cycles, 0.0)
+        if low < high:
+            share, energy = _least_between(task, seconds, low, high)
+            best, least = (share, energy) if energy < least else (best, least)
+            high = low
+    return best, least
+
+
+@subroutine
+def _least_between(task: Any, seconds: float, low: float, high: float) -> tuple[float, float]:
+    """Golden-section search, from the smallest share, which is the likeliest to be carried."""
+    best, least = low, _sloped_energy(task, seconds, low) if low else math.inf
+    while high - low > 1e-6:
+        far = high if high - best > best - low else low
+        tried = best + GOLDEN * (far - best)
+        energy = _sloped_energy(task, seconds, tried)
+        if energy < least:
+            least, best, tried = energy, tried, best
+        low, high = (tried, high) if tried < best else (low, tried)
+    return best, least if least < _IMPOSSIBLE else math.inf
+
+
+@subroutine
+def _sloped_energy(task: Any, seconds: float, share: float) -> float:
+    """Where a share is impossible, a huge value that falls towards those that are not."""
+    energy = energy_of(task, share, seconds)
+    if energy < math.inf:
+        return energy
+    uploading = physics.offload_energy(
+        task.device, task.cost, share, seconds, task.gain, task.mean, 1.0, task.law
+    )
+    return _IMPOSSIBLE * (2 - share if uploading < math.inf else 2 + share)

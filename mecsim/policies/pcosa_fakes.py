@@ -1,0 +1,52 @@
+"""When PCOSA can send a fake, and how long it gives one."""
+
+import numpy as np
+
+from mecsim.model.arrays import Flags, Floats, Integers
+from mecsim.model.context import Context
+from mecsim.model.physics import ROUNDING
+from mecsim.model.prices import NONE
+from mecsim.model.records import LOCAL
+from mecsim.model.window import Window
+
+
+class Fakes:
+    """A fake has the whole slot or, if tasks of its type can wait, their longest deadline.
+
+    A long one meets many gains, so it is possible if it would be at the mean.
+    """
+
+    def __init__(self, context: Context) -> None:
+        self.least_gain = context.least_fake_gain.copy()  # devices × types
+        self._slot = context.slot * ROUNDING
+        self._longest = np.array([deadlines[-1] for deadlines in context.deadlines])
+        self._long_types = np.flatnonzero(self._longest > self._slot)
+        self._airtime = np.full(self.least_gain.shape, np.nan)
+        self._devices = np.arange(context.device_count)
+        self._planned_for = np.empty(0)
+
+    def follow(self, window: Window) -> None:
+        """Plan the long fakes again if the devices have moved."""
+        if not len(self._long_types):
+            return
+        link = np.array([window.mean_gain[0], window.bandwidth[0]])
+        if not np.array_equal(link, self._planned_for):
+            self._planned_for = link
+            for task_type in self._long_types:
+                seconds = window.fake_airtime(task_type, self._longest[task_type])[0]
+                self._airtime[:, task_type] = seconds
+                self.least_gain[:, task_type] = np.where(seconds < np.inf, 0, np.inf)
+
+    def airtime(self, fake: Integers) -> Floats | None:
+        if not len(self._long_types):
+            return None
+        return np.where(fake == NONE, np.nan, self._airtime[self._devices, fake])
+
+    def unaffordable(self, window: Window, action: Integers, fake: Integers) -> Flags:
+        """The fakes that the battery cannot start on, after a task that must end in this slot."""
+        urgent = (action == LOCAL) & (window.deadline <= self._slot)
+        reserved = np.where(urgent, window.local_energy, 0)
+        is_long = self._longest[fake] > self._slot
+        energy = reserved + np.where(is_long, 0, window.price_fake(fake))
+        budget = window.budget
+        return np.asarray((fake != NONE) & ((energy > budget * ROUNDING) | (budget == 0)))
