@@ -8,11 +8,11 @@ from concurrent.futures import ProcessPoolExecutor
 import mecsim
 
 ROUTINGS = ["attached", "random", "two_choices", "least_work"]
-CORES_FOR_A_DEVICE = 0.1  # a load of about 0.8
+CORES_FOR_A_DEVICE = 1 / 8  # a load of about 0.75, and whole cores in every case
 
 
 def scenario(devices, nodes, routing):
-    """Every device is about 40 m from a node, and four tasks in five are uploaded."""
+    """Every device is about 40 m from a node, and nearly every task is uploaded."""
     common = {"slots": 1000, "replications": 1, "policies": ["greedy"], "metrics": []}
     cores = max(round(devices * CORES_FOR_A_DEVICE / (nodes or 1)), 1)
     common["edge"] = {"cores": cores, "queue_margin": "0.1 ms"}

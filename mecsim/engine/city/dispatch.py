@@ -15,7 +15,6 @@ ATTACHED, CLOUD, RANDOM, TWO_CHOICES, LEAST_WORK, ASKED = range(6)
 # What is known of a node besides its queue. The tallies are of the measured real jobs.
 DESTINATION = np.dtype(
     [
-        ("latency", "f8"),
         ("coming", "i8"),  # the jobs that are on their way to it
         ("coming_cycles", "f8"),
         *((name, "i8") for name in ("heard", "jobs", "forwarded")),
@@ -41,8 +40,10 @@ class Dispatch(NamedTuple):
     control: Records  # of one row
     nodes: Records
     working: Integers
+    delays: Integers  # room for `least_work` to work in
     clears: Floats  # by node: when it would run out of work, with all its cores busy
     per_cycle: Floats  # by node: the time to serve one
+    latency: Floats  # by node
     by_device: Floats  # the forwarded tasks
     by_type: Floats
 
@@ -104,7 +105,7 @@ def _jobs_at(state: Stations, dispatch: Dispatch, node: int, now: float) -> int:
     return int(stations.jobs_at(state, node, now) + dispatch.nodes[node].coming)
 
 
-@subroutine
+@inlined
 def _choose(state: Stations, dispatch: Dispatch, job: Any, one: float, other: float) -> int:
     rule, working, count = dispatch.control[0].rule, dispatch.working, len(dispatch.working)
     place = int(one * count)
@@ -122,20 +123,32 @@ def _choose(state: Stations, dispatch: Dispatch, job: Any, one: float, other: fl
 @inlined
 def _least_busy(dispatch: Dispatch, job: Any, first: int) -> int:
     control, clears, per_cycle = dispatch.control[0], dispatch.clears, dispatch.per_cycle
-    best, now, cycles = int(job.attached), job.arrival, job.cycles
-    least = max(clears[best] - now, 0.0) + cycles * per_cycle[best]
+    attached, now, cycles, latency = int(job.attached), job.arrival, job.cycles, dispatch.latency
     crossing = (job.bits + job.answer_bits) * control.slots_per_bit
-    unbeatable = cycles * control.fastest + (2 * control.nearest + crossing)
-    node = first
-    for _ in range(len(clears)):
-        if least <= unbeatable:
-            break
-        trip = 2 * dispatch.nodes[node].latency + crossing
-        delay = max(clears[node] - now, 0.0) + cycles * per_cycle[node] + trip
-        if delay < least:
-            best, least = node, delay
-        node = node + 1 if node + 1 < len(clears) else 0
-    return best
+    own = max(clears[attached] - now, 0.0) + cycles * per_cycle[attached]
+    if own <= cycles * control.fastest + (2 * control.nearest + crossing):
+        return attached
+    # The bits of times are in the order of the times, and the least of integers is found side by
+    # side, which that of floats is not.
+    delays, lowest = dispatch.delays, _bits(own)
+    for node in range(len(clears)):
+        trip = 2 * latency[node] + crossing
+        delays[node] = _bits(max(clears[node] - now, 0.0) + cycles * per_cycle[node] + trip)
+        lowest = min(lowest, delays[node])
+    if lowest == _bits(own):
+        return attached
+    for node in range(first, len(clears)):
+        if delays[np.uint32(node)] == lowest:
+            return node
+    node = 0
+    while delays[np.uint32(node)] != lowest:
+        node += 1
+    return node
+
+
+@inlined
+def _bits(time: float) -> int:
+    return int(np.float64(time).view(np.int64))
 
 
 @inlined
@@ -153,8 +166,8 @@ def _send(state: Stations, dispatch: Dispatch, job: Any, node: int, following: f
         share = job.cycles / station.rate / station.cores if station.cores else 0.0
         dispatch.clears[node] = max(dispatch.clears[node], job.arrival) + share
     if away:
-        there = target.latency + job.bits * control.slots_per_bit
-        both_ways = there + target.latency + job.answer_bits * control.slots_per_bit
+        there = dispatch.latency[node] + job.bits * control.slots_per_bit
+        both_ways = there + dispatch.latency[node] + job.answer_bits * control.slots_per_bit
         job.arrival, job.allowance = job.arrival + there, job.allowance - both_ways
         job.elsewhere += both_ways * state.common[0].slot
     if not there:

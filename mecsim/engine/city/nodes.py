@@ -49,9 +49,17 @@ class RoutedNodes(QueuedNode):
             if self._rule >= dispatch.TWO_CHOICES
             else math.inf
         )
-        sizes = count, count, world.device_count, len(world.types)
-        nodes = np.zeros(count, DESTINATION)
-        self._dispatch = Dispatch(control, nodes, world.network.working, *map(np.zeros, sizes))
+        self._dispatch = Dispatch(
+            control=control,
+            nodes=np.zeros(count, DESTINATION),
+            working=world.network.working,
+            delays=np.zeros(count, np.int64),
+            clears=np.zeros(count),
+            per_cycle=np.zeros(count),
+            latency=np.zeros(count),
+            by_device=np.zeros(world.device_count),
+            by_type=np.zeros(len(world.types)),
+        )
         # Answers that a handover may yet overtake, with their departures.
         self._stations.common["notes_departures"] = world.scenario.devices.mobility is not None
         self._unsent = NO_COMPLETIONS, np.empty(0, DEPARTURE)
@@ -90,10 +98,10 @@ class RoutedNodes(QueuedNode):
         nodes["rate"] = network.frequency * self._slot
         self._set_discipline(edge)
         self._dispatch = state = self._dispatch._replace(working=network.working)
-        state.nodes["latency"], state.per_cycle[:] = network.latency / self._slot, 1 / nodes["rate"]
+        state.latency[:], state.per_cycle[:] = network.latency / self._slot, 1 / nodes["rate"]
         state.control["slots_per_bit"] = 1 / (network.rate * self._slot)
         state.control["fastest"] = state.per_cycle.min()
-        state.control["nearest"] = state.nodes["latency"].min()
+        state.control["nearest"] = state.latency.min()
         dispatch.reckon_work(self._stations, state)
 
     def _ordered(self, jobs: Records, arrivals: Floats) -> Integers:
@@ -179,7 +187,7 @@ def _follow(
                 kept_count += 1
                 continue
             if node != END and attached[answer.task % len(attached)] != node:
-                hop = state.nodes[node].latency + departure.bits * state.control[0].slots_per_bit
+                hop = state.latency[node] + departure.bits * state.control[0].slots_per_bit
                 answer.latency += hop * common.slot
                 answer.late = hop > departure.spare + (ROUNDING - 1)
                 stations.nodes[node].in_time -= answer.late & (answer.task >= common.first_task)
