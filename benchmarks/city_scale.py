@@ -13,7 +13,7 @@ CORES_FOR_A_DEVICE = 1 / 8  # a load of about 0.75, and whole cores in every cas
 
 def scenario(devices, nodes, routing):
     """Every device is about 40 m from a node, and nearly every task is uploaded."""
-    common = {"slots": 1000, "replications": 1, "policies": ["greedy"], "metrics": []}
+    common = {"slots": 500, "replications": 1, "policies": ["greedy"], "metrics": []}
     cores = max(round(devices * CORES_FOR_A_DEVICE / (nodes or 1)), 1)
     common["edge"] = {"cores": cores, "queue_margin": "0.1 ms"}
     common["tasks"] = {"deadline": {"min": "0.5 ms", "max": "1 ms"}}

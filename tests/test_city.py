@@ -14,6 +14,7 @@ from scipy import stats
 import mecsim
 from mecsim import Action, Decision
 from mecsim.engine.city.mobilities import Speeds, Waypoint
+from mecsim.experiment.plugins import POLICY
 from mecsim.report.city_map import city_map
 from mecsim.report.style import styled
 
@@ -323,3 +324,30 @@ def test_the_map():
         assert not faults(city_map(results))
     with pytest.raises(mecsim.InputError, match="needs a city"):
         mecsim.plot.map(run({"slots": 5}, QUIET), Figure().subplots())
+
+
+_TESTED_WITH_THE_DEFENCES = {"cover", "unison", "metronome"}
+
+
+@pytest.mark.parametrize("policy", sorted(POLICY.built_in.keys() - _TESTED_WITH_THE_DEFENCES))
+def test_policies_run_in_a_moving_city_whatever_the_window(policy):
+    settings = {
+        "slots": 60,
+        "area": {"width": 150, "height": 150},
+        "nodes": {"grid": [2, 1], 1: {"frequency": "20 GHz"}},
+        "edge.queue_margin": "0.05 ms",
+        "handover": {"step": "5 ms", "interruption": "2 ms"},
+        "devices": {"count": 16, "mobility": {"use": "waypoint", "speed": 2000}},
+        "privacy.k": 3,
+        "channel.sharing": "active" if policy == "joint" else "equal",
+        "channel.bandwidth": "8 MHz",
+        "tasks.latency_weight": "1 mW",
+    }
+    if policy == "lodco":
+        settings["devices"] |= {"battery": {"capacity": "18 mJ"}, "harvest": {"power": "12 mW"}}
+    whole, stepped = (record(policy, settings | {"window": n}, QUIET) for n in (None, 1))
+    assert (whole.gain == 0).any()
+    np.testing.assert_array_equal(whole.outcome, stepped.outcome)
+    np.testing.assert_allclose(
+        whole.energy + whole.fake_energy, stepped.energy + stepped.fake_energy
+    )
