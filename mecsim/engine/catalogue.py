@@ -14,6 +14,9 @@ from mecsim.model.physics import COST
 from mecsim.model.prices import NONE, Work
 from mecsim.model.workload import CostRecord
 
+_SIZE_QUANTILES = np.arange(1, 101) / 100
+_LAST_QUANTILE = 1 - 1e-4  # of a law with no largest size
+
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
@@ -50,6 +53,11 @@ class Catalogue:
         for row, values in zip(grid, self.deadlines, strict=True):
             row[:], row[: len(values)] = values[-1], values
         return grid
+
+    @cached_property
+    def sizes(self) -> tuple[Floats, ...]:
+        """The upper bounds of each type's equally likely ranges of size, rising."""
+        return tuple(read_only(self._sizes(n, task)) for n, task in enumerate(self.types.values()))
 
     @cached_property
     def longest_deadline(self) -> float:
@@ -119,6 +127,14 @@ class Catalogue:
             edge_cycles=cycles if task.edge_cycles is None else task.edge_cycles,
             download_bits=task.download_size,
         )
+
+    def _sizes(self, position: int, task: TaskType) -> Floats:
+        if isinstance(task, PlainType):
+            if self.log and (logged := self.log.sizes(position, _SIZE_QUANTILES)) is not None:
+                return logged
+            if isinstance(law := self._laws(task)[0], Law):
+                return law.at_quantile(_SIZE_QUANTILES.clip(0, 1 if law.max else _LAST_QUANTILE))
+        return np.array([self.costs[position].upload_bits], float)
 
     def _deadlines(self, position: int, name: str, task: TaskType) -> Floats:
         if self.log and (logged := self.log.deadlines(position)) is not None:

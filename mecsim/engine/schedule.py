@@ -47,6 +47,12 @@ class Schedule:
         own = self.type == task_type
         return float(self.size[own].mean()) if self.size is not None and own.any() else None
 
+    def sizes(self, task_type: int, quantiles: Floats) -> Floats | None:
+        if self.size is None or not (own := self.type == task_type).any():
+            return None
+        sizes = np.quantile(self.size[own], quantiles, method="inverted_cdf")
+        return np.asarray(sizes if sizes[0] < sizes[-1] else sizes[:1])
+
     def deadlines(self, task_type: int) -> Floats | None:
         """Some equally likely deadlines of a type, with its shortest and its longest."""
         if self.deadline is None or not (own := self.type == task_type).any():

@@ -223,6 +223,7 @@ class World:
             type_names=tuple(self.types),
             costs=self.catalogue.costs,
             deadlines=self.catalogue.deadlines,
+            sizes=self.catalogue.sizes,
             repeat_probability=scenario.tasks.repeat_probability,
             latency_weight=scenario.tasks.latency_weight,
             divisible=self.catalogue.divisible,

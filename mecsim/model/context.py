@@ -30,6 +30,7 @@ class Context:
     type_names: tuple[str, ...]
     costs: tuple[CostRecord, ...]  # by type
     deadlines: tuple[Floats, ...]  # by type: its equally likely deadlines
+    sizes: tuple[Floats, ...]  # by type: the upper bounds of equally likely ranges of its bits
     repeat_probability: float
     latency_weight: float  # the cost of a second
     divisible: Flags  # by type
@@ -98,6 +99,16 @@ class Context:
     def noise_power(self) -> Floats:
         """N₀·W, by device."""
         return self._hardware("noise")
+
+    @cached_property
+    def queue_margin(self) -> Floats:
+        """The time that each device sets aside for waiting at a node and for the backhaul."""
+        return self._hardware("queue_margin")
+
+    @cached_property
+    def seconds_per_edge_cycle(self) -> Floats:
+        """The speed of service that each device counts on."""
+        return self._hardware("seconds_per_edge_cycle")
 
     @cached_property
     def drop_cost(self) -> Floats:
