@@ -1,4 +1,4 @@
-# Five policies, with the parameters of Zhao et al. (2021). Every key is in docs/keys.md.
+# Six policies, with the parameters of Zhao et al. (2021). Every key is in docs/keys.md.
 name: k5                      # results go to results/k5
 seed: 1                       # the root of every random draw
 slot: 1 ms                    # a device gets at most one task in a slot
@@ -32,4 +32,4 @@ privacy:
   tolerance: 0.01             # θ: how far PCOSA lets a share exceed its group's
   protect_above: 0.05         # θ_p: PCOSA protects a type from this share up
 
-policies: [local, greedy, baseline, pcosa, cover]  # all meet the same tasks and channels
+policies: [local, greedy, baseline, pcosa, cover, unison]  # all meet the same tasks and channels

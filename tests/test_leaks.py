@@ -11,7 +11,7 @@ import mecsim
 from mecsim import Action, Decision
 from mecsim.metrics import Frequency, Places, Timing
 from mecsim.model.plugins import InformedObserver
-from mecsim.model.records import Air, Knowledge, Signal, Uploads
+from mecsim.model.records import Air, Knowledge, Uploads
 
 DEVICES = 12
 OF_TYPES = ["frequency", "linking", "sequence"]
@@ -80,7 +80,7 @@ def watch(observer, types, first, nodes=0, step=7):
     observer.setup(Knowledge(device_count=devices, type_count=devices, slots=slots, **known))
     for start in range(0, slots, step):
         shown, starts = types[start : start + step].astype(np.int16), first[start : start + step]
-        air = Air(shown, lambda starts=starts: Signal(starts * 1.0, starts * 1.0, starts))
+        air = Air(shown, starts, lambda starts=starts: (starts * 1.0, starts * 1.0))
         observer.observe(Uploads(start, shown, air, np.broadcast_to(nodes, types.shape)[start]))
     (score,) = observer.result().values()
     return score

@@ -45,7 +45,9 @@ class Schedule:
 
     def mean_size(self, task_type: int) -> float | None:
         own = self.type == task_type
-        return float(self.size[own].mean()) if self.size is not None and own.any() else None
+        if self.size is None or not own.any():
+            return None
+        return float(np.sort(self.size[own]).mean())  # rounded alike, whoever owns the tasks
 
     def sizes(self, task_type: int, quantiles: Floats) -> Floats | None:
         if self.size is None or not (own := self.type == task_type).any():

@@ -57,9 +57,18 @@ class Timing(InformedObserver):
         self._open = np.vstack([self._open, np.column_stack(moments)])
 
     def observe(self, uploads: Uploads) -> None:
-        seen = uploads.start, uploads.type, uploads.first
-        history = self._before, self._latest, self._listed, self._counts
-        _follow(*seen, self._open, *history, self._starts, self._points)
+        _follow(
+            uploads.start,
+            uploads.type,
+            uploads.first,
+            self._open,
+            self._before,
+            self._latest,
+            self._listed,
+            self._counts,
+            self._starts,
+            self._points,
+        )
         known = Moments(*self._open.T)
         self._open = self._open[known.slot + known.patience > uploads.start + len(uploads.type)]
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from mecsim.grouping import Method, group, quick_steps
+from mecsim.grouping import Method
 from mecsim.inputs.units import Count, Whole
 from mecsim.model.arrays import Floats, Integers, compiled
 from mecsim.model.context import Context
@@ -15,8 +15,12 @@ from mecsim.model.plugins import Policy
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.window import Window
-from mecsim.policies.cover_plan import make_plan, require_small_plan, shown_part
+from mecsim.policies.cover_padding import PaddedSymbols
+from mecsim.policies.cover_plan import ABOVE_FLOOR, make_plan, require_small_plan, shown_part
+from mecsim.policies.cover_symbols import Types
+from mecsim.policies.groups import group_in_cells, warn_of_gaps
 from mecsim.policies.simple import lower_of
+from mecsim.policies.weakest import Members
 
 _TOLERABLE_EXTRA_DROPS = 0.02  # of all tasks
 _TOLERABLE_FAKES = 1.0  # for each task
@@ -24,18 +28,30 @@ _TOLERABLE_FAKES = 1.0  # for each task
 
 @dataclass(kw_only=True)
 class Cover(Policy):
-    """In every slot, each member shows type m with its group's chance q_m·(1 − α_m)."""
+    """In every slot, each member shows symbol m with its group's chance q_m·(1 − α_m)."""
 
     grouping: Method = "anneal"
     steps: Whole | None = None
     # Plan from a sample of this many tasks for each device, not from its true profile.
     estimate_from: Annotated[Count, Field(le=10**12)] | None = None
+    hide_length: bool = False  # a symbol is a type with a length and a size, and not a type alone
 
     windowed = True
 
     def check_scenario(self, outline: Outline) -> None:
         require_small_plan(outline)
         outline.require_groups()
+        warn_of_gaps(outline, "cover")
+        if outline.privacy.k > 1 and outline.scenario.tasks.replay:
+            outline.warn(
+                "cover: a replayed log is not a series of independent draws, so the order of "
+                "uploads can give devices away. Use unison or metronome."
+            )
+        if outline.privacy.k > 1 and outline.tasks_wait and not self.hide_length:
+            outline.warn(
+                "cover: a task that waits stays on the air for longer than any fake, which gives "
+                "devices away. Set hide_length: true, or use unison or metronome."
+            )
 
     def setup(self, context: Context) -> None:
         self._profiles = context.profiles
@@ -44,15 +60,9 @@ class Cover(Policy):
             self._profiles = sample / self.estimate_from
             context.warn("profiles are estimated, so a long enough watch tells members apart.")
         unable = context.chance_below(context.least_fake_gain).mean(axis=1)
-        k = context.privacy.k
-        self.groups = group(
-            np.column_stack([self._rates(context), unable]),
-            k,
-            "l1",
-            context.rng,
-            method=self.grouping,
-            steps=quick_steps(len(unable), k) if self.steps is None else self.steps,
-        )
+        points = np.column_stack([self._rates(context), unable])
+        self.groups = group_in_cells(context, points, self.grouping, self.steps)
+        self._members = Members(self.groups)
         self._tally = np.zeros(3, np.int64)  # tasks, fakes, and drops that greedy would avoid
         self.changed(context)
 
@@ -67,10 +77,11 @@ class Cover(Policy):
                 "tasks repeat, but anonymity needs independent draws. The order of uploads can "
                 "give devices away."
             )
-        rates = self._rates(context)
-        self._plan = plan = make_plan(context, self.groups, rates)
-        counts = np.array([len(deadlines) for deadlines in context.deadlines])
-        self._shown_ranks = counts * shown_part(plan.shares, rates)
+        symbols = PaddedSymbols(context, self._members) if self.hide_length else Types(context)
+        self._symbols, rates = symbols, symbols.rates(self._rates(context))
+        self._plan = plan = make_plan(context, self.groups, rates, symbols)
+        self._link, self._silence = (context.mean_gain, context.bandwidth), plan.silence
+        self._shown_ranks = symbols.deadline_counts * shown_part(plan.shares, rates)
         spare = 1 - np.minimum(plan.shares, rates).sum(axis=1, keepdims=True)
         self._filler_law = np.maximum(plan.shares - rates, 0).cumsum(axis=1) / spare.clip(1e-12)
 
@@ -78,18 +89,24 @@ class Cover(Policy):
         local, offload = window.local_energy, window.offload_energy
         if self._context.privacy.k == 1:
             return Decision(action=lower_of(local, offload))
-        plan = self._plan
+        plan, symbols = self._plan, self._symbols
+        self._follow(window)
+        own, deadline_index = symbols.of_tasks(window)
         shown = _choose_shown(
-            window.type,
-            window.deadline_index,
+            own,
+            deadline_index,
             window.gain_quantile,
             plan.ranks,
             plan.ranking,
             self._shown_ranks,
             self._filler_law,
-            plan.silence,
+            self._silence,
             self._context.rng,
         )
+        if isinstance(symbols, PaddedSymbols):
+            return symbols.carry(window, own, shown, self._tally)
+        if self._context.node_count > 1:  # a handover may stop a device, or narrow its band
+            shown[np.isinf(window.price_fake(shown))] = NONE
         # A fake's price matters only if the task could also stay for less than its upload.
         contested = (local <= offload) & (offload < np.inf)
         fake_energy = window.price_fake(NONE + contested * (shown - NONE))  # np.where is slower
@@ -105,6 +122,13 @@ class Cover(Policy):
             )
         if fakes > _TOLERABLE_FAKES * tasks:
             self._context.warn("members differ so much that there were more fakes than tasks.")
+
+    def _follow(self, window: Window) -> None:
+        """As devices move, the plan stays, but α must keep above each group's floor."""
+        link = window.mean_gain[0], window.bandwidth[0]
+        if not all(map(np.array_equal, link, self._link)):
+            floors = self._members.most(self._symbols.floors(*link))[self._members.groups]
+            self._link, self._silence = link, np.maximum(self._plan.silence, floors * ABOVE_FLOOR)
 
     def _rates(self, context: Context) -> Floats:
         return context.arrival_probability[:, None] * self._profiles
@@ -122,7 +146,7 @@ def _choose_shown(
     silence: Floats,
     rng: np.random.Generator,
 ) -> Integers:
-    """The type that each device uploads. The gain is not looked at until that is chosen."""
+    """The symbol that each device uploads. The gain is not looked at until that is chosen."""
     shown = types.copy()
     devices, type_count = silence.shape
     doubtful, chances = np.empty(devices, np.uint32), np.empty(devices)

@@ -14,6 +14,7 @@ from mecsim.errors import InputError
 from mecsim.model.arrays import Floats, Integers
 from mecsim.model.context import Context
 from mecsim.model.outline import Outline
+from mecsim.policies.cover_symbols import Symbols, Types
 
 # Cells of the gain's quantile, finest in the tails, where uploads become possible or very dear.
 _LOGITS = 1.6 * np.sinh(np.linspace(-2.8, 2.5, 127))
@@ -21,33 +22,29 @@ _EDGES = np.concatenate([[0], 1 / (1 + np.exp(-_LOGITS)), [1]])
 # Devices within half a decibel share their expected costs, or more if the tables would not fit.
 _GAIN_BANDS_PER_DECADE = (20, 10, 5, 2, 1, 0)
 _SEGMENTS_AT_ONCE = 1_000_000
+ABOVE_FLOOR = 1 + 1e-12
 MAX_PLAN_ROWS = 200_000  # kinds of device × the deadlines of unlike types; a row takes 2.3 kB
 
 
 @dataclass(frozen=True)
 class CoverPlan:
-    """Arrays of devices × types, but for `ranks`."""
+    """Arrays of devices × symbols, but for `ranks`."""
 
     shares: Floats  # q
     silence: Floats  # α
     ranks: Integers  # of deadlines, from the one most worth showing; many rankings end to end
-    ranking: Integers  # where in `ranks` each device's ranking for each type starts
+    ranking: Integers  # where in `ranks` each device's ranking for each symbol starts
 
 
 class _Savings:
-    """What showing one type is expected to save, by kind of device and by candidate α."""
+    """What showing one symbol is expected to save, by kind of device and by candidate α."""
 
-    def __init__(self, context: Context, task_type: int, examples: Integers) -> None:
-        deadlines = context.deadlines[task_type]
-        by_deadline = np.empty((len(examples), len(_EDGES) - 1, len(deadlines)))
+    def __init__(self, context: Context, symbols: Symbols, symbol: int, examples: Integers) -> None:
+        by_deadline = np.empty((len(examples), len(_EDGES) - 1, symbols.deadline_counts[symbol]))
         self.filler = np.empty(by_deadline.shape[:2])  # the expected cost of showing with no task
         for kind, device in enumerate(examples):
             gains = context.gain_at(device, (_EDGES[:-1] + _EDGES[1:]) / 2)
-            local = context.price_local(device, task_type, deadlines)
-            staying = np.where(np.isfinite(local), local, context.drop_cost[device, task_type])
-            offload = context.price_offload(device, task_type, deadlines, gains).T
-            fake = context.price_offload(device, task_type, np.array([context.slot]), gains).T
-            saved = np.where(offload < local + fake, staying - offload, -fake)
+            saved, fake = symbols.prices(symbol, device, gains)
             by_deadline[kind] = _expected_above_each_edge(saved)
             self.filler[kind] = _expected_above_each_edge(fake)[:, 0]
         order = np.argsort(-by_deadline, axis=2, kind="stable")
@@ -122,26 +119,27 @@ def require_small_plan(outline: Outline) -> None:
         )
 
 
-def make_plan(context: Context, groups: Integers, rates: Floats) -> CoverPlan:
+def make_plan(
+    context: Context, groups: Integers, rates: Floats, symbols: Symbols | None = None
+) -> CoverPlan:
     """Plan every group for the context as it is now."""
-    alike = context.first_alike_type()
-    rows = sum(len(context.deadlines[first]) for first in set(alike))
-    kinds, examples = _device_kinds(context, MAX_PLAN_ROWS // rows)
-    tables = {first: _Savings(context, first, examples) for first in dict.fromkeys(alike)}
+    symbols = symbols or Types(context)
+    alike, counts = symbols.first_alike, symbols.deadline_counts
+    kinds, examples = _device_kinds(context, MAX_PLAN_ROWS // counts[list(set(alike))].sum())
+    tables = {first: _Savings(context, symbols, first, examples) for first in dict.fromkeys(alike)}
     savings = [tables[first] for first in alike]
-    floors = context.chance_below(context.least_fake_gain)
+    floors = symbols.floors(context.mean_gain, context.bandwidth)
     shares, silence = np.empty((2, *rates.shape))
     cells = np.empty(rates.shape, np.int64)
-    segments = sum(len(deadlines) + len(_EDGES) for deadlines in context.deadlines)
+    segments = int((counts + len(_EDGES)).sum())
     for members in _batches(groups, segments):
         floor = floors[members].max(axis=1)
         share, cell = _plan_groups(savings, kinds[members], rates[members], floor)
         shares[members], cells[members] = share[:, None], cell[:, None]
-        silence[members] = np.maximum(_EDGES[cell], floor * (1 + 1e-12))[:, None]
+        silence[members] = np.maximum(_EDGES[cell], floor * ABOVE_FLOOR)[:, None]
 
     starts = np.cumsum([0] + [table.ranks.size for table in tables.values()])
     start_of = dict(zip(tables, starts, strict=False))
-    counts = np.array([len(deadlines) for deadlines in context.deadlines])
     ranking = (kinds[:, None] * (len(_EDGES) - 1) + cells) * counts + [start_of[m] for m in alike]
     ranks = np.concatenate([table.ranks.ravel() for table in tables.values()])
     return CoverPlan(shares, silence, ranks, ranking)

@@ -1,0 +1,52 @@
+"""What the defences share: groups within a cell, and warnings where their proofs stop."""
+
+import numpy as np
+
+from mecsim.grouping import Method, group, quick_steps
+from mecsim.model.arrays import Floats, Integers
+from mecsim.model.context import Context
+from mecsim.model.outline import Outline
+
+_DECADE_OF_GAIN = 2  # as far apart as two profiles with no type in common
+
+
+def group_in_cells(context: Context, points: Floats, method: Method, steps: int | None) -> Integers:
+    """Group by L1 distance, never across nodes. A cell of fewer than k is one small group."""
+    k, by_node = context.privacy.k, np.argsort(context.node, kind="stable")
+    cells = np.split(by_node, np.flatnonzero(np.diff(context.node[by_node])) + 1)
+    groups, used = np.empty(len(points), np.int64), 0
+    for cell in cells:
+        effort = quick_steps(len(cell), k) if steps is None else steps
+        labels = group(
+            points[cell], min(k, len(cell)), "l1", context.rng, method=method, steps=effort
+        )
+        groups[cell], used = used + labels, used + labels.max() + 1
+    if any(len(cell) < k for cell in cells):
+        context.warn(
+            f"some cells hold fewer than k = {k} devices, which hide only among each other. "
+            "devices.csv gives each device's node and group."
+        )
+    return groups
+
+
+def radios_and_profiles(context: Context, profiles: Floats) -> Floats:
+    """Points for grouping. A group sends as its weakest radio can, so like should join like."""
+    strength = np.log10(context.max_power * context.mean_gain)
+    return np.column_stack([profiles, _DECADE_OF_GAIN * strength])
+
+
+def warn_of_gaps(outline: Outline, name: str) -> None:
+    """Warn of each part of the scenario that no defence hides."""
+    scenario = outline.scenario
+    gaps = {
+        "a member whose battery runs out falls silent and stands out": (
+            scenario.devices.have_batteries
+        ),
+        "members that move apart are heard by different nodes, so the observer places can name "
+        "them": scenario.devices.mobility,
+        "on a band that is shared with sharing: active, a weak member may send less than the "
+        "others and stand out": scenario.channel.sharing == "active",
+    }
+    for gap, applies in gaps.items():
+        if applies and outline.privacy.k > 1:
+            outline.warn(f"{name}: {gap}.")
