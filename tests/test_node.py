@@ -28,7 +28,7 @@ def waits(arrivals, service, cores, step, allowance=np.inf, priority=0, by_deadl
     parts = np.split(jobs, np.searchsorted(arrivals, horizons[:-1]))
     for horizon, part in zip(horizons, parts, strict=True):
         state = state.ready_for(len(part))
-        node._take_in_order(state, part, horizon)
+        node._take_in_order(state, part, horizon, bool(np.any(priority)))
         answers = state.answered()
         result[answers["task"]] = np.where(answers["late"], np.nan, answers["latency"])
     return result - service

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from mecsim.engine.stations import Stations
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
 from mecsim.inputs.sections import Edge
-from mecsim.model.arrays import Floats, Integers, Records, compiled, in_place
+from mecsim.model.arrays import Floats, Integers, Records, compiled, in_place, inlined
 
 
 class InstantNode(Stage):
@@ -23,13 +24,7 @@ class InstantNode(Stage):
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         """Take in the uploads that ended in some slots, and answer what can be by their end."""
-        if not len(jobs):
-            return NO_COMPLETIONS
-        real = ~jobs["fake"]
-        answers = np.zeros(np.count_nonzero(real), COMPLETION)
-        answers["task"], answers["latency"] = jobs["task"][real], jobs["elsewhere"][real]
-        answers["late"] = jobs["allowance"][real] < -1e-9
-        return answers
+        return _answered_at_once(jobs) if len(jobs) else NO_COMPLETIONS
 
     def drain(self, world: World) -> Records:
         """Answer what is left at the end of the run."""
@@ -57,20 +52,25 @@ class QueuedNode(InstantNode):
         self._series = series
         self._capacity = np.zeros(count)  # in core-slots
         self._cores, self._mean_rate = np.zeros(count), 0.0  # of the nodes that have a queue
+        self._has_priorities = False
         self._configured_for: World | None = None
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         self._configure_once(world)
         ties = self._ties.draw((len(slots), len(self._phases)))
-        cycles = _stamp(jobs, slots.start, self._phases, ties)
+        arrivals = np.empty(len(self._in_flight) + len(jobs))
+        arrivals[: len(self._in_flight)] = self._in_flight["arrival"]
+        own = arrivals[len(self._in_flight) :]
+        cycles, ranked = _stamp(jobs, slots.start, self._phases, ties, own)
+        self._has_priorities |= ranked
         if self._mean_rate and slots.start in world.measured_slots:
             self._capacity += self._cores * len(slots)
             self._series.record("offered_cores", slots.start, cycles / self._mean_rate)
             self._series.record("cores", slots.start, np.full(len(slots), self._cores.sum()))
-        return self._advance(jobs, float(slots.stop))
+        return self._advance(jobs, arrivals, float(slots.stop))
 
     def drain(self, world: World) -> Records:
-        return self._advance(NO_JOBS, math.inf)
+        return self._advance(NO_JOBS, self._in_flight["arrival"].copy(), math.inf)
 
     def backlogs(self, world: World) -> Floats:
         self._configure_once(world)
@@ -103,31 +103,79 @@ class QueuedNode(InstantNode):
         self._stations.nodes["discards"] = edge.late_jobs == "discard"
         self._stations.nodes["by_deadline"] = edge.discipline == "edf"
 
-    def _advance(self, jobs: Records, horizon: float) -> Records:
-        order = self._ordered(jobs, np.concatenate([self._in_flight["arrival"], jobs["arrival"]]))
+    def _advance(self, jobs: Records, arrivals: Floats, horizon: float) -> Records:
+        order = self._ordered(jobs, arrivals)
         arrived, self._in_flight = _lined_up(self._in_flight, jobs, order, horizon)
         self._stations = self._stations.ready_for(len(arrived))
         return self._take(arrived, horizon)
 
     def _ordered(self, jobs: Records, arrivals: Floats) -> Integers:
         """The order of those in flight and the new jobs. A station settles ties by itself."""
-        return np.argsort(arrivals)
+        # Sorting is several times quicker than `argsort`, so each time carries its own position.
+        order = _with_positions(arrivals)
+        order.sort()
+        return order if _to_positions(order, arrivals) else np.argsort(arrivals)
 
     def _take(self, jobs: Records, horizon: float) -> Records:
-        _take_in_order(self._stations, jobs, horizon)
+        _take_in_order(self._stations, jobs, horizon, self._has_priorities)
         return self._stations.answered()
 
 
 @compiled
-def _stamp(jobs: Records, start: int, phases: Floats, ties: Floats) -> Floats:
-    """Put the jobs on the node's clock, and return the cycles offered in each slot."""
-    cycles = np.zeros(len(ties))
+def _answered_at_once(jobs: Records) -> Records:
+    answers, count = np.zeros(len(jobs), COMPLETION), 0
     for job in jobs:
-        row, device = divmod(np.uint32(job.cell), np.uint32(len(phases)))
-        job.arrival = (start + row) + (phases[device] + job.arrival)
+        answer = answers[count]
+        answer.task, answer.latency, answer.late = job.task, job.elsewhere, job.allowance < -1e-9
+        count += not job.fake
+    return answers[:count]
+
+
+@compiled
+def _stamp(
+    jobs: Records, start: int, phases: Floats, ties: Floats, arrivals: Floats
+) -> tuple[Floats, bool]:
+    """Put jobs on the node's clock. Return each slot's cycles, and whether any has a priority."""
+    cycles, ranked = np.zeros(len(ties)), False
+    row = first = 0
+    for position in range(len(jobs)):
+        job = jobs[position]
+        while job.cell >= first + len(phases):  # they come slot by slot
+            row, first = row + 1, first + len(phases)
+        device = np.uint32(job.cell - first)
+        job.arrival = arrivals[position] = (start + row) + (phases[device] + job.arrival)
         job.tie = ties[row, device]
         cycles[row] += job.cycles
-    return cycles
+        ranked |= job.priority != 0
+    return cycles, ranked
+
+
+@inlined
+def _position_mask(count: int) -> int:
+    return (1 << math.frexp(count)[1]) - 1
+
+
+@compiled
+def _with_positions(times: Floats) -> Integers:
+    """Integers that rise with the times, and end in the position in place of the last digits."""
+    keys, mask, earliest = np.empty(len(times), np.int64), _position_mask(len(times)), math.inf
+    for time in times:
+        earliest = min(earliest, time)
+    for position in range(len(times)):
+        bits: Any = np.float64(times[position] - earliest).view(np.int64)
+        keys[position] = (bits & ~mask) | position
+    return keys
+
+
+@in_place
+def _to_positions(keys: Integers, times: Floats) -> bool:
+    """Leave only the positions, and tell whether the lost digits left the times in order."""
+    mask, latest, rising = _position_mask(len(times)), -math.inf, True
+    for position in range(len(keys)):
+        keys[position] &= mask
+        rising &= times[keys[position]] >= latest
+        latest = times[keys[position]]
+    return rising
 
 
 @compiled
@@ -143,10 +191,17 @@ def _lined_up(
 
 
 @in_place
-def _take_in_order(state: Stations, jobs: Records, horizon: float) -> None:
+def _take_in_order(state: Stations, jobs: Records, horizon: float, ranked: bool) -> None:
+    # Where no later job can overtake it, a job's turn is known as it comes.
+    foreseeable = not (ranked or state.nodes[0].by_deadline)
+    if foreseeable:
+        stations.serve_until(state, 0, horizon)
     for position in range(len(jobs)):
         job = jobs[position]
         alone = position + 1 == len(jobs) or jobs[position + 1].arrival > job.arrival
-        stations.arrive(state, 0, job, alone)
+        if not (foreseeable and alone and stations.start_in_turn(state, 0, job, horizon)):
+            stations.arrive(state, 0, job, alone)
+            if foreseeable and alone:
+                stations.serve_until(state, 0, horizon)
     stations.serve_all(state, horizon)
     stations.discard_overdue(state, horizon)

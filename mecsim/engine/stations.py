@@ -114,6 +114,16 @@ def arrive(stations: Stations, node: int, job: Any, alone: bool) -> None:
         common.newest = member
 
 
+@inlined
+def start_in_turn(stations: Stations, node: int, job: Any, until: float) -> bool:
+    """Give a job the next free core, if none waits and that is before a time."""
+    start = max(job.arrival, _free_at(stations, node))
+    starts = stations.nodes[node].top == END and start < until
+    if starts:
+        _start(stations, node, job, start)
+    return bool(starts)
+
+
 @subroutine
 def serve_until(stations: Stations, node: int, until: float) -> None:
     """Start or discard every job whose turn comes before a time."""
