@@ -7,11 +7,9 @@ from datetime import date
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from pandas.tseries.api import guess_datetime_format
 
 from mecsim.errors import InputError
 from mecsim.inputs.tables.layout import folded
@@ -56,6 +54,8 @@ def read_dates(table: Table, column: str, time_format: str | None) -> NDArray[np
         problem = "some times have a time zone and some have none. Write them all alike."
         raise table.error(zoned != zoned[0], column, problem)
     with warnings.catch_warnings(action="ignore"):
+        from pandas.tseries.api import guess_datetime_format
+
         guessed = guess_datetime_format(cells[0].as_py())
     return _by_pandas(table, column, cells, ["ISO8601", *filter(None, [guessed]), "mixed"])
 
@@ -65,6 +65,8 @@ def _all_match(cells: pa.Array, pattern: str) -> bool:
 
 
 def _from_clock(table: Table, column: str, cells: pa.Array) -> NDArray[np.int64]:
+    import pandas as pd  # only here, since workers import the sections and never read a table
+
     if _all_match(cells, _DURATION):
         whole = pc.replace_substring_regex(cells, r"(^| )(\d+:\d\d)$", r"\1\2:00")
         spans = pd.to_timedelta(whole.to_pandas(), errors="coerce")
@@ -118,6 +120,8 @@ def _by_pandas(
     table: Table, column: str, cells: pa.Array, patterns: list[str]
 ) -> NDArray[np.int64]:
     """Read each distinct text by the first pattern that fits it. The later ones are slower."""
+    import pandas as pd
+
     encoded = cells.dictionary_encode()
     texts = encoded.dictionary.to_pandas()
     times = np.full(len(texts), np.datetime64("NaT", "ns"))
