@@ -7,6 +7,8 @@ the command starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from mecsim.exports import on_first_use
+
 if TYPE_CHECKING:
     from mecsim import diagnosis, plot, policies, projection
     from mecsim.api.simulation import load, run, sweep
@@ -20,8 +22,9 @@ if TYPE_CHECKING:
     from mecsim.model.city import Loads, Mobility, Network, Request, Routing, Terrain
     from mecsim.model.column import Column
     from mecsim.model.context import Context
+    from mecsim.model.moments import Moments
     from mecsim.model.outline import Outline
-    from mecsim.model.plugins import Metric, Observer, Policy
+    from mecsim.model.plugins import InformedObserver, Metric, Observer, Policy
     from mecsim.model.records import Action, Decision, Knowledge, Outcome, Outcomes, Uploads
     from mecsim.model.window import Window
     from mecsim.model.workload import CostRecord, Measurement, Workload
@@ -40,20 +43,21 @@ _NAMES = {
     "model.column": "Column",
     "model.outline": "Outline",
     "model.context": "Context",
-    "model.plugins": "Metric Observer Policy",
+    "model.moments": "Moments",
+    "model.plugins": "InformedObserver Metric Observer Policy",
     "model.records": "Action Decision Knowledge Outcome Outcomes Uploads",
     "model.window": "Window",
     "model.workload": "CostRecord Measurement Workload",
 }
-_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+_public_name = on_first_use(__name__, _NAMES)
 
 __all__ = [
     "Action", "Bits", "Column", "Context", "CostRecord", "Cycles", "Decision", "Hertz",
-    "InputError", "Joules", "Knowledge", "Loads", "Measurement", "MecsimWarning", "Metric",
-    "Mobility", "Network", "Observer", "Outcome", "Outcomes", "Outline", "PluginError", "Policy",
-    "Request", "Results", "Routing", "Run", "RunsFailed", "Scenario", "Seconds", "Share", "Terrain",
-    "Uploads", "Watts", "Window", "Workload", "diagnosis", "group", "load", "plot", "policies",
-    "projection", "read_results", "run", "sweep",
+    "InformedObserver", "InputError", "Joules", "Knowledge", "Loads", "Measurement",
+    "MecsimWarning", "Metric", "Mobility", "Moments", "Network", "Observer", "Outcome", "Outcomes",
+    "Outline", "PluginError", "Policy", "Request", "Results", "Routing", "Run", "RunsFailed",
+    "Scenario", "Seconds", "Share", "Terrain", "Uploads", "Watts", "Window", "Workload",
+    "diagnosis", "group", "load", "plot", "policies", "projection", "read_results", "run", "sweep",
 ]  # fmt: skip
 
 
@@ -62,10 +66,7 @@ def __getattr__(name: str) -> Any:
         return import_module(f"mecsim.{name}")
     if name == "__version__":
         return import_module("importlib.metadata").version("mecsim")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'mecsim' has no attribute '{name}'")
-    globals()[name] = value = getattr(import_module(f"mecsim.{_HOMES[name]}"), name)
-    return value
+    return _public_name(name)
 
 
 def __dir__() -> list[str]:

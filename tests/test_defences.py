@@ -99,7 +99,9 @@ def test_hide_length_holds_with_unlike_devices_sizes_and_a_node():
         "edge": {"cores": 30, "frequency": "20 GHz"},
     }
     metrics = ["linking", "sequence", "length", "learned"]
-    table, limit = summary(settings | {"policies": [PADDED], "metrics": metrics, "slots": 3000, "replications": 2})
+    table, limit = summary(
+        settings | {"policies": [PADDED], "metrics": metrics, "slots": 3000, "replications": 2}
+    )
     assert table[[f"reid_{name}" for name in metrics]].max(axis=None) < limit
     assert table["offload_rate"]["padded"] > 0.3
 

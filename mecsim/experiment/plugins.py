@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mecsim import metrics
+from mecsim import metrics, policies
 from mecsim.errors import InputError, PluginError, suggestion
 from mecsim.experiment.options import Signature
 from mecsim.experiment.scripts import PACKAGE_PREFIX, Script, imported_beside
@@ -38,21 +38,8 @@ def _in(package: str, *names: str) -> dict[str, str]:
     return {name: f"{package.format(name)}:{name.title().replace('_', '')}" for name in names}
 
 
-_POLICIES = {
-    "simple": "local offload random fastest greedy",
-    "pcosa": "baseline pcosa",
-    **{name: name for name in ("cover", "unison", "metronome", "opportunistic", "lyapunov")},
-    **{name: name for name in ("weighted", "partial", "joint", "lodco")},
-}
-POLICY = Kind(
-    "policy",
-    (Policy,),
-    {
-        name: f"mecsim.policies.{module}:{name.title()}"
-        for module, names in _POLICIES.items()
-        for name in names.split()
-    },
-)
+_POLICIES = [name.lower() for name in policies.__all__ if name != "GroupedPolicy"]
+POLICY = Kind("policy", (Policy,), _in("mecsim.policies", *_POLICIES))
 METRIC = Kind("metric", (Metric, Observer), _in("mecsim.metrics", *map(str.lower, metrics.__all__)))
 WORKLOAD = Kind("workload", (Workload,), _in("mecsim.{}.workload", "diagnosis", "projection"))
 PROCESS = Kind("process", ())
