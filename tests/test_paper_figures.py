@@ -45,7 +45,9 @@ def point():
 @pytest.fixture(scope="module")
 def grid():
     sweep = {"privacy.k": [2, 3, 5], "devices.count": [10, 20]}
-    return run({"sweep": sweep, "replications": 2, "policies": ["greedy", "pcosa", "cover"]})
+    # Against an observer that none of them stops, greedy alone would be the whole front.
+    settings = {"policies": ["greedy", "pcosa", "cover"], "metrics": ["linking"]}
+    return run(settings | {"sweep": sweep, "replications": 2})
 
 
 def test_the_check_of_legibility_can_fail():
