@@ -8,15 +8,27 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mecsim.engine.limits import MAX_OPEN_TASKS
+from mecsim.engine.order_ranges import Impossible as Impossible
+from mecsim.engine.order_ranges import check_range
 from mecsim.errors import PluginError
-from mecsim.model.arrays import Flags, Floats, Integers, as_grid, in_place, read_only
+from mecsim.model import physics, price_loops
+from mecsim.model.arrays import (
+    Flags,
+    Floats,
+    Integers,
+    Records,
+    as_grid,
+    compiled,
+    in_place,
+    read_only,
+)
 from mecsim.model.block import Block
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
 from mecsim.model.price_loops import NOT_GIVEN
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
+from mecsim.model.searches import Task, energy_of
 from mecsim.model.window import Window
 
 _OPTIONAL = tuple(field.name for field in fields(Decision)[1:])
@@ -56,14 +68,6 @@ class Orders(NamedTuple):
         return any(map(len, self[self._fields.index("share") :]))
 
 
-class Impossible(Exception):
-    """A decision that cannot be carried out, at a flat position in the slots being worked."""
-
-    def __init__(self, cell: int, problem: str) -> None:
-        super().__init__(problem)
-        self.cell = cell
-
-
 class Decisions:
     """A block's decisions. Copying each slot's here lets the engine account for many at once."""
 
@@ -100,8 +104,17 @@ class Decisions:
     def given_for(self, part: Block) -> dict[str, Any]:
         """The fields that say something about some of the slots."""
         row = part.start - self._block.start
-        grids = {name: read_only(grid[row : row + len(part)]) for name, grid in self._grids.items()}
-        return {n: grid for n, grid in grids.items() if n in _CODES or not np.isnan(grid).all()}
+        rows = slice(row, row + len(part))
+        grids = {name: read_only(grid[rows]) for name, grid in self._grids.items()}
+        return {n: grid for n, grid in grids.items() if n in _CODES or _says_something(grid)}
+
+
+@in_place
+def _says_something(grid: Floats) -> bool:
+    for value in grid.flat:  # noqa: SIM110 (Numba takes no generators here)
+        if not math.isnan(value):
+            return True
+    return False
 
 
 def _codes(name: str, value: ArrayLike, dtype: type[np.integer]) -> Integers:
@@ -140,60 +153,20 @@ def _refuse(faults: Flags, problem: str) -> None:
 
 def _check_ranges(given: dict[str, Any], part: Block, context: Context) -> None:
     """Each field is checked only where it has an effect."""
-    real, deadline = part.tasks.type != NONE, part.tasks.deadline
-    uploads = real & (given["action"] == OFFLOAD)
-    fakes = given.get("fake", NONE) != NONE
-    slots = MAX_OPEN_TASKS // context.device_count
-    span, tiny, huge = slots * context.slot, 5e-324, 1e300
+    cells = part.tasks.type, given["action"], given.get("fake", _NO_FAKES)
     for name, values in given.items():
-        where: Any
-        high: Any
-        match name:
-            case "action" | "fake":
-                continue
-            case "duration":
-                where, low, high = real & (given["action"] != DROP), tiny, deadline
-            case "share":
-                where, low, high = uploads, 0, 1
-            case "frequency" | "power":
-                where, low, high = True, 0, getattr(context, f"max_{name}")
-            case "max_rate":
-                where, low, high = True, 0, math.inf
-            case "band":
-                where, low, high = True, 0, 1
-            case "delay" | "node":
-                where, low, high = (
-                    (uploads, 0, slots)
-                    if name == "delay"
-                    else (uploads | fakes, -1, context.node_count - 1)
-                )
-                _refuse(where & (np.floor(values) < values), f"{name} must be a whole number")
-            case "lead" | "airtime":
-                where, low, high = uploads, tiny * (name == "airtime"), span
-            case "fake_lead" | "fake_duration":
-                where, low, high = fakes, tiny * (name == "fake_duration"), span
-            case "padded_size" | "fake_size":
-                where, low, high = uploads if name == "padded_size" else fakes, tiny, huge
-            case _:
-                where, low, high = uploads | fakes, -huge * (name == "priority"), huge
-        if (faults := where & ((values < low) | (values > high * ROUNDING))).any():
-            cell = int(faults.argmax())
-            most = np.broadcast_to(high, values.shape).flat[cell]
-            bounds = "above 0" if low == tiny else f"at least {low:g}"
-            bounds += (
-                f" and within the deadline of {most:g} s"
-                if name == "duration"
-                else f" and at most {most:g}"
-            )
-            raise Impossible(cell, f"the {name} must be {bounds}, not {values.flat[cell]:g}")
+        if name not in _CODES:
+            check_range(name, values, cells, part, context)
     if "band" in given and context.sharing != "active":
         _refuse(~np.isnan(given["band"]), "band needs channel.sharing: active")
-    share = np.nan_to_num(given.get("share", 1), nan=1)
-    if "share" in given:
+    if "share" in given or "padded_size" in given:
+        uploads = (part.tasks.type != NONE) & (given["action"] == OFFLOAD)
+        share = np.nan_to_num(given.get("share", 1), nan=1)
         whole = uploads & ~context.divisible[part.tasks.type]
         _refuse(whole & (share > 0) & (share < 1), "a task of this type cannot be split")
-    if "padded_size" in given:
-        cut = given["padded_size"] * ROUNDING < share * part.tasks.work.of("upload_bits")
+        cut = given.get("padded_size", np.nan) * ROUNDING < share * part.tasks.work.of(
+            "upload_bits"
+        )
         _refuse(uploads & cut, "padded_size is less than the task's own size")
 
 
@@ -202,18 +175,45 @@ def _quoted(given: dict[str, Any], part: Block, context: Context) -> tuple[Float
     prices, work, deadline = part.channels.prices, part.tasks.work, part.tasks.deadline
     duration, local, offload = deadline, part.local_energy, part.offload_energy
     if "duration" in given or "share" in given:
-        asked = given.get("duration", math.nan)
-        duration = read_only(np.where(np.isnan(asked), deadline, asked))
-        # For a task that can wait, a duration is only a target for the pace.
-        binding = np.where(deadline > context.slot * ROUNDING, deadline, duration)
-        local = read_only(prices.local(work, binding))
-        offload = read_only(prices.offload(work, binding, part.channels.gain, given.get("share")))
+        asked = given.get("duration", NOT_GIVEN), given.get("share", NOT_GIVEN)
+        more = *asked, deadline, part.channels.gain, prices.mean_gain, prices.fading.table
+        quotes = read_only(prices.apply(_requoted, work, more=more))
+        duration, local, offload = quotes[0], quotes[1], quotes[2]
     if "airtime" in given or "delay" in given:
         delay = given.get("delay", 0)
         unquoted = ~np.isnan(given.get("airtime", math.nan))
         unquoted = unquoted | ((delay > 0) & (delay * context.slot * ROUNDING < deadline))
         offload = read_only(np.where(unquoted, 0, np.where(delay > 0, np.inf, offload)))
     return duration, local, offload
+
+
+@compiled
+def _requoted(
+    hardware: Records,
+    classes: Integers,
+    costs: Records,
+    index: Integers,
+    durations: Floats,
+    shares: Floats,
+    deadline: Floats,
+    gain: Floats,
+    mean_gain: Floats,
+    law: Floats,
+) -> Floats:
+    quotes = np.full((3, *index.shape), math.inf)
+    for row in range(index.shape[0]):
+        for column in range(index.shape[1]):
+            due, device = deadline[row, column], hardware[classes[column]]
+            quotes[0, row, column] = seconds = price_loops.given(durations, row, column, due)
+            if index[row, column] >= 0:
+                # For a task that can wait, a duration is only a target for the pace.
+                seconds = due if physics.outlives_slot(device, due) else seconds
+                cost = costs[index[row, column]]
+                task = Task(device, cost, gain[row, column], mean_gain[column], law)
+                quotes[1, row, column] = energy_of(task, 0.0, seconds)
+                share = price_loops.given(shares, row, column, 1.0)
+                quotes[2, row, column] = energy_of(task, share, seconds)
+    return quotes
 
 
 def _quoted_fakes(given: dict[str, Any], part: Block, context: Context) -> Floats:

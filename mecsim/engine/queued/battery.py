@@ -9,7 +9,7 @@ import numpy as np
 from mecsim.engine.queued.harvest import Harvesters
 from mecsim.engine.series import Series
 from mecsim.engine.world import World
-from mecsim.model.arrays import Floats, inlined
+from mecsim.model.arrays import Floats, Records, compiled, inlined
 
 _TOTALS = ("initial", "harvested", "spilt", "idle", "level_sum", "first_starved")
 _BATTERY = np.dtype(
@@ -48,12 +48,12 @@ class Batteries(Mains):
         cells["level"] = np.minimum(world.battery("initial"), cells["capacity"])
         cells["idle_draw"] = world.idle_power * world.scenario.slot
         self._fitted = np.isfinite(cells["capacity"])
+        self._count = float(self._fitted.sum())
         self._harvest = Harvesters(world)
 
     def levels(self) -> tuple[Floats, Floats]:
-        level = self.cells["level"].copy()
-        drawn = np.minimum(level, self.cells["max_draw"])
-        return level, np.maximum(drawn - self.cells["idle_draw"], 0)
+        levels = _levels(self.cells)
+        return levels[0], levels[1]
 
     def begin(self, slots: range) -> Floats:
         if slots.start == self._world.measured_slots.start:
@@ -63,7 +63,7 @@ class Batteries(Mains):
         return self._harvest.joules(slots)
 
     def record(self, start: int, total_levels: Floats) -> None:
-        self._series.record("battery_mean_j", start, total_levels / self._fitted.sum())
+        self._series.record("battery_mean_j", start, total_levels / self._count)
 
     def tallies(self) -> Mapping[str, Floats]:
         cells, slots = self.cells, self._world.measured_slots
@@ -78,6 +78,15 @@ class Batteries(Mains):
         }
         tallies = {name: np.where(self._fitted, v, 0.0) for name, v in of_batteries.items()}
         return tallies | {"idle": cells["idle"]}
+
+
+@compiled
+def _levels(cells: Records) -> Floats:
+    levels = np.empty((2, len(cells)))
+    for device, battery in enumerate(cells):
+        levels[0, device] = battery.level
+        levels[1, device] = max(min(battery.level, battery.max_draw) - battery.idle_draw, 0.0)
+    return levels
 
 
 @inlined

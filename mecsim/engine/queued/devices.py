@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mecsim.engine.orders import Impossible, Orders
+from mecsim.engine.order_ranges import Impossible
+from mecsim.engine.orders import Orders
 from mecsim.engine.queued import band, battery, cpu, intake, radio
 from mecsim.engine.queued.battery import Batteries, Mains
 from mecsim.engine.queued.pieces import COUNTS, END, PIECE, Queues
@@ -73,7 +74,8 @@ class QueuedDevices(Stage):
     def work(self, part: Block, orders: Orders) -> Report:
         tasks, channels, prices = part.tasks, part.channels, part.channels.prices
         shape, self._now = tasks.type.shape, part.start + len(part)
-        slots = _Given(
+        # Plain tuples, since Numba takes several times as long to recognise named ones.
+        slots = (
             part.start,
             self._end_of_run,
             prices.hardware,
@@ -88,16 +90,21 @@ class QueuedDevices(Stage):
             channels.node,
             self._supply.begin(range(part.start, self._now)),
         )
-        grids: list[Any] = [np.empty(shape, t) for t in (RESULT, np.int16, float, float, bool)]
-        made = _Made._make([*grids, np.zeros(len(part))])
+        entries, shown, first = (
+            np.empty(shape, RESULT),
+            np.empty(shape, "i2"),
+            np.empty(shape, bool),
+        )
+        length, bits, total_level = np.empty(shape), np.empty(shape), np.zeros(shape[0])
+        made = entries, shown, length, bits, first, total_level
         queues = self._with_room_for(tasks.type.size)
         shared = self._supply.cells, self._by_node, self._bands
-        if (cell := _work(queues, slots, orders, made, *shared)) >= 0:
+        if (cell := _work(queues, slots, tuple(orders), made, *shared)) >= 0:
             raise Impossible(cell, "the senders' shares of the band add up to more than 1")
-        self._supply.record(part.start, made.total_level)
-        completions, jobs = self._counts[["completions", "jobs"]].item()
-        air = Air(made.shown, made.first, lambda: (made.length, made.bits))
-        return Report(made.entries, queues.completions[:completions], queues.jobs[:jobs], air)
+        self._supply.record(part.start, total_level)
+        (completions, jobs), (*_, completed, handed_over) = self._out, self._counts.item()
+        air = Air(shown, first, lambda: (length, bits))
+        return Report(entries, completions[:completed], jobs[:handed_over], air)
 
     def backlogs(self) -> Floats:
         return _backlogs(self._pool, self._heads)
@@ -111,7 +118,7 @@ class QueuedDevices(Stage):
     def by_device(self) -> Mapping[str, Floats]:
         return self._supply.tallies()
 
-    def _with_room_for(self, cells: int) -> Queues:
+    def _with_room_for(self, cells: int) -> tuple[Records, ...]:
         """The room is only reserved: memory that is never written costs nothing."""
         needed = int(self._counts["held"][0]) + _PIECES_FOR_A_CELL * cells
         if needed > len(self._pool):
@@ -119,20 +126,21 @@ class QueuedDevices(Stage):
             self._pool = np.empty(2 * needed, PIECE)
             self._pool[:used] = old[:used]
             self._out = np.empty(2 * needed, COMPLETION), np.empty(2 * needed, JOB)
-        return Queues(self._pool, self._heads, self._counts, self._budget, *self._out)
+        return self._pool, self._heads, self._counts, self._budget, *self._out
 
 
 @in_place
 def _work(
-    queues: Queues,
-    slots: _Given,
-    orders: Orders,
-    made: _Made,
+    held: Any,
+    drawn: Any,
+    decided: Any,
+    results: Any,
     batteries: Records,
     by_node: Floats,
     bands: Floats,
 ) -> int:
     """Return the flat position of a decision that overfills the band, or -1."""
+    queues, slots, orders, made = Queues(*held), _Given(*drawn), Orders(*decided), _Made(*results)
     rows, devices = slots.type.shape
     queues.counts[0].completions = queues.counts[0].jobs = 0
     for row in range(rows):

@@ -6,6 +6,8 @@ from mecsim.engine.world import World
 from mecsim.inputs.harvest_file import PowerRecord
 from mecsim.model.arrays import Floats
 
+_AT_ONCE = 16_384
+
 
 class Harvesters:
     def __init__(self, world: World) -> None:
@@ -14,6 +16,7 @@ class Harvesters:
         self._mean = world.by_device([own.power * self._slot if own else 0 for own in lawful])
         self._spread = world.by_device([bool(own and own.law == "uniform") for own in lawful])
         self._rng = world.stream("harvest")
+        self._ahead = np.empty((0, world.device_count))
         self._records = [
             (world.device_class == index, _Meter(world.harvests[own.model_dump_json()], own.power))
             for index, own in enumerate(sections)
@@ -21,6 +24,14 @@ class Harvesters:
         ]
 
     def joules(self, slots: range) -> Floats:
+        """For the next slots. They are drawn ahead, since a policy may take one at a time."""
+        if (held := len(self._ahead)) < len(slots):
+            stop = max(slots.stop, slots.start + _AT_ONCE // len(self._mean))
+            self._ahead = np.vstack([self._ahead, self._drawn(range(slots.start + held, stop))])
+        joules, self._ahead = self._ahead[: len(slots)], self._ahead[len(slots) :]
+        return joules
+
+    def _drawn(self, slots: range) -> Floats:
         draws = self._rng.random((len(slots), len(self._mean)))
         joules = self._mean * (1 + self._spread * (2 * draws - 1))
         for members, meter in self._records:
