@@ -207,3 +207,9 @@ def test_reading_imports_no_plugin_and_refuses_what_it_cannot_read(tmp_path):
         (tmp_path / "manifest.json").write_text(text)
         with pytest.raises(mecsim.InputError, match=said):
             mecsim.read_results(tmp_path)
+
+
+def test_keys_can_vary_one_at_a_time():
+    sweep = {"slots": [5, 3, 7], "devices.count": [6, 8]}
+    runs = run({"sweep": sweep, "one_at_a_time": True, "policies": ["greedy"]}).runs
+    assert runs[list(sweep)].to_numpy().tolist() == [[5, 6], [3, 6], [7, 6], [5, 8]]

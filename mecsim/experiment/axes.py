@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
-from itertools import permutations
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import permutations, product
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,7 +22,7 @@ from mecsim.inputs.units import symbol_of
 
 Change = tuple[str, Any, Key]  # a dotted key, its value as typed, and where the sweep is
 
-_NOT_SWEPT = ("name", "description", "sweep", "figures", "inputs")
+_NOT_SWEPT = ("name", "description", "sweep", "one_at_a_time", "figures", "inputs")
 _COUNTS = (
     *("count", "slots", "k", "cores", "types", "replications", "access_points", "gain_steps"),
     "random",
@@ -32,7 +32,7 @@ _COUNTS = (
 def swept_values(
     scenario: Scenario, sweep: Mapping[str, Any], at: Key, prefix: str = ""
 ) -> list[list[Change]]:
-    """List each swept key's changes. The points are their product."""
+    """List each swept key's changes."""
     origin = scenario.origin
     axes = []
     for name, given in sweep.items():
@@ -42,9 +42,23 @@ def swept_values(
         if isinstance(given, Mapping) and name.rpartition(".")[2] in _COUNTS:
             values = list(dict.fromkeys(round(v) if isinstance(v, float) else v for v in values))
         axes.append([(prefix + name, value, (*at, name)) for value in values])
-    if (points := math.prod(map(len, axes))) > MAX_POINTS:
-        raise origin.error(at, f"{points:,} points are more than the limit of {MAX_POINTS:,}")
+    count = point_count(axes, one_at_a_time=scenario.one_at_a_time and not prefix)
+    if count > MAX_POINTS:
+        raise origin.error(at, f"{count:,} points are more than the limit of {MAX_POINTS:,}")
     return axes
+
+
+def point_count(swept: list[list[Change]], *, one_at_a_time: bool) -> int:
+    return 1 + sum(map(len, swept)) - len(swept) if one_at_a_time else math.prod(map(len, swept))
+
+
+def points(swept: list[list[Change]], *, one_at_a_time: bool) -> Iterator[tuple[Change, ...]]:
+    if not one_at_a_time:
+        yield from product(*swept)
+        return
+    yield (firsts := tuple(changes[0] for changes in swept))
+    for position, changes in enumerate(swept):
+        yield from ((*firsts[:position], change, *firsts[position + 1 :]) for change in changes[1:])
 
 
 def require_apart(scenario: Scenario, changes: Iterable[Change]) -> None:

@@ -1,6 +1,5 @@
 """Expands a scenario into its points and policies, validating each."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -64,13 +63,15 @@ class CaseGrid:
         self._sweep = axes.swept_values(self._base, scenario.sweep, ("sweep",))
 
     def __iter__(self) -> Iterator[Case]:
-        for changes in product(*self._sweep):
+        for changes in axes.points(self._sweep, one_at_a_time=self._base.one_at_a_time):
             yield from self._at_point(changed(self._base, changes), changes)
 
     def checked(self, progress: Callable[[int, int], None]) -> Iterator[Case]:
         """The same cases, each validated, which also fills in the axes, columns and warnings."""
-        points = math.prod(map(len, self._sweep))
-        for done, changes in enumerate(product(*self._sweep)):
+        points = axes.point_count(self._sweep, one_at_a_time=self._base.one_at_a_time)
+        for done, changes in enumerate(
+            axes.points(self._sweep, one_at_a_time=self._base.one_at_a_time)
+        ):
             progress(done, points)
             try:
                 point = changed(self._base, changes)

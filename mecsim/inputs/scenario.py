@@ -132,6 +132,7 @@ class Scenario(Section):
     processes: Entries = key([], "Your own SimPy processes, in the same form.")
     events: Annotated[tuple[Event, ...], Field(max_length=10_000)] = key([], "Timed changes.")
     sweep: Sweep = key({}, "Dotted keys, each with a list or a range of values.")
+    one_at_a_time: bool = key(False, "Vary each swept key alone, with the others at their first.")
     figures: tuple[Figure, ...] = key([], "Figures to draw in place of a sweep's usual ones.")
     inputs: dict[str, str] = key({}, "Written by mecsim: where the copy of each input file is.")
 
