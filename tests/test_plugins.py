@@ -249,10 +249,10 @@ def test_the_split_inference_example():
     assert cost.prepare_cycles + cost.edge_cycles == pytest.approx(cost.local_cycles)
 
 
-def test_the_lyapunov_example_keeps_groups_and_meets_its_constraint():
-    path = ROOT / "examples" / "lyapunov.py"
+def test_the_virtual_queues_example_keeps_groups_and_meets_its_constraint():
+    path = ROOT / "examples" / "virtual_queues.py"
     assert len(path.read_text().splitlines()) < 50
-    seen, pcosa = record(f"{path}:Lyapunov", {"slots": 4000}), record("pcosa")
+    seen, pcosa = record(f"{path}:VirtualQueues", {"slots": 4000}), record("pcosa")
     groups = seen.results.devices["group"]
     pd.testing.assert_series_equal(groups, pcosa.results.devices["group"])
     target = pd.DataFrame(seen.context.profiles).groupby(groups).transform("mean").to_numpy()

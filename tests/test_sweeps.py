@@ -127,7 +127,7 @@ def test_results_are_the_same_in_memory_and_on_disk(tmp_path, monkeypatch):
 
 def test_the_resolved_scenario_runs_again_anywhere(cli, tmp_path):
     cli("examples", "source")
-    policy = ("--set", "policies=[cover, source/examples/lyapunov.py:Lyapunov]")
+    policy = ("--set", "policies=[cover, source/examples/virtual_queues.py:VirtualQueues]")
     extra = (
         "--set",
         "channel.gain_steps=null",

@@ -5,4 +5,4 @@ policies:
   - greedy
   - pcosa
   - cover
-  - {use: lyapunov.py:Lyapunov, price: 10 uJ}
+  - {use: virtual_queues.py:VirtualQueues, price: 10 uJ}

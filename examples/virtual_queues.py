@@ -11,7 +11,7 @@ ACTIONS = np.array([Action.LOCAL, Action.LOCAL, Action.OFFLOAD, Action.DROP])
 
 
 @dataclass
-class Lyapunov(GroupedPolicy):
+class VirtualQueues(GroupedPolicy):
     """A queue for each device and type grows while the type exceeds its share of the uploads."""
 
     price: Joules = 1e-5  # of one unit of queue; 1/V in the usual notation
