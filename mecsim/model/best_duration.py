@@ -7,7 +7,7 @@ import numpy as np
 
 from mecsim.inputs.units import SMALLEST
 from mecsim.model import physics
-from mecsim.model.arrays import Floats, Integers, Records, compiled, inlined, subroutine
+from mecsim.model.arrays import Floats, Integers, Records, compiled, in_place, inlined, subroutine
 from mecsim.model.searches import GOLDEN, Task, efficient_rate, energy_of
 
 _SCAN = 12
@@ -23,37 +23,26 @@ class Terms(NamedTuple):
     most_in_slot: float
 
 
-@compiled
+@in_place
 def best_durations(
-    hardware: Records,
-    classes: Integers,
-    costs: Records,
-    index: Integers,
-    cells: Floats,
-    mean_gain: Floats,
-    law: Floats,
-    share: float,
-) -> Floats:
-    """Durations and energies, both infinite where none will do. `share` is 0 to stay, or 1.
-
-    `cells` stacks a grid each of the deadline, the gain, the weights on energy and time, the least
-    and the most energy, the battery's level and its budget.
-    """
-    best = np.full((2, *index.shape), math.inf)
-    for row, column in np.ndindex(index.shape):
-        if index[row, column] < 0:
-            continue
-        device, cost = hardware[classes[column]], costs[index[row, column]]
-        deadline, gain, on_energy, on_time, least, most, level, budget = cells[:, row, column]
-        task = Task(device, cost, gain, float(mean_gain[column]), law)
-        terms = Terms(max(on_energy, 0.0), on_time, least, min(most, level), budget)
-        if share:
-            seconds = _best_offload(task, terms, deadline)
-        else:
-            seconds = _best_local(task, terms, deadline)
-        if seconds < math.inf:
-            best[0, row, column], best[1, row, column] = seconds, energy_of(task, share, seconds)
-    return best
+    hardware: Records, classes: Integers, costs: Records, law: Floats, share: float, cells: Floats
+) -> None:
+    """`share` is 0 to stay, or 1. `cells` stacks a grid for each of the names below, and its first
+    two become the durations and the energies: both infinite where none will do."""
+    for row in range(cells.shape[1]):
+        for column in range(cells.shape[2]):
+            cell = cells[:, row, column]
+            index, deadline, gain, mean, on_energy, on_time, least, most, level, budget = cell
+            seconds = energy = math.inf
+            if index >= 0:
+                task = Task(hardware[classes[column]], costs[int(index)], gain, mean, law)
+                terms = Terms(max(on_energy, 0.0), on_time, least, min(most, level), budget)
+                if share:
+                    seconds = _best_offload(task, terms, deadline)
+                else:
+                    seconds = _best_local(task, terms, deadline)
+                energy = energy_of(task, share, seconds) if seconds < math.inf else math.inf
+            cells[0, row, column], cells[1, row, column] = seconds, energy
 
 
 @compiled

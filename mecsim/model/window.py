@@ -210,8 +210,9 @@ class Window:
 
     def best_split(self) -> Split:
         """The share to upload that takes the least energy by the deadline."""
-        more = self._run.context.divisible[self.type], *self._links
-        best = self._prices.apply(best_shares, self._work, self.deadline, self.gain, more=more)
+        prices, divisible = self._prices, self._run.context.divisible[self.type]
+        more = divisible, prices.mean_gain, prices.fading.table
+        best = prices.apply(best_shares, self._work, self.deadline, self.gain, more=more)
         return Split(best[0], self._affordable(best[1], self.deadline))
 
     @property
@@ -274,10 +275,6 @@ class Window:
     def _waits(self) -> Flags:
         return self.deadline > self._prices.slot * ROUNDING
 
-    @property
-    def _links(self) -> tuple[Floats, Floats]:
-        return read_only(self._prices.mean_gain), self._prices.fading.table
-
     def _in_each_slot(self, by_device: Records) -> Records:
         if self.shape[0] == 1:  # several times quicker
             return read_only(by_device[None])
@@ -291,12 +288,13 @@ class Window:
 
     def _best_timing(self, share: float, *terms: ArrayLike) -> Timing:
         # One array, since a call that is made in each slot pays for every argument.
-        given = self.deadline, self.gain, *terms, *self._supply()
-        cells = np.empty((len(given), *self.shape))
-        for position, values in enumerate(given):
+        prices, (costs, index) = self._prices, self._block.tasks.work
+        tasks = index[self._rows], self.deadline, self.gain, prices.mean_gain
+        cells = np.empty((10, *self.shape))
+        for position, values in enumerate((*tasks, *terms, *self._supply())):
             cells[position] = values
-        best = self._prices.apply(best_durations, self._work, more=(cells, *self._links, share))
-        return Timing(best[0], best[1])
+        best_durations(prices.hardware, prices.classes, costs, prices.fading.table, share, cells)
+        return Timing(cells[0], cells[1])
 
     def _in_time(self, energy: Floats, duration: ArrayLike) -> Floats:
         duration = np.asarray(duration)

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from mecsim.errors import InputError
 from mecsim.inputs.units import Joules, Positive, Seconds
-from mecsim.model.arrays import Floats, Integers, compiled
+from mecsim.model.arrays import Floats, Integers, in_place
 from mecsim.model.context import Context
 from mecsim.model.outline import Outline
 from mecsim.model.plugins import Policy
@@ -47,12 +47,13 @@ class Lodco(Policy):
         weight = self._target - window.battery
         local = window.best_local(weight, self.v, min_energy=self.min_energy)
         offload = window.best_offload(weight, self.v, min_energy=self.min_energy)
-        action, duration = _lowest_score(*local, *offload, weight, self.v, self.drop_penalty)
+        action, duration = np.empty(window.shape, np.int8), np.empty(window.shape)
+        _take_lowest(*local, *offload, weight, self.v, self.drop_penalty, action, duration)
         return Decision(action=action, duration=duration)
 
 
-@compiled
-def _lowest_score(
+@in_place
+def _take_lowest(
     local_time: Floats,
     local_energy: Floats,
     offload_time: Floats,
@@ -60,10 +61,12 @@ def _lowest_score(
     weight: Floats,
     v: float,
     drop_penalty: float,
-) -> tuple[Integers, Floats]:
-    action, duration = np.full(weight.shape, DROP), np.full(weight.shape, math.nan)
-    for cell in np.ndindex(weight.shape):
-        lowest = v * drop_penalty
+    action: Integers,
+    duration: Floats,
+) -> None:
+    for device in range(weight.shape[1]):
+        cell = 0, device
+        lowest, action[cell], duration[cell] = v * drop_penalty, DROP, math.nan
         per_joule = (
             float(weight[cell]) if weight[cell] > -math.inf else 0.0
         )  # free, with no battery
@@ -74,4 +77,3 @@ def _lowest_score(
             score = float(per_joule * energy + v * seconds)
             if energy < math.inf and score < lowest:
                 lowest, action[cell], duration[cell] = score, choice, seconds
-    return action, duration
