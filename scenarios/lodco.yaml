@@ -9,7 +9,8 @@ replications: 1
 devices:
   count: 100
   max_frequency: 1.5 GHz
-  # Ours: it starts near the level that LODCO settles at, which takes 20,000 slots from empty.
+  # Ours: the paper starts empty. This is near the level that LODCO settles at, so the warm-up is
+  # short. Lengthen it for a scarcer harvest or fewer tasks, where levels settle more slowly.
   battery: {capacity: 18 mJ, initial: 16 mJ, max_draw: 2 mJ}
   harvest: {law: uniform, power: 12 mW}
 channel: {gain_steps: null}
@@ -25,8 +26,8 @@ metrics: [../examples/execution_cost.py:ExecutionCost]
 one_at_a_time: true           # about the paper's setting, which comes first. The rest are ours
 sweep:
   policies.lodco.v: [1.6e-4, 1e-6, 5e-6, 3e-5]
-  tasks.arrival_probability: [0.6, 0.3, 0.9]
-  devices.harvest.power: [12 mW, 6 mW, 18 mW]
+  tasks.arrival_probability: [0.6, 0.45, 0.9]
+  devices.harvest.power: [12 mW, 9 mW, 18 mW]
   devices.distance: [50 m, 20 m, 80 m]
 figures:
   - x: policies.lodco.v
