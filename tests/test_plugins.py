@@ -201,6 +201,18 @@ def test_a_shorter_duration_is_priced():
     assert (row.energy_per_task_j, row.latency_mean_s) == pytest.approx((4e-4, 5e-4))
 
 
+def test_a_metric_keeps_a_name_that_the_engine_took_later():
+    class Fair(mecsim.Metric):
+        def observe(self, outcomes):
+            pass
+
+        def result(self):
+            return {"fairness": 7}
+
+    row = run({"metrics": [Fair, {"use": Fair, "label": "b"}], "policies": ["local"]}).runs.iloc[0]
+    assert row["fairness"] == row["b.fairness"] == 7 > row["mecsim.fairness"] > 0.9
+
+
 def test_an_observer_is_shown_only_uploads():
     shown = []
 

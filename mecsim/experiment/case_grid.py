@@ -13,6 +13,7 @@ from mecsim.experiment import axes
 from mecsim.experiment.city_files import PLUGIN_KEYS, city_plugins
 from mecsim.experiment.columns import Axis
 from mecsim.experiment.data_files import DataFiles
+from mecsim.experiment.metric_results import YIELDING_COLUMNS
 from mecsim.experiment.plugins import (
     METRIC,
     POLICY,
@@ -224,7 +225,7 @@ class CaseGrid:
             self._note_columns(case.metrics)
 
     def _note_columns(self, metrics: tuple[Plugin, ...]) -> None:
-        taken = set(COLUMNS)
+        taken = set(COLUMNS) - YIELDING_COLUMNS
         for index, metric in enumerate(metrics):
             for name, column in declared_columns(self.resolver.sample(("metrics", index))).items():
                 if name in taken:  # as in runs.csv, the metric's label then goes in front

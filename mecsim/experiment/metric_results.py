@@ -3,14 +3,18 @@
 import math
 import reprlib
 from collections.abc import Container, Mapping
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
 
+from mecsim.engine.columns import COLUMNS
 from mecsim.errors import PluginError
 from mecsim.model.arrays import Floats, ratio
 
 MAX_ARRAY = 100_000
+# Users' metrics could have these names before the engine did, so there the engine gives way.
+YIELDING_COLUMNS = frozenset(dropwhile(lambda name: name != "offload_share", COLUMNS))
 
 Tables = dict[str, dict[str, Any]]  # each table's columns
 
@@ -23,6 +27,8 @@ def add_results(
     other_lengths = (len(tables["devices"]["device"]), len(tables["types"]["type"]))
 
     def put(table: dict[str, Any], name: str, values: Any) -> None:
+        if name in YIELDING_COLUMNS and name in table and f"mecsim.{name}" not in table:
+            table[f"mecsim.{name}"] = table.pop(name)
         is_taken = name in table or name in identity or (table is arrays and name == "index")
         table[f"{label}.{name}" if is_taken else name] = values
 
