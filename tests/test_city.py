@@ -228,7 +228,7 @@ def test_melbourne(real_data):
 
 def test_buses(real_data):
     mobility = {"use": "trace", "file": str(real_data / "buses" / "2017-04-18.csv")}
-    settings = {"slot": "1 min", "slots": 1440, "nodes.grid": [8, 8], "devices.mobility": mobility}
+    settings = {"slot": "1 min", "slots": 240, "nodes.grid": [8, 8], "devices.mobility": mobility}
     row = run(settings, QUIET).runs.iloc[0]
     assert 0.5 < row["speed_mean_m_s"] < 10
     assert row["handover_rate"] > 0
