@@ -1,0 +1,54 @@
+"""Uploads a second of CPU time, real or fake, under each defence and under `greedy`.
+
+Each figure is a whole `mecsim.run` with 100 devices and the default observers. Rounds alternate
+between the policies, and the best round of each counts.
+"""
+
+import sys
+import time
+import warnings
+
+from threadpoolctl import threadpool_limits
+
+import mecsim
+
+POLICIES = {
+    "greedy": "greedy",
+    "cover, hide_length": {"use": "cover", "hide_length": True},
+    "unison": "unison",
+    "metronome": "metronome",
+}
+TASKS = {
+    "tasks of one slot": {},
+    "waiting tasks": {"cycles_per_bit": 1e5, "deadline": "20 ms", "arrival_probability": 0.05},
+}
+TARGET = 1 / 3
+
+
+def uploads_a_second(policy, tasks, slots):
+    scenario = {"slots": slots, "replications": 1, "devices": {"count": 100}, "tasks": tasks}
+    start = time.process_time()
+    row = mecsim.run(scenario | {"policies": [policy]}).runs.iloc[0]
+    uploads = row["tasks"] * (row["offload_rate"] + row["late_rate"] + row["fake_rate"])
+    return uploads / (time.process_time() - start)
+
+
+def main(slots=20_000, rounds=3):
+    missed = False
+    for case, tasks in TASKS.items():
+        rates = dict.fromkeys(POLICIES, 0.0)
+        for _ in range(rounds):
+            for name, policy in POLICIES.items():
+                rates[name] = max(rates[name], uploads_a_second(policy, tasks, slots))
+        for name, rate in rates.items():
+            ratio = rate / rates["greedy"]
+            print(f"{case:20}{name:20}{rate / 1e6:6.2f} M uploads/s{ratio:6.2f} × greedy")
+            missed |= ratio < TARGET
+    print(f"target {TARGET:.2f}")
+    return missed
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", mecsim.MecsimWarning)
+    with threadpool_limits(1):
+        sys.exit(main())
