@@ -4,6 +4,8 @@ import argparse
 import time
 from pathlib import Path
 
+from targets import finish, held
+
 from mecsim.diagnosis import Receiver, Sender
 from mecsim.diagnosis.ed25519 import Ed25519, secret_exponent
 from mecsim.diagnosis.workload import Diagnosis
@@ -88,7 +90,7 @@ def main():
             print(f"{count:4}{shapes[count]:8}", *(f"{ms:19.3f}" for ms in times))
     client, fresh, reused = query_milliseconds(64, repeats=101)
     print(f"\n64 entries: client {client:.2f} ms, server {fresh:.2f} ms fresh, {reused:.2f} reused")
-    print(f"Reused / fresh: {reused / fresh:.3f} (target: at most {TARGET_RATIO})")
+    print(f"Reused / fresh: {reused / fresh:.3f} {held(reused / fresh, at_most=TARGET_RATIO)}")
     print_operations(options.gigahertz)
     if options.figure:
         draw(results, options.figure)
@@ -96,3 +98,4 @@ def main():
 
 if __name__ == "__main__":
     main()
+    finish()

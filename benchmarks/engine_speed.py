@@ -9,12 +9,14 @@ from functools import partial
 
 import numpy as np
 import process_per_device
+from targets import finish, held
 from threadpoolctl import threadpool_limits
 
 import mecsim
 from mecsim import Action, Decision
 
 DEVICES, ROUNDS = 100, 5
+OBSERVERS = ["frequency", "linking", "sequence"]
 EDGE = {"cores": 10, "frequency": "10 GHz", "queue_margin": "0.1 ms"}
 
 
@@ -29,7 +31,7 @@ class OneSlot(mecsim.Policy):
 
 def engine(policy, slots, edge=None):
     scenario = {"slots": slots, "replications": 1, "devices": {"count": DEVICES}, "edge": edge}
-    return slots, partial(mecsim.run, scenario | {"policies": [policy]})
+    return slots, partial(mecsim.run, scenario | {"policies": [policy], "metrics": OBSERVERS})
 
 
 def plain(slots, cores=None):
@@ -38,12 +40,12 @@ def plain(slots, cores=None):
 
 CONTESTANTS = {  # each with its yardstick and target
     "process per device": (plain(3000), None, None),
-    "greedy": (engine("greedy", 200_000), "process per device", 50),
-    "pcosa": (engine("pcosa", 200_000), "process per device", 35),
-    "cover": (engine("cover", 200_000), "process per device", 35),
-    "one-slot NumPy policy": (engine(OneSlot, 20_000), "process per device", 3),
+    "greedy": (engine("greedy", 200_000), "process per device", 110),
+    "pcosa": (engine("pcosa", 200_000), "process per device", 65),
+    "cover": (engine("cover", 200_000), "process per device", 65),
+    "one-slot NumPy policy": (engine(OneSlot, 20_000), "process per device", 20),
     "simpy.Resource": (plain(1000, EDGE["cores"]), None, None),
-    "greedy, finite node": (engine("greedy", 100_000, EDGE), "simpy.Resource", 30),
+    "greedy, finite node": (engine("greedy", 100_000, EDGE), "simpy.Resource", 130),
 }
 
 
@@ -57,10 +59,12 @@ def main():
     for name, (_, yardstick, target) in CONTESTANTS.items():
         line = f"{name:24}{rates[name] / 1e6:7.2f} M tasks/s"
         if yardstick:
-            line += f"{rates[name] / rates[yardstick]:7.1f} × {yardstick} (target {target})"
+            ratio = rates[name] / rates[yardstick]
+            line += f"{ratio:7.1f} × {yardstick} {held(ratio, target)}"
         print(line)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
         main()
+    finish()

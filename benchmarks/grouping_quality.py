@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from targets import finish, held
 
 from mecsim.grouping import group, quick_steps, total_cost
 from mecsim.inputs.tables import read_table
@@ -41,10 +42,11 @@ def main():
             losses = [100 * total_cost(points, labels) / points.size for labels in groupings]
             print(
                 f"{name:<11}{label:<15}{np.mean(losses):>10.3f}{max(losses):>9.3f}{seconds:>8.2f}"
-                + (f"  {target} in about 10 s" if label == "anneal" else ""),
+                + (f"  {held(np.mean(losses), at_most=target)}" if label == "anneal" else ""),
                 flush=True,
             )
 
 
 if __name__ == "__main__":
     main()
+    finish()

@@ -4,6 +4,7 @@ import resource
 import time
 
 import numpy as np
+from targets import finish, held
 
 from mecsim.grouping import group, quick_steps, total_cost
 
@@ -21,7 +22,7 @@ def measure(points, cost, **options):
 def main():
     rng = np.random.default_rng(0)
     group(rng.random((50, 2)), steps=100)  # compile before timing
-    print(f"{'points':<13}{'cost':<9}{'effort':<9}{'CPU s':>8}{'target':>8}{'cost/MDAV':>11}")
+    print(f"{'points':<13}{'cost':<9}{'effort':<9}{'CPU s':>8}{'cost/MDAV':>11}")
     for count, types, quick_target, default_target in CASES:
         points = rng.dirichlet(np.ones(types), count)
         standard = group(points, 5, method="mdav")
@@ -31,12 +32,14 @@ def main():
                 seconds, found = measure(points, cost, steps=steps)
                 print(
                     f"{f'{count} x {types}':<13}{cost:<9}{effort:<9}{seconds:>8.3f}"
-                    f"{target or '':>8}{found / total_cost(points, standard, cost):>11.3f}",
+                    f"{found / total_cost(points, standard, cost):>11.3f}",
+                    held(seconds, at_most=target or np.inf),
                     flush=True,
                 )
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # as Linux counts it
-    print(f"Peak memory: {megabytes:.0f} MB (target 1000)")
+    print(f"Peak memory: {megabytes:.0f} MB {held(megabytes, at_most=1000)}")
 
 
 if __name__ == "__main__":
     main()
+    finish()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.svm import SVC
+from targets import finish, held
 
 from mecsim.projection import Setting, evaluate, fit_model, privacy_index, read_data
 from mecsim.projection.evaluation import score
@@ -15,16 +16,16 @@ PAPERS_KP = Setting(method="kp", gamma=0.001)
 # The best setting that projection_choose.py finds on the fitting rows.
 CHOSEN = Setting(method="conditional", landmarks=1000, gamma=0.003, rho=0.01, penalty=3, bits=1)
 ROWS = {
-    "raw": (Setting(method="raw"), ""),
-    "random": (Setting(method="random"), ""),
-    "pca": (Setting(method="pca"), ""),
-    "lda": (Setting(method="lda"), ""),
-    "sp": (Setting(method="sp"), "0.85 ± 0.03"),
-    "kp": (PAPERS_KP, "0.84 ± 0.03"),
-    "conditional": (Setting(method="conditional"), ""),
-    "chosen, float32": (replace(CHOSEN, bits=None), ""),
-    "chosen": (CHOSEN, "at least 0.93"),
-    "label": (Setting(method="label"), ""),
+    "raw": (Setting(method="raw"), ()),
+    "random": (Setting(method="random"), ()),
+    "pca": (Setting(method="pca"), ()),
+    "lda": (Setting(method="lda"), ()),
+    "sp": (Setting(method="sp"), (0.82, 0.88)),
+    "kp": (PAPERS_KP, (0.81, 0.87)),
+    "conditional": (Setting(method="conditional"), ()),
+    "chosen, float32": (replace(CHOSEN, bits=None), ()),
+    "chosen": (CHOSEN, (0.93,)),
+    "label": (Setting(method="label"), ()),
 }
 
 
@@ -46,7 +47,7 @@ def every_method(har):
             f"{name:16} blocks {scores(blocks)} ({blocks.attacker}), "
             f"50 linked {blocks.linked[50]:.0%}; random {scores(random)}; "
             f"{blocks.model.multiply_adds:,} multiply-adds, {blocks.upload_bits:,} bits"
-            + (f"; target on blocks {target}" if target else ""),
+            + (f"; PI on blocks {held(blocks.privacy_index, *target)}" if target else ""),
             flush=True,
         )
     print(f"chance: intended {blocks.chance:.1%}, sensitive {blocks.sensitive_chance:.1%}")
@@ -92,3 +93,4 @@ def main():
 
 if __name__ == "__main__":
     main()
+    finish()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from projection_har import read_har
+from targets import finish, held
 from threadpoolctl import threadpool_limits
 
 from mecsim.projection import ConditionalProjection, KernelProjection, synthetic_data
@@ -29,16 +30,18 @@ def main():
     data = read_har(folder) if folder else synthetic_data(people=30, windows=57, features=561)
     print(f"{'HAR' if folder else 'Synthetic data'}: {len(data):,} rows, one thread")
     seconds, megabytes = cost(KernelProjection(gamma=0.001), data)
-    print(f"exact kp: {seconds:.1f} s (target 5), {megabytes:.0f} MB (target 300)")
+    print(f"exact kp: {seconds:.1f} s {held(seconds, at_most=5)}, ", end="")
+    print(f"{megabytes:.0f} MB {held(megabytes, at_most=300)}")
     tenfold = data.take(np.tile(np.arange(len(data)), 10))
     for projection in (KernelProjection(landmarks=1000), ConditionalProjection(landmarks=1000)):
         (once, small), (ten, large) = cost(projection, data), cost(projection, tenfold)
         print(
             f"{projection}: {once:.1f} s and {small:.0f} MB; each row ten times, {ten:.1f} s and "
-            f"{large:.0f} MB: {ten / once:.1f} times as long (target 12)"
+            f"{large:.0f} MB: {ten / once:.1f} times as long {held(ten / once, at_most=12)}"
         )
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
         main()
+    finish()

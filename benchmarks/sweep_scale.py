@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 
 import psutil
+from targets import finish, held
 
 import mecsim
 
@@ -42,14 +43,16 @@ def main():
     sizes, final = coordinator_megabytes()
     print(
         f"Coordinator: {sizes[1000]:.0f} MB after 1,000 runs and {sizes[10_000]:.0f} MB after "
-        f"10,000 (target: flat); {final:.0f} MB with the results loaded"
+        f"10,000 {held(sizes[10_000], at_most=round(1.1 * sizes[1000]))}; "
+        f"{final:.0f} MB with the results loaded"
     )
     wall_seconds(1, 1)
     points = round(60 * 3 / wall_seconds(3, 1))
     one, two = wall_seconds(points, 1), wall_seconds(points, 2)
-    print(f"One job {one:.0f} s, two jobs {two:.0f} s: {one / two:.2f} × (target 1.7)")
+    print(f"One job {one:.0f} s, two jobs {two:.0f} s: {one / two:.2f} × {held(one / two, 1.7)}")
     print(f"The machine's ceiling, from two unrelated processes: {two_cores_over_one():.2f} ×")
 
 
 if __name__ == "__main__":
     main()
+    finish()

@@ -41,7 +41,7 @@ SECTIONS = {
     "PointColumns": "`nodes.columns` and `devices.positions.columns`",
     "Handover": "`handover`",
     "Backhaul": "`backhaul`",
-    "Cloud": "`cloud`",
+    "CloudNode": "`cloud`",
     "Choice": "`routing` and `devices.mobility`",
     "PolicyEntry": "An entry of `policies`",
     "Entry": "An entry of `metrics` or `processes`",

@@ -14,7 +14,7 @@ from mecsim.experiment.selection import Where
 from mecsim.report import gallery
 from mecsim.report.chart import Chart, on_axes
 from mecsim.report.city_map import CityMap
-from mecsim.report.plots import Heatmap, Metric
+from mecsim.report.plots import Heatmap, MetricChart
 from mecsim.report.profiles import TABLE_ALONG, Profile
 from mecsim.report.style import HEIGHT, WIDTH, callers_style, is_set
 from mecsim.report.tradeoff import Tradeoff
@@ -47,7 +47,7 @@ def metric(
     With `x="index"`, it is an array that a metric returned.
     """
     x = x or [*results.axes, "policy"][0]
-    return _drawn((Profile if x in TABLE_ALONG else Metric)(results, x, y, where), ax)
+    return _drawn((Profile if x in TABLE_ALONG else MetricChart)(results, x, y, where), ax)
 
 
 def heatmap(

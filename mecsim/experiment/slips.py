@@ -21,7 +21,7 @@ _DIMENSIONS = {dimension.symbol: dimension for dimension in units.DIMENSIONS if 
 _MAX_SUSPECTS = 12
 
 
-class Setting(NamedTuple):
+class Suspect(NamedTuple):
     key: Key
     value: float
     unit: str
@@ -75,7 +75,7 @@ def likely_slips(scenario: Scenario, is_cured: Callable[[Scenario], bool]) -> li
     return together
 
 
-def _readings(setting: Setting) -> list[float]:
+def _readings(setting: Suspect) -> list[float]:
     """The value with a minus sign or another prefix, the nearest to the usual first."""
     _, value, unit, usual = setting
     if not (unit and value):
@@ -89,12 +89,12 @@ def _readings(setting: Setting) -> list[float]:
     return [*sorted(nearer, key=lambda other: _apart(other, usual))[:2], usual]
 
 
-def _settings(scenario: Scenario) -> Iterator[Setting]:
+def _settings(scenario: Scenario) -> Iterator[Suspect]:
     for section in PHYSICAL:
         yield from _inside(getattr(scenario, section), (section,))
 
 
-def _inside(node: Any, at: Key) -> Iterator[Setting]:
+def _inside(node: Any, at: Key) -> Iterator[Suspect]:
     if isinstance(node, Mapping):
         for name, part in node.items():
             yield from _inside(part, (*at, name))
@@ -107,7 +107,7 @@ def _inside(node: Any, at: Key) -> Iterator[Setting]:
             else:
                 unit = units.symbol_of([info.annotation, *info.metadata])
                 if usual := _usual(info.default, unit):
-                    yield Setting((*at, name), value, unit, usual)
+                    yield Suspect((*at, name), value, unit, usual)
 
 
 def _usual(default: object, unit: str) -> float | None:

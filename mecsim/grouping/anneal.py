@@ -7,9 +7,9 @@ import numpy as np
 from mecsim.grouping.costs import ZERO, Objective, partition_cost
 from mecsim.grouping.moves import (
     NOBODY,
-    Trial,
+    Proposal,
     dissolve,
-    empty_trial,
+    empty_proposal,
     gather,
     move,
     scatter_change,
@@ -78,7 +78,7 @@ def _cool(
     dense and sparse regions freeze together. No one range of heat suits all data: it is steered
     so that the share of worsening changes accepted falls linearly to zero.
     """
-    groups, trial = partition_of(points, start, k, objective), empty_trial(k, points.shape[1])
+    groups, proposal = partition_of(points, start, k, objective), empty_proposal(k, points.shape[1])
     best, lowest, heat = start.copy(), groups.costs.sum(), 0.25
     stages = min(all_sweeps, STAGES + all_sweeps * len(points) // LONGEST_STAGE)
     for stage in range(stages):
@@ -92,7 +92,7 @@ def _cool(
             points,
             neighbours,
             groups,
-            trial,
+            proposal,
             k,
             objective,
             heat,
@@ -112,7 +112,7 @@ def _sweep(
     points: Floats,
     neighbours: Integers,
     groups: Partition,
-    trial: Trial,
+    proposal: Proposal,
     k: int,
     objective: Objective,
     heat: float,
@@ -137,14 +137,14 @@ def _sweep(
             # Metropolis's rule, drawn first: a rise Δ is below T·Exp(1) with chance exp(−Δ/T).
             leeway = heat * rng.standard_exponential()
             if kind < REGROUP_SHARE / 2:
-                length = dissolve(groups, trial, neighbours, k, a, rng)
+                length = dissolve(groups, proposal, neighbours, k, a, rng)
             elif kind < REGROUP_SHARE:
                 if sizes[a] == k:
                     continue
                 vacant = next_vacant(sizes, vacant)
                 if sizes[vacant] > 0:
                     continue
-                length = gather(groups, trial, neighbours, k, point, vacant)
+                length = gather(groups, proposal, neighbours, k, point, vacant)
             else:
                 far, draw = kind > 1 - FAR_SHARE, rng.random()
                 b = labels[int(draw * count) if far else neighbours[point, int(draw * reach)]]
@@ -165,11 +165,11 @@ def _sweep(
                         continue
                 elif not far and change > (2 * leeway + 0.7) * spread:
                     continue
-                length = move(groups, trial, ZERO, point, b)
+                length = move(groups, proposal, ZERO, point, b)
                 if partner != NOBODY:
-                    length = move(groups, trial, length, partner, a)
+                    length = move(groups, proposal, length, partner, a)
             if length > 0:
-                climbs += settle(points, groups, trial, length, objective, leeway, typical)
+                climbs += settle(points, groups, proposal, length, objective, leeway, typical)
 
         if first + TILE < count:
             continue

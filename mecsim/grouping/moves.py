@@ -11,7 +11,7 @@ from mecsim.model.arrays import Floats, Integers, compiled
 NOBODY = -1
 
 
-class Trial(NamedTuple):
+class Proposal(NamedTuple):
     """A change that has been made but not yet accepted. Its length is passed beside it."""
 
     moved: Integers
@@ -22,11 +22,11 @@ class Trial(NamedTuple):
     scatters: Floats
 
 
-def empty_trial(k: int, columns: int) -> Trial:
+def empty_proposal(k: int, columns: int) -> Proposal:
     """Make room for the largest change: 2k − 1 points, each going to a different group."""
     moved, origins, touched = np.empty((3, 2 * k), dtype=np.int64)
     costs, scatters = np.empty((2, 2 * k))
-    return Trial(moved, origins, touched, np.empty((2 * k, columns)), costs, scatters)
+    return Proposal(moved, origins, touched, np.empty((2 * k, columns)), costs, scatters)
 
 
 @compiled
@@ -56,9 +56,9 @@ def scatter_change(
 
 
 @compiled
-def move(groups: Partition, trial: Trial, length: int, point: int, target: int) -> int:
-    """Add one transfer to the trial, and return the trial's new length."""
-    trial.moved[length], trial.origins[length] = point, groups.labels[point]
+def move(groups: Partition, proposal: Proposal, length: int, point: int, target: int) -> int:
+    """Add one transfer to the proposal, and return the proposal's new length."""
+    proposal.moved[length], proposal.origins[length] = point, groups.labels[point]
     transfer(groups, point, target)
     return length + 1
 
@@ -66,7 +66,7 @@ def move(groups: Partition, trial: Trial, length: int, point: int, target: int) 
 @compiled
 def dissolve(
     groups: Partition,
-    trial: Trial,
+    proposal: Proposal,
     neighbours: Integers,
     k: int,
     group: int,
@@ -80,29 +80,29 @@ def dissolve(
         for rank in range(neighbours.shape[1]):
             target = groups.labels[neighbours[point, rank]]
             if target != group and groups.sizes[target] < 2 * k - 1:
-                length = move(groups, trial, length, point, target)
+                length = move(groups, proposal, length, point, target)
                 break
         if groups.sizes[group] == 0:
             return length
-    undo(groups, trial, length)
+    undo(groups, proposal, length)
     return 0
 
 
 @compiled
 def gather(
-    groups: Partition, trial: Trial, neighbours: Integers, k: int, point: int, vacant: int
+    groups: Partition, proposal: Proposal, neighbours: Integers, k: int, point: int, vacant: int
 ) -> int:
     """Start a group from `point` and nearby points that can be spared. Returns 0 on failure."""
-    length, asked = move(groups, trial, ZERO, point, vacant), 0
+    length, asked = move(groups, proposal, ZERO, point, vacant), 0
     while asked < length:
         for rank in range(neighbours.shape[1]):
-            neighbour = neighbours[trial.moved[asked], rank]
+            neighbour = neighbours[proposal.moved[asked], rank]
             if groups.sizes[groups.labels[neighbour]] > k:
-                length = move(groups, trial, length, neighbour, vacant)
+                length = move(groups, proposal, length, neighbour, vacant)
                 if length == k:
                     return length
         asked += 1
-    undo(groups, trial, length)
+    undo(groups, proposal, length)
     return 0
 
 
@@ -110,44 +110,51 @@ def gather(
 def settle(
     points: Floats,
     groups: Partition,
-    trial: Trial,
+    proposal: Proposal,
     length: int,
     objective: Objective,
     leeway: float,
     typical: float,
 ) -> bool:
-    """Keep the trial if it adds at most `leeway` × (its groups' cost per point + `typical`).
+    """Keep the proposal if it adds at most `leeway` × (its groups' cost per point + `typical`).
 
     Returns whether a worse grouping was accepted.
     """
     count, population, before, after = ZERO, 0, 0.0, 0.0
     for end in range(2 * length):
-        group = trial.origins[end // 2] if end % 2 else groups.labels[trial.moved[end // 2]]
+        group = proposal.origins[end // 2] if end % 2 else groups.labels[proposal.moved[end // 2]]
         priced = False
         for earlier in range(count):
-            priced |= trial.touched[earlier] == group
+            priced |= proposal.touched[earlier] == group
         if not priced:
             first, size = group * groups.width, groups.sizes[group]
             cost, scatter = price(
-                points, groups.members, first, size, objective, trial.means, count
+                points, groups.members, first, size, objective, proposal.means, count
             )
-            trial.touched[count], trial.costs[count], trial.scatters[count] = group, cost, scatter
+            proposal.touched[count], proposal.costs[count], proposal.scatters[count] = (
+                group,
+                cost,
+                scatter,
+            )
             count += 1
             population += size
             before += groups.costs[group]
             after += cost
     if after - before > leeway * (before / population + typical):
-        undo(groups, trial, length)
+        undo(groups, proposal, length)
         return False
     for entry in range(count):
-        group = trial.touched[entry]
-        groups.costs[group], groups.scatters[group] = trial.costs[entry], trial.scatters[entry]
+        group = proposal.touched[entry]
+        groups.costs[group], groups.scatters[group] = (
+            proposal.costs[entry],
+            proposal.scatters[entry],
+        )
         for column in range(points.shape[1]):
-            groups.means[group, column] = trial.means[entry, column]
+            groups.means[group, column] = proposal.means[entry, column]
     return after > before * (1 + 1e-9)  # rounding can make an equal cost look worse
 
 
 @compiled
-def undo(groups: Partition, trial: Trial, length: int) -> None:
+def undo(groups: Partition, proposal: Proposal, length: int) -> None:
     for entry in range(length - 1, -1, -1):
-        transfer(groups, trial.moved[entry], trial.origins[entry])
+        transfer(groups, proposal.moved[entry], proposal.origins[entry])

@@ -125,7 +125,7 @@ class Backhaul(Section):
     )
 
 
-class Cloud(Section):
+class CloudNode(Section):
     latency: units.Seconds = key("40 ms", "One way, in place of `backhaul.latency`.")
     frequency: units.Hertz = key("10 GHz", "The cycles that each job is served in a second.")
 

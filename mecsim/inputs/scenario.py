@@ -18,7 +18,7 @@ from pydantic import (
 
 from mecsim.errors import InputError
 from mecsim.inputs import units
-from mecsim.inputs.city import Area, Backhaul, Chosen, Cloud, Handover, Nodes
+from mecsim.inputs.city import Area, Backhaul, Chosen, CloudNode, Handover, Nodes
 from mecsim.inputs.documents import Key
 from mecsim.inputs.files import require
 from mecsim.inputs.keys import key
@@ -118,7 +118,7 @@ class Scenario(Section):
     nodes: Nodes | None = key(None, "Several nodes: a layout, or a list of them.")
     handover: Handover = key({}, "How moving devices change nodes.")
     backhaul: Backhaul = key({}, "The wires between nodes. By default they take no time.")
-    cloud: Cloud | None = key(None, "A last node, with no radio and no queue.")
+    cloud: CloudNode | None = key(None, "A last node, with no radio and no queue.")
     routing: Chosen = key(
         "attached",
         "Where jobs run: `attached`, `random`, `two_choices`, `least_work`, `cloud` or your own.",

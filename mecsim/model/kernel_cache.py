@@ -33,10 +33,23 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, result)
 
     def _choose_file(self, signature: Any, codegen: Any) -> None:
-        parts = [signature, codegen.magic_tuple(), *_ingredients(self._dispatcher, set())]
+        parts = [
+            signature,
+            *_field_names(signature),
+            codegen.magic_tuple(),
+            *_ingredients(self._dispatcher, set()),
+        ]
         digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
         name = f"{self._py_func.__name__}-{digest}"
         self._cache_file = IndexDataCacheFile(self.cache_path, name, digest)
+
+
+def _field_names(types: Any) -> Iterator[object]:
+    """Numba writes a named tuple's type without them."""
+    for kind in types:
+        if hasattr(kind, "instance_class") and hasattr(kind, "types"):
+            yield kind.fields
+            yield from _field_names(kind.types)
 
 
 def _ingredients(value: Any, seen: set[int]) -> Iterator[object]:

@@ -16,7 +16,7 @@ from mecsim.outputs import file_name
 from mecsim.report import breakdowns
 from mecsim.report.chart import Chart, as_figure
 from mecsim.report.city_map import city_map
-from mecsim.report.plots import Heatmap, Metric
+from mecsim.report.plots import Heatmap, MetricChart
 from mecsim.report.profiles import TABLE_ALONG, Profile, columns_along
 from mecsim.report.tradeoff import Tradeoff
 
@@ -59,7 +59,7 @@ def _chart(
         return name, Tradeoff(results, x, y, where, bound)
     if x in TABLE_ALONG:
         return "latency" if x == "latency_s" else name, Profile(results, x, y, where)
-    return name, Metric(results, x, y, where, bound)
+    return name, MetricChart(results, x, y, where, bound)
 
 
 def _usual_x(results: Results, y: str | None) -> str:

@@ -40,7 +40,7 @@ _BY_TYPE = (
 _WORKLOAD_FIGURES = ("accuracy", "epsilon", "sensitive_accuracy", "privacy_index")
 
 
-class Section(NamedTuple):
+class PagePart(NamedTuple):
     title: str
     explanation: str
     table: Table
@@ -62,12 +62,12 @@ def render(results: Results, pictures: Sequence[Path], versions: Mapping[str, st
     )
 
 
-def _sections(results: Results) -> Iterator[Section]:
+def _sections(results: Results) -> Iterator[PagePart]:
     rows, glossary = results.overview.head(_MAX_ROWS), results.glossary
 
-    def section(title: str, explanation: str, table: Table) -> Section:
+    def section(title: str, explanation: str, table: Table) -> PagePart:
         hidden = len(results.overview) - len(rows)
-        return Section(title, explanation, labels(rows, glossary) + table, hidden)
+        return PagePart(title, explanation, labels(rows, glossary) + table, hidden)
 
     observers = observer_columns(results.metrics)
     about = (
@@ -101,17 +101,17 @@ def _sections(results: Results) -> Iterator[Section]:
         yield _differences(results)
     if isinstance(results.scenario["tasks"]["types"], dict):
         about = "A fake's energy counts towards the type that it shows."
-        yield Section("By task type", about, _by_type(results))
+        yield PagePart("By task type", about, _by_type(results))
 
 
-def _differences(results: Results) -> Section:
+def _differences(results: Results) -> PagePart:
     comparisons = results.compare()
     about = (
         "Each policy minus its reference, paired by replication, ± the 95% interval. * Significant "
         f"at 5% after Holm's correction for all {comparisons['p_value'].count():,} t-tests here. "
         "The command mecsim compare gives the p-values."
     )
-    return Section("Differences", about, comparison.side_by_side(comparisons, results.glossary))
+    return PagePart("Differences", about, comparison.side_by_side(comparisons, results.glossary))
 
 
 def _by_type(results: Results) -> Table:

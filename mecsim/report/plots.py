@@ -31,7 +31,7 @@ from mecsim.report.style import literal, small_text, stroke
 _MAX_NUMBERED = 8  # cells along a side of a heat map
 
 
-class Metric(Chart):
+class MetricChart(Chart):
     def __init__(
         self, results: Results, x: str, y: str, where: Where, bound: str | None = None
     ) -> None:
