@@ -8,7 +8,7 @@ import loky
 import numpy as np
 import pandas as pd
 import pytest
-from recording import run
+from recording import SMALL, run
 
 import mecsim
 from mecsim import Outcome
@@ -146,3 +146,13 @@ def test_it_is_refused_by_name_or_keeps_the_books_and_repeats(seed, workers, tmp
         for table in TABLES:
             ours, theirs = getattr(results, table), getattr(other, table)
             pd.testing.assert_frame_equal(ours, theirs, rtol=1e-9, atol=1e-18, check_dtype=False)
+
+
+def test_most_combinations_run():
+    refused = 0
+    for seed in range(48):
+        try:
+            mecsim.load(SMALL, combination(seed))
+        except mecsim.InputError:
+            refused += 1
+    assert refused < 12

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mecsim.engine.order_ranges import Impossible as Impossible
-from mecsim.engine.order_ranges import check_range
+from mecsim.engine.order_ranges import Impossible, check_range
 from mecsim.errors import PluginError
 from mecsim.model import physics, price_loops
 from mecsim.model.arrays import (

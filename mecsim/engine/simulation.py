@@ -18,7 +18,8 @@ from mecsim.engine.audience import Audience, Listener
 from mecsim.engine.book import Book
 from mecsim.engine.clock import Clock, Run, Steps
 from mecsim.engine.ledger import Ledger
-from mecsim.engine.orders import Decisions, Impossible, checked
+from mecsim.engine.order_ranges import Impossible
+from mecsim.engine.orders import Decisions, checked
 from mecsim.engine.series import Series
 from mecsim.engine.traffic import no_arrivals
 from mecsim.engine.world import World

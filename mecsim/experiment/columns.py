@@ -34,6 +34,10 @@ _OTHERS = {
 _KEY_TITLES = {
     "slots": "Number of slots",
     "devices.count": "Number of devices",
+    "devices.distance": "Distance",
+    "devices.harvest.power": "Harvested power",
+    "tasks.replay.speed": "Speed of the replay",
+    "tasks.arrival_rate": "Arrival rate",
     "channel.mean_gain": "Mean gain",
     "channel.bandwidth": "Bandwidth",
     "tasks.deadline": "Deadline",

@@ -28,14 +28,14 @@ class Waiting(NamedTuple):
     time_given: Floats  # the same when it was queued
 
 
-class Timing(NamedTuple):
+class BestDuration(NamedTuple):
     """Both are infinite where the option is impossible."""
 
     duration: Floats
     energy: Floats
 
 
-class Split(NamedTuple):
+class BestShare(NamedTuple):
     share: Floats  # 0 to compute the whole task, and 1 to upload it
     energy: Floats  # infinite where no share is possible
 
@@ -193,7 +193,7 @@ class Window:
         *,
         min_energy: ArrayLike = 0,
         max_energy: ArrayLike = math.inf,
-    ) -> Timing:
+    ) -> BestDuration:
         """The duration d that minimises energy_weight·E(d) + time_weight·d, with E in bounds."""
         return self._best_timing(0.0, energy_weight, time_weight, min_energy, max_energy)
 
@@ -204,16 +204,16 @@ class Window:
         *,
         min_energy: ArrayLike = 0,
         max_energy: ArrayLike = math.inf,
-    ) -> Timing:
+    ) -> BestDuration:
         """The same for an offload. In both, a weight on energy below 0 counts as 0."""
         return self._best_timing(1.0, energy_weight, time_weight, min_energy, max_energy)
 
-    def best_split(self) -> Split:
+    def best_split(self) -> BestShare:
         """The share to upload that takes the least energy by the deadline."""
         prices, divisible = self._prices, self._run.context.divisible[self.type]
         more = divisible, prices.mean_gain, prices.fading.table
         best = prices.apply(best_shares, self._work, self.deadline, self.gain, more=more)
-        return Split(best[0], self._affordable(best[1], self.deadline))
+        return BestShare(best[0], self._affordable(best[1], self.deadline))
 
     @property
     def previous(self) -> Outcomes | None:
@@ -286,7 +286,7 @@ class Window:
             raise ValueError(f"a fake's type must be an integer, -1 to {count - 1}")
         return as_grid(types, self.shape, np.int16)
 
-    def _best_timing(self, share: float, *terms: ArrayLike) -> Timing:
+    def _best_timing(self, share: float, *terms: ArrayLike) -> BestDuration:
         # One array, since a call that is made in each slot pays for every argument.
         prices, (costs, index) = self._prices, self._block.tasks.work
         tasks = index[self._rows], self.deadline, self.gain, prices.mean_gain
@@ -294,7 +294,7 @@ class Window:
         for position, values in enumerate((*tasks, *terms, *self._supply())):
             cells[position] = values
         best_durations(prices.hardware, prices.classes, costs, prices.fading.table, share, cells)
-        return Timing(cells[0], cells[1])
+        return BestDuration(cells[0], cells[1])
 
     def _in_time(self, energy: Floats, duration: ArrayLike) -> Floats:
         duration = np.asarray(duration)

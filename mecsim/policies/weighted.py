@@ -6,7 +6,7 @@ from mecsim.model.arrays import Floats
 from mecsim.model.context import Context
 from mecsim.model.plugins import Policy
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
-from mecsim.model.window import Timing, Window
+from mecsim.model.window import BestDuration, Window
 from mecsim.policies.simple import have_batteries
 
 
@@ -28,5 +28,5 @@ class Weighted(Policy):
         duration = np.where(action == OFFLOAD, offload.duration, local.duration)
         return Decision(action=action, duration=np.where(action == DROP, np.nan, duration))
 
-    def _cost(self, option: Timing) -> Floats:
+    def _cost(self, option: BestDuration) -> Floats:
         return option.energy + self._weight * option.duration if self._weight else option.energy
