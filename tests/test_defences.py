@@ -11,6 +11,7 @@ from recording import SMALL, random_settings, record, run
 
 import mecsim
 from mecsim import Outcome
+from mecsim.model.city import Mobility
 
 K5 = ROOT / "scenarios" / "k5.yaml"
 PADDED = {"use": "cover", "label": "padded", "hide_length": True}
@@ -235,12 +236,23 @@ def test_each_runs_and_warns_where_its_proof_stops(settings, warning, deadline):
         assert any(name in text and warning in text for text in results.warnings), name
 
 
+class Commute(Mobility):
+    def setup(self, terrain):
+        self.homes, self.duration = terrain.homes, terrain.duration
+        self.work = terrain.rng.uniform(terrain.low, terrain.high, terrain.homes.shape)
+
+    def positions(self, time):
+        away = np.sin(2 * np.pi * time / self.duration) ** 2
+        return self.homes + away * (self.work - self.homes)
+
+
 def test_groups_form_within_a_cell_so_places_names_nobody_until_they_move():
     scenario = {"slots": 600, "policies": ["unison"], "metrics": ["places"]}
-    still, moving = (run(scenario | city) for city in (CITY, MOVING))
+    commuting = MOVING | {"devices.mobility": Commute, "nodes": {"grid": [4, 4]}}
+    still, moving = (run(scenario | city) for city in (CITY, commuting))
     assert (still.devices.groupby("group")["node"].nunique() == 1).all()
     assert still.runs["reid_places"][0] <= 4 / 40 + 1e-9
-    assert moving.runs["handover_rate"][0] > 1
+    assert moving.runs["reid_places"][0] > 0.6
 
 
 def test_a_period_is_a_whole_number_of_slots():
