@@ -35,7 +35,7 @@ class Informer:
         slots, found = np.arange(start, start + len(types)), []
         waiting = np.flatnonzero(self._next <= slots[-1])
         while len(waiting):
-            tellable = types[:, self._targets[waiting]] != NONE
+            tellable = types.take(self._targets[waiting], axis=1) != NONE
             tellable &= slots[:, None] >= self._next[waiting]
             has_task = tellable.any(axis=0)
             told, slot = waiting[has_task], start + tellable.argmax(axis=0)[has_task]

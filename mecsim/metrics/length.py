@@ -13,7 +13,7 @@ from mecsim.model.plugins import Observer
 from mecsim.model.records import Knowledge, Uploads
 
 _FEWEST_BINS, _MOST_BINS = 24, 512
-_BINS_OF_ALL_DEVICES = 250_000
+_BINS_OF_ALL_DEVICES = 64_000
 _SLOTS_FOR_A_BIN = 16
 
 
@@ -46,8 +46,8 @@ class Length(Observer):
 @in_place
 def _count(types: Integers, lengths: Floats, sizes: Floats, counts: Integers) -> None:
     bins = counts.shape[1] // 2
-    for device in range(types.shape[1]):
-        for row in range(types.shape[0]):
+    for row in range(types.shape[0]):
+        for device in range(types.shape[1]):
             shown, length, bits = types[row, device], lengths[row, device], sizes[row, device]
             rough = bin_of(shown, rounded(length, ROUGHLY), rounded(bits, ROUGHLY), bins)
             exact = bin_of(shown, rounded(length, EXACTLY), rounded(bits, EXACTLY), bins)
