@@ -46,8 +46,8 @@ class Length(Observer):
 @in_place
 def _count(types: Integers, lengths: Floats, sizes: Floats, counts: Integers) -> None:
     bins = counts.shape[1] // 2
-    for row in range(types.shape[0]):
-        for device in range(types.shape[1]):
+    for device in range(types.shape[1]):  # so that its counts stay in the cache
+        for row in range(types.shape[0]):
             shown, length, bits = types[row, device], lengths[row, device], sizes[row, device]
             rough = bin_of(shown, rounded(length, ROUGHLY), rounded(bits, ROUGHLY), bins)
             exact = bin_of(shown, rounded(length, EXACTLY), rounded(bits, EXACTLY), bins)
