@@ -191,3 +191,25 @@ def test_a_higher_priority_goes_first_even_at_the_same_instant(deadline):
     }
     seen = record(always(action=Action.OFFLOAD, priority=np.arange(11)), settings | STEADY)
     assert np.flatnonzero(seen.outcome == Outcome.OFFLOAD).tolist() == [8, 9, 10]
+
+
+@pytest.mark.parametrize("sharing", ["none", "active"])
+def test_an_upload_that_a_flat_battery_never_starts_is_starved(sharing):
+    settings = {"tasks.deadline": "5 ms", "devices.battery": {"capacity": 1, "initial": 0}}
+    row = record("offload", settings | {"channel.sharing": sharing}).row
+    assert row.starved_rate == row.miss_rate == 1
+
+
+@pytest.mark.parametrize("fields", [{}, {"duration": np.inf}, {"airtime": 1e-4}, {"share": 0.5}])
+@pytest.mark.parametrize(("initial", "starved"), [(1, 0), (2e-6, 1)])
+def test_a_drop_is_starved_only_if_no_option_could_be_paid_for(initial, starved, fields):
+    battery = {"capacity": 1, "initial": initial, "max_draw": "1 uJ"}  # computing takes 3.4 µJ
+    settings = {"tasks.deadline": "10 ms", "tasks.size": 1500, "channel.mean_gain": "-200 dB"}
+    policy = always(action=Action.DROP, **fields)
+    assert record(policy, settings | {"devices.battery": battery}).row.starved_rate == starved
+
+
+def test_a_task_that_cannot_run_locally_cannot_be_split_even_with_a_delay():
+    settings = {"tasks.types": {"t": {"local": False}}, "tasks.deadline": "10 ms"}
+    with pytest.raises(mecsim.RunsFailed, match="no part of this task can be computed"):
+        record(always(action=Action.OFFLOAD, share=0.5, delay=1), settings)

@@ -255,6 +255,11 @@ def test_groups_form_within_a_cell_so_places_names_nobody_until_they_move():
     assert moving.runs["reid_places"][0] > 0.6
 
 
+def test_pcosa_groups_within_a_cell_too():
+    devices = run({"slots": 5, "policies": ["pcosa", "baseline"]} | CITY).devices
+    assert (devices.groupby(["policy", "group"])["node"].nunique() == 1).all()
+
+
 def test_a_period_is_a_whole_number_of_slots():
     with pytest.raises(mecsim.InputError, match="whole number of slots"):
         run({"policies": [{"use": "metronome", "period": "2.5 ms"}]})

@@ -145,6 +145,17 @@ def test_the_examples_agent_beats_greedy_on_seeds_that_it_never_met():
     assert run(settings, example["SCENARIO"]).differences()["cost_per_task_j_high"].item() < 0
 
 
+def test_an_agent_that_predicts_and_cannot_be_copied_is_a_policy():
+    class Trained:
+        def __deepcopy__(self, memo):
+            raise RuntimeError("only graph leaves can be copied")
+
+        def predict(self, observation, deterministic=False, action_masks=None):
+            return action_masks.argmax(axis=1) * deterministic, None
+
+    assert run({"policies": [AgentPolicy(Trained())]}).runs["offload_rate"].item() > 0.3
+
+
 def test_what_cannot_be_an_environment_is_refused():
     with pytest.raises(mecsim.InputError, match="one point"):
         made({"sweep": {"slots": [5, 6]}})

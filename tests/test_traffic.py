@@ -189,3 +189,28 @@ def test_fairness_is_jains_index_of_the_devices_costs():
         costs.sum() ** 2 / (11 * (costs**2).sum())
     )
     assert results.runs["fairness"].item() < 0.9
+
+
+SIZED_LOG = pd.DataFrame({"user": "a", "task": "x", "time": [0, 0.01], "size": 5, "deadline": 1})
+OWN_RATES = {"devices.classes": {"a": {"count": 3, "arrival_rate": 100}}}
+FADES_LATER = [{"at": 0.01, "set": {"channel.fading": "none"}}]
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        (OWN_RATES | {"sweep.tasks.arrival_rate": [1, 2]}, "does nothing"),
+        (OWN_RATES | {"sweep.tasks.arrival_probability": [0, 1]}, "does nothing"),
+        ({"tasks.replay.file": SIZED_LOG, "sweep.tasks.size": [1, 2]}, "log has its own"),
+        ({"tasks.replay.file": SIZED_LOG, "sweep.tasks.deadline.max": [1, 2]}, "log has its own"),
+        ({"channel.correlation": 0.9, "events": FADES_LATER}, "cannot start or stop"),
+    ],
+)
+def test_a_change_that_could_not_take_effect_is_refused(settings, said):
+    with pytest.raises(mecsim.InputError, match=said):
+        mecsim.load(REPLAY, settings)
+
+
+def test_an_events_chance_replaces_the_rate():
+    events = [{"at": 0.1, "set": {"tasks.arrival_probability": 1}}]
+    assert (record("local", {"tasks.arrival_rate": 100, "events": events}).type[100:] >= 0).all()

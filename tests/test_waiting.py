@@ -95,17 +95,35 @@ def on_queues(policy):
 
         def decide(self, window):
             decision = super().decide(window)
-            return Decision(action=decision.action, fake=decision.fake, max_rate=np.inf)
+            decision.share = 1  # which changes nothing, but needs queues
+            return decision
 
     return OnQueues
+
+
+class Timed(mecsim.Policy):
+    """Some of its uploads are too fast for their gain, capped, silent or past their deadline."""
+
+    def setup(self, context):
+        self.rng, self.windowed = context.rng, True
+
+    def decide(self, window):
+        real, lead, airtime, cap = np.moveaxis(self.rng.random((*window.shape, 4)), 2, 0)
+        timing = {"lead": 3e-4 * lead, "airtime": 7e-4 * airtime, "padded_size": 2500}
+        fakes = dict(zip(("fake_lead", "fake_duration", "fake_size"), timing.values(), strict=True))
+        return Decision(
+            action=np.where(real < 0.6, Action.OFFLOAD, Action.DROP),
+            fake=np.where(real > 0.7, 1, -1),
+            max_rate=np.where(cap < 0.1, 0, 5e7 * cap),
+            signal_energy=1e-7 * (lead < 0.5),
+            **timing | fakes,
+        )
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_one_slot_devices_are_a_case_of_queued_ones(seed):
     settings = random_settings(seed) | {"devices.circuit_power": 0.01 * (seed % 3)}
-    # Only on one-slot devices can a fake be prepared while the task has the whole CPU.
-    prepares = "prepare_cycles" in str(settings["tasks.types"])
-    for policy in (Greedy,) if prepares else (Greedy, Pcosa):
+    for policy in (Greedy, Pcosa, Timed):
         quick, queued = record(policy, settings), record(on_queues(policy), settings)
         for name in FIELDS:
             np.testing.assert_allclose(getattr(queued, name), getattr(quick, name), rtol=1e-7)

@@ -11,9 +11,11 @@ from mecsim.engine.orders import Orders
 from mecsim.engine.queued.devices import QueuedDevices
 from mecsim.engine.replay import ReplayedTraffic
 from mecsim.engine.series import Series
+from mecsim.engine.timed_slot import TimedDevices, fits
 from mecsim.engine.traffic import DrawnTraffic, Traffic
 from mecsim.engine.world import World
 from mecsim.model.battery_window import BatteryWindow
+from mecsim.model.block import Block
 from mecsim.model.window import Window
 
 
@@ -45,7 +47,11 @@ def assemble(world: World, series: Series) -> Stages:
     )
 
 
-def refit(stages: Stages, orders: Orders, world: World, series: Series) -> None:
-    """Give the devices queues once a decision needs them. Until then they held nothing."""
+def refit(stages: Stages, part: Block, orders: Orders, world: World, series: Series) -> None:
+    """Change one-slot devices, which hold nothing, for the simplest that can follow some orders."""
     if isinstance(stages.devices, OneSlotDevices) and orders.need_queues:
-        stages.devices = QueuedDevices(world, series)
+        stages.devices = (
+            TimedDevices(world.device_count, answered_at_once=stages.node.answers_at_once)
+            if fits(part, orders)
+            else QueuedDevices(world, series)
+        )

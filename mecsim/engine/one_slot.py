@@ -27,17 +27,7 @@ class OneSlotDevices(Stage):
 
     def work(self, part: Block, orders: Orders) -> Report:
         prices, tasks = part.channels.prices, part.tasks
-        entries, shown = _account(
-            tasks.type,
-            orders.action,
-            orders.local_energy,
-            orders.offload_energy,
-            prices.local_time(tasks.work, orders.duration),
-            orders.duration,
-            orders.fake,
-            orders.fake_energy,
-            not self._answered_at_once,
-        )
+        entries, shown = self._entries(part, orders)
         # The book goes on to change the entries, but not whose upload was sent.
         uploads = (prices.hardware, prices.classes, prices.costs, *tasks.work, entries, shown)
         timing = (*uploads, orders.duration, part.channels.gain)
@@ -58,6 +48,21 @@ class OneSlotDevices(Stage):
     def battery(self) -> tuple[Floats, Floats]:
         """The levels, and how much of each can be spent on work in the next slot."""
         return np.full(self._count, np.inf), np.full(self._count, np.inf)
+
+    def _entries(self, part: Block, orders: Orders) -> tuple[Records, Integers]:
+        """Each task at its quote, and the type that each device shows."""
+        prices, tasks = part.channels.prices, part.tasks
+        return _account(
+            tasks.type,
+            orders.action,
+            orders.local_energy,
+            orders.offload_energy,
+            prices.local_time(tasks.work, orders.duration),
+            orders.duration,
+            orders.fake,
+            orders.fake_energy,
+            not self._answered_at_once,
+        )
 
 
 @compiled

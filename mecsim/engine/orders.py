@@ -163,9 +163,10 @@ def _check_ranges(given: dict[str, Any], part: Block, context: Context) -> None:
         share = np.nan_to_num(given.get("share", 1), nan=1)
         whole = uploads & ~context.divisible[part.tasks.type]
         _refuse(whole & (share > 0) & (share < 1), "a task of this type cannot be split")
-        cut = given.get("padded_size", np.nan) * ROUNDING < share * part.tasks.work.of(
-            "upload_bits"
-        )
+        stays = uploads & (share < 1) & np.isinf(part.tasks.work.of("local_cycles"))
+        _refuse(stays, "no part of this task can be computed on the device")
+        bits = share * part.tasks.work.of("upload_bits")
+        cut = given.get("padded_size", np.nan) * ROUNDING < bits
         _refuse(uploads & cut, "padded_size is less than the task's own size")
 
 
@@ -175,14 +176,22 @@ def _quoted(given: dict[str, Any], part: Block, context: Context) -> tuple[Float
     duration, local, offload = deadline, part.local_energy, part.offload_energy
     if "duration" in given or "share" in given:
         asked = given.get("duration", NOT_GIVEN), given.get("share", NOT_GIVEN)
-        more = *asked, deadline, part.channels.gain, prices.mean_gain, prices.fading.table
+        more = (
+            given["action"],
+            *asked,
+            deadline,
+            part.channels.gain,
+            prices.mean_gain,
+            prices.fading.table,
+        )
         quotes = read_only(prices.apply(_requoted, work, more=more))
         duration, local, offload = quotes[0], quotes[1], quotes[2]
     if "airtime" in given or "delay" in given:
         delay = given.get("delay", 0)
         unquoted = ~np.isnan(given.get("airtime", math.nan))
         unquoted = unquoted | ((delay > 0) & (delay * context.slot * ROUNDING < deadline))
-        offload = read_only(np.where(unquoted, 0, np.where(delay > 0, np.inf, offload)))
+        requoted = np.where(unquoted, 0, np.where(delay > 0, np.inf, offload))
+        offload = read_only(np.where(given["action"] == OFFLOAD, requoted, offload))
     return duration, local, offload
 
 
@@ -192,6 +201,7 @@ def _requoted(
     classes: Integers,
     costs: Records,
     index: Integers,
+    action: Integers,
     durations: Floats,
     shares: Floats,
     deadline: Floats,
@@ -206,11 +216,12 @@ def _requoted(
             quotes[0, row, column] = seconds = price_loops.given(durations, row, column, due)
             if index[row, column] >= 0:
                 # For a task that can wait, a duration is only a target for the pace.
-                seconds = due if physics.outlives_slot(device, due) else seconds
+                dropped = action[row, column] == DROP
+                seconds = due if dropped or physics.outlives_slot(device, due) else seconds
                 cost = costs[index[row, column]]
                 task = Task(device, cost, gain[row, column], mean_gain[column], law)
                 quotes[1, row, column] = energy_of(task, 0.0, seconds)
-                share = price_loops.given(shares, row, column, 1.0)
+                share = 1.0 if dropped else price_loops.given(shares, row, column, 1.0)
                 quotes[2, row, column] = energy_of(task, share, seconds)
     return quotes
 

@@ -92,7 +92,7 @@ class Simulation:
             given.pop("fake", None)
         try:
             orders = checked(given, part, self.context)
-            refit(stages, orders, self.world, self._series)
+            refit(stages, part, orders, self.world, self._series)
             report = stages.devices.work(part, orders)
         except Impossible as fault:
             row, device = divmod(fault.cell, self.context.device_count)

@@ -31,8 +31,8 @@ class DataFiles:
 
     def world(self, scenario: Scenario) -> World:
         city = self._city_files.city(scenario) if scenario.is_city else None
-        world = World(scenario, harvests=self._harvests(scenario), city=city)
-        return self._city_files.matched(self._with_tasks(world))
+        world = self._with_tasks(World(scenario, city=city))
+        return self._city_files.matched(replace(world, harvests=self._harvests(world.scenario)))
 
     def _with_tasks(self, world: World) -> World:
         scenario, tasks = world.scenario, world.scenario.tasks
@@ -85,6 +85,15 @@ class DataFiles:
                 f"{replay.speed * factor:g}, or slot to {scenario.slot * factor:g} s"
             )
             raise scenario.origin.error(("tasks", "replay"), problem)
+        for target, source in scenario.origin.overridden:
+            name = ".".join(map(str, target[:2]))
+            if {"tasks.size": log.size, "tasks.deadline": log.deadline}.get(name) is not None:
+                problem = scenario.origin.error(
+                    target, "this does nothing, since the log has its own"
+                )
+                if source:
+                    raise problem
+                self._warn(str(problem))
         setting = replay, scenario.slot, devices
         if not self._schedule or self._schedule[0] != setting:
             self._schedule = setting, Schedule.of(log, replay.speed * scenario.slot, devices)

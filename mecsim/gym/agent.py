@@ -1,7 +1,8 @@
 """A trained agent as a policy, so that it joins sweeps and faces the observers."""
 
 import inspect
-from typing import Any
+from copy import copy, deepcopy
+from typing import Any, Self
 
 from mecsim.gym.interface import Interface, action_masks
 from mecsim.model.context import Context
@@ -18,6 +19,12 @@ class AgentPolicy(Policy):
 
     def __init__(self, agent: Any, interface: Interface | None = None) -> None:
         self.agent, self.interface = agent, interface or Interface()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Runs share the agent, since a trained PyTorch model cannot be copied."""
+        twin = copy(self)
+        twin.interface = deepcopy(self.interface, memo)
+        return twin
 
     def setup(self, context: Context) -> None:
         self.interface.setup(context)

@@ -10,6 +10,7 @@ from mecsim.inputs.scenario import Scenario
 from mecsim.inputs.sections import Privacy
 
 _USUAL = Scenario.model_validate({})
+_ARRIVALS = ("arrival_probability", "arrival_rate")
 _USUAL_CHANNEL = dict(_USUAL.channel)
 _WIRING = ("handover", "backhaul", "routing")
 
@@ -82,7 +83,9 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
             reason = "there is no fading"
         case "tasks", _ if tasks.replay and name.startswith(("arrival_", "repeat_", "profiles")):
             reason = "the replayed log sets the arrivals. Change tasks.replay.speed"
-        case ("devices", _) | ("tasks", "arrival_probability") if _all_replace(classes, name):
+        case "tasks", _ if name in _ARRIVALS and _all_replace(classes, *_ARRIVALS):
+            reason = f"every class has its own arrivals. Change devices.classes.NAME.{name}"
+        case "devices", _ if _all_replace(classes, name):
             reason = f"every class has its own {name}. Change devices.classes.NAME.{name}"
         case "tasks", _ if _all_replace(types, name):
             reason = f"every type has its own {name}. Change tasks.types.NAME.{name}"
@@ -95,6 +98,6 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
     return f"this does nothing, since {reason}"
 
 
-def _all_replace(parts: Collection[object], name: str) -> bool:
-    own = (getattr(part, name, None) is not None for part in parts)
-    return name != "count" and bool(parts) and all(own)
+def _all_replace(parts: Collection[object], *names: str) -> bool:
+    own = (any(getattr(part, name, None) is not None for name in names) for part in parts)
+    return "count" not in names and bool(parts) and all(own)

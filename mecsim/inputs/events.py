@@ -29,6 +29,7 @@ def after_event(scenario: Scenario, changes: Mapping[str, Any], source: Key) -> 
     # The events are left out so that validating each does not validate them all again.
     updated = changed(scenario.model_copy(update={"events": ()}), triples)
     sharing = scenario.channel.sharing, updated.channel.sharing
+    fading = scenario.channel.fading, updated.channel.fading
     for dotted, _, _ in triples:
         if not _CHANGEABLE.fullmatch(dotted):
             problem = (
@@ -39,6 +40,9 @@ def after_event(scenario: Scenario, changes: Mapping[str, Any], source: Key) -> 
             raise scenario.origin.error(source, f"the scenario has no {section} section", dotted)
         if dotted == "channel.correlation" or (dotted == "channel.sharing" and "active" in sharing):
             problem = "cannot change during a run. Sweep it instead"
+            raise scenario.origin.error(source, problem, dotted)
+        if dotted == "channel.fading" and updated.channel.correlation and "none" in fading:
+            problem = "with a correlation, the fading cannot start or stop during a run"
             raise scenario.origin.error(source, problem, dotted)
         require_effect(updated, dotted, source)
     return updated

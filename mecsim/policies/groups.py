@@ -1,5 +1,7 @@
 """What the defences share: groups within a cell, and warnings where their proofs stop."""
 
+from typing import Any
+
 import numpy as np
 
 from mecsim.grouping import Method, group, quick_steps
@@ -10,15 +12,22 @@ from mecsim.model.outline import Outline
 _DECADE_OF_GAIN = 2  # as far apart as two profiles with no type in common
 
 
-def group_in_cells(context: Context, points: Floats, method: Method, steps: int | None) -> Integers:
-    """Group by L1 distance, never across nodes. A cell of fewer than k is one small group."""
+def group_in_cells(
+    context: Context,
+    points: Floats,
+    method: Method,
+    steps: int | None,
+    cost: Any = "l1",
+    **terms: Any,
+) -> Integers:
+    """Group by a cost, never across nodes. A cell of fewer than k is one small group."""
     k, by_node = context.privacy.k, np.argsort(context.node, kind="stable")
     cells = np.split(by_node, np.flatnonzero(np.diff(context.node[by_node])) + 1)
     groups, used = np.empty(len(points), np.int64), 0
     for cell in cells:
         effort = quick_steps(len(cell), k) if steps is None else steps
         labels = group(
-            points[cell], min(k, len(cell)), "l1", context.rng, method=method, steps=effort
+            points[cell], min(k, len(cell)), cost, context.rng, method=method, steps=effort, **terms
         )
         groups[cell], used = used + labels, used + labels.max() + 1
     if any(len(cell) < k for cell in cells):

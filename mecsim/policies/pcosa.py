@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from mecsim.grouping import Method, group, quick_steps
+from mecsim.grouping import Method
 from mecsim.inputs.units import Whole
 from mecsim.model.arrays import Flags, Floats, Integers, compiled
 from mecsim.model.context import Context
@@ -14,6 +14,7 @@ from mecsim.model.plugins import Policy
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.window import Window
+from mecsim.policies.groups import group_in_cells
 from mecsim.policies.pcosa_fakes import Fakes
 from mecsim.policies.simple import have_batteries
 
@@ -33,13 +34,12 @@ class GroupedPolicy(Policy):
 
     def setup(self, context: Context) -> None:
         shares, privacy = context.upload_shares, context.privacy
-        self.groups = groups = group(
+        self.groups = groups = group_in_cells(
+            context,
             shares,
-            privacy.k,
+            self.grouping,
+            self.steps,
             "pcosa",
-            context.rng,
-            method=self.grouping,
-            steps=quick_steps(len(shares), privacy.k) if self.steps is None else self.steps,
             tolerance=privacy.tolerance,
             protect_above=privacy.protect_above,
         )

@@ -3,11 +3,12 @@
 import math
 
 from mecsim.engine.orders import Orders
-from mecsim.engine.queued import radio
+from mecsim.engine.queued import pieces, radio
 from mecsim.engine.queued.pieces import Queues
 from mecsim.model.arrays import Floats, Integers, inlined
 from mecsim.model.physics import ROUNDING
 from mecsim.model.price_loops import given
+from mecsim.model.window import RADIO
 
 
 @inlined
@@ -25,10 +26,12 @@ def divide(
     for node in range(len(by_node)):
         by_node[node, 0] = by_node[node, 1] = 0  # the shares asked for, and those who did not ask
     for device in range(len(bands)):
-        able = gain[row, device] > 0 and queues.budget[device] > 0
         willing = given(orders.power, row, device, 1) and given(orders.max_rate, row, device, 1)
+        sends = gain[row, device] > 0 and willing and radio.has_work(queues, device, slot)
         bands[device] = 0
-        if able and willing and radio.has_work(queues, device, slot):
+        if sends and not queues.budget[device]:
+            pieces.mark_starved(queues.pool, queues.heads[RADIO, device])
+        elif sends:
             bands[device] = asked = given(orders.band, row, device, math.nan)
             by_node[attached[device], 1] += math.isnan(asked)
             by_node[attached[device], 0] += 0 if math.isnan(asked) else asked

@@ -162,7 +162,9 @@ def _work(
             fake = orders.fake[row, device] if len(orders.fake) else NONE
             if task_type != NONE or fake != NONE:
                 gains = slots.gain[row, device], slots.mean_gain[device]
-                at, reserved = intake.Cell(row, device, slot, slot * devices + device, *gains), 0.0
+                level = batteries[device].level if len(batteries) else math.inf
+                at = intake.Cell(row, device, slot, slot * devices + device, *gains, level)
+                reserved = 0.0
                 if task_type != NONE:
                     cost, due = (
                         slots.costs[slots.position[row, device]],

@@ -24,6 +24,7 @@ class Cell(NamedTuple):
     task: int
     gain: float
     mean_gain: float
+    level: float  # of its battery
 
 
 class Upload(NamedTuple):
@@ -57,8 +58,10 @@ def take_task(
     local, offload = orders.local_energy[row, device], orders.offload_energy[row, device]
     quote = local if action == LOCAL else offload if action == OFFLOAD else min(local, offload)
     # What must be done in this slot is done whole or not at all.
-    binding = action == DROP or not physics.outlives_slot(hardware, deadline)
-    entry.starved = binding and queues.budget[device] * ROUNDING < quote < math.inf
+    binding = not physics.outlives_slot(hardware, deadline)
+    slots = 1.0 if binding else math.ceil(in_slots(deadline, hardware.slot))
+    affordable = min(at.level, slots * queues.budget[device]) * ROUNDING
+    entry.starved = (binding or action == DROP) and affordable < quote < math.inf
     if action == DROP or entry.starved:
         entry.outcome = DROP
         return 0.0
@@ -168,6 +171,13 @@ def _queue_upload(
         ends = preparing + uploading
         piece.release, piece.target = upload.delay, in_slots(ends, slot)
         piece.due = in_slots(ends + (upload.deadline - upload.duration), slot)
+        if upload.fake and preparing:  # as on one-slot devices, it does not slow the task down
+            piece.release = in_slots(preparing, slot)
+            energy = min(
+                physics.local_energy(hardware, cycles, preparing), queues.budget[at.device]
+            )
+            piece.energy, cycles = piece.energy + energy, 0.0
+            queues.budget[at.device] -= energy
         prepared_by, prepared_due = max(in_slots(preparing, slot), upload.delay), piece.due
     _note_reach(queues, at, piece)
     if piece.timed or not cycles:

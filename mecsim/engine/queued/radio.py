@@ -91,17 +91,24 @@ def _next_up(queues: Queues, member: int, slot: int, now: float) -> tuple[int, f
 def _rate_and_power(
     queues: Queues, hardware: Any, member: int, slot: int, now: float, link: Link
 ) -> tuple[float, float]:
-    if member == END or not link.gain * link.band:
+    if member == END:
         return 0.0, 0.0
     if math.isnan(link.power):
         rate = pieces.pace(queues.pool, member, slot, now) / hardware.slot
     else:
         rate = physics.rate_at(hardware, link.power, link.gain, link.band)
-    rate = min(rate, link.max_rate)
-    power = physics.power_for(hardware, rate, link.gain, link.band)
+    return within_power(hardware, min(rate, link.max_rate), link.gain, link.band)
+
+
+@inlined
+def within_power(hardware: Any, rate: float, gain: float, band: float) -> tuple[float, float]:
+    """A rate, or the most that p_max gives, and the power that the radio then draws."""
+    if not gain * band:
+        return 0.0, 0.0
+    power = physics.power_for(hardware, rate, gain, band)
     if not power <= hardware.max_power * ROUNDING:
         power = hardware.max_power
-        rate = physics.rate_at(hardware, power, link.gain, link.band)
+        rate = physics.rate_at(hardware, power, gain, band)
     return rate, power + hardware.circuit_power
 
 
