@@ -202,7 +202,10 @@ FADES_LATER = [{"at": 0.01, "set": {"channel.fading": "none"}}]
         (OWN_RATES | {"sweep.tasks.arrival_rate": [1, 2]}, "does nothing"),
         (OWN_RATES | {"sweep.tasks.arrival_probability": [0, 1]}, "does nothing"),
         ({"tasks.replay.file": SIZED_LOG, "sweep.tasks.size": [1, 2]}, "log has its own"),
-        ({"tasks.replay.file": SIZED_LOG, "sweep.tasks.deadline.max": [1e-3, 2e-3]}, "log has its own"),
+        (
+            {"tasks.replay.file": SIZED_LOG, "sweep.tasks.deadline.max": [1e-3, 2e-3]},
+            "log has its own",
+        ),
         ({"channel.correlation": 0.9, "events": FADES_LATER}, "cannot start or stop"),
     ],
 )

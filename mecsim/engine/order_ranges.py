@@ -93,5 +93,5 @@ def _first_outside(
                 kind |= _UPLOADS if real and action[row, device] == OFFLOAD else 0
                 kind |= _FAKES if len(fake) and fake[row, device] != NONE else 0
                 if kind & where:
-                    return row * values.shape[1] + device
+                    return int(row * values.shape[1] + device)
     return -1

@@ -35,12 +35,13 @@ class TimedDevices(OneSlotDevices):
             return super().work(part, orders)
         tasks, channels, prices = part.tasks, part.channels, part.channels.prices
         entries, shown = self._entries(part, orders)
-        length, bits = np.zeros(shown.shape), np.zeros(shown.shape)
+        length, bits = np.zeros((2, *shown.shape))
         jobs = np.empty(0 if self._answered_at_once else shown.size, JOB)
         devices = prices.hardware, prices.classes, prices.mean_gain, channels.node, channels.gain
         work = prices.costs, tasks.work.costs, as_grid(tasks.work.position, shown.shape, np.int32)
         made = entries, shown, length, bits, jobs
-        count = _send(*devices, *work, tasks.deadline, orders, *made, part.start)
+        arrays: tuple[Any, ...] = (*devices, *work, tasks.deadline, orders, *made, part.start)
+        count = _send(*arrays)
         air = Air(shown, shown != NONE, lambda: (length, bits))
         return Report(entries, NO_COMPLETIONS, jobs[:count], air)
 

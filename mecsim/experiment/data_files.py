@@ -88,12 +88,10 @@ class DataFiles:
         for target, source in scenario.origin.overridden:
             name = ".".join(map(str, target[:2]))
             if {"tasks.size": log.size, "tasks.deadline": log.deadline}.get(name) is not None:
-                problem = scenario.origin.error(
-                    target, "this does nothing, since the log has its own"
-                )
+                idle = scenario.origin.error(target, "this does nothing, since the log has its own")
                 if source:
-                    raise problem
-                self._warn(str(problem))
+                    raise idle
+                self._warn(str(idle))
         setting = replay, scenario.slot, devices
         if not self._schedule or self._schedule[0] != setting:
             self._schedule = setting, Schedule.of(log, replay.speed * scenario.slot, devices)
