@@ -28,7 +28,9 @@ def waits(arrivals, service, cores, step, allowance=np.inf, priority=0, by_deadl
     parts = np.split(jobs, np.searchsorted(arrivals, horizons[:-1]))
     for horizon, part in zip(horizons, parts, strict=True):
         state = state.ready_for(len(part))
-        node._take_in_order(state, part, horizon, bool(np.any(priority)))
+        node._take_in_order(
+            state, part[:0], part, np.arange(len(part)), horizon, bool(np.any(priority))
+        )
         answers = state.answered()
         result[answers["task"]] = np.where(answers["late"], np.nan, answers["latency"])
     return result - service
@@ -77,7 +79,7 @@ def resource_finishes(arrivals, service, cores, deadlines, ranks=None):
 
 
 @pytest.mark.parametrize("allowance", [np.inf, 2.5])
-@pytest.mark.parametrize(("cores", "step"), [(1, 1), (3, 7), (8, 1000)])
+@pytest.mark.parametrize(("cores", "step"), [(1, 1), (3, 7), (8, 1000), (40, 3)])
 def test_the_queue_finishes_jobs_when_a_simpy_resource_does(cores, step, allowance):
     rng = np.random.default_rng(cores)
     arrivals, service = rng.exponential(1 / cores, 3000).cumsum(), rng.exponential(1, 3000)

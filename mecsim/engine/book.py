@@ -55,7 +55,7 @@ class Book:
             self._rows = entries
         else:
             if len(self._rows) < used:
-                held, self._rows = self._rows, np.empty((2 * used, entries.shape[1]), RESULT)
+                held, self._rows = self._rows, np.empty((3 * used, entries.shape[1]), RESULT)
                 _bytes(self._rows)[: self._used] = _bytes(held)[: self._used]
             _bytes(self._rows)[self._used : used] = _bytes(entries)
         self._used = used

@@ -105,9 +105,14 @@ class QueuedNode(InstantNode):
 
     def _advance(self, jobs: Records, arrivals: Floats, horizon: float) -> Records:
         order = self._ordered(jobs, arrivals)
-        arrived, self._in_flight = _lined_up(self._in_flight, jobs, order, horizon)
-        self._stations = self._stations.ready_for(len(arrived))
-        return self._take(arrived, horizon)
+        arrived = np.count_nonzero(arrivals < horizon)
+        self._stations = self._stations.ready_for(arrived)
+        answers = self._take(jobs, order[:arrived], horizon)
+        self._in_flight = self._lined_up(jobs, order[arrived:])
+        return answers
+
+    def _lined_up(self, jobs: Records, order: Integers) -> Records:
+        return _copied_in_order(self._in_flight, jobs, order)
 
     def _ordered(self, jobs: Records, arrivals: Floats) -> Integers:
         """The order of those in flight and the new jobs. A station settles ties by itself."""
@@ -116,8 +121,8 @@ class QueuedNode(InstantNode):
         order.sort()
         return order if _to_positions(order, arrivals) else np.argsort(arrivals)
 
-    def _take(self, jobs: Records, horizon: float) -> Records:
-        _take_in_order(self._stations, jobs, horizon, self._has_priorities)
+    def _take(self, jobs: Records, order: Integers, horizon: float) -> Records:
+        _take_in_order(self._stations, self._in_flight, jobs, order, horizon, self._has_priorities)
         return self._stations.answered()
 
 
@@ -178,27 +183,35 @@ def _to_positions(keys: Integers, times: Floats) -> bool:
     return rising
 
 
+@inlined
+def _job(in_flight: Records, jobs: Records, index: int) -> Any:
+    return in_flight[index] if index < len(in_flight) else jobs[index - len(in_flight)]
+
+
 @compiled
-def _lined_up(
-    in_flight: Records, jobs: Records, order: Integers, horizon: float
-) -> tuple[Records, Records]:
-    """The jobs that arrive before the horizon, in order, and the others."""
-    line, carried, arrived = np.empty(len(order), JOB), len(in_flight), 0
-    for position, index in enumerate(order):
-        line[position] = in_flight[index] if index < carried else jobs[index - carried]
-        arrived += line[position].arrival < horizon
-    return line[:arrived], line[arrived:]
+def _copied_in_order(in_flight: Records, jobs: Records, order: Integers) -> Records:
+    line = np.empty(len(order), JOB)
+    for position in range(len(order)):
+        line[position] = _job(in_flight, jobs, order[position])
+    return line
 
 
 @in_place
-def _take_in_order(state: Stations, jobs: Records, horizon: float, ranked: bool) -> None:
+def _take_in_order(
+    state: Stations,
+    in_flight: Records,
+    jobs: Records,
+    order: Integers,
+    horizon: float,
+    ranked: bool,
+) -> None:
     # Where no later job can overtake it, a job's turn is known as it comes.
     foreseeable = not (ranked or state.nodes[0].by_deadline)
     if foreseeable:
         stations.serve_until(state, 0, horizon)
-    for position in range(len(jobs)):
-        job = jobs[position]
-        alone = position + 1 == len(jobs) or jobs[position + 1].arrival > job.arrival
+    for position in range(len(order)):
+        job, last = _job(in_flight, jobs, order[position]), position + 1 == len(order)
+        alone = last or _job(in_flight, jobs, order[position + 1]).arrival > job.arrival
         if not (foreseeable and alone and stations.start_in_turn(state, 0, job, horizon)):
             stations.arrive(state, 0, job, alone)
             if foreseeable and alone:

@@ -8,7 +8,7 @@ import numpy as np
 from mecsim.engine.orders import Orders
 from mecsim.engine.stages import JOB, NO_COMPLETIONS, NO_JOBS, Report, Stage
 from mecsim.model import physics
-from mecsim.model.arrays import Floats, Integers, Records, compiled
+from mecsim.model.arrays import Floats, Integers, Records, compiled, read_only
 from mecsim.model.block import Block
 from mecsim.model.price_loops import given
 from mecsim.model.prices import NONE
@@ -24,6 +24,10 @@ class OneSlotDevices(Stage):
 
     def __init__(self, count: int, *, answered_at_once: bool) -> None:
         self._count, self._answered_at_once = count, answered_at_once
+        self._nothing, self._unlimited = (
+            read_only(np.zeros((2, count))),
+            read_only(np.full(count, np.inf)),
+        )
 
     def work(self, part: Block, orders: Orders) -> Report:
         prices, tasks = part.channels.prices, part.tasks
@@ -40,14 +44,14 @@ class OneSlotDevices(Stage):
 
     def backlogs(self) -> Floats:
         """The CPUs' cycles and the radios' bits, as 2 × devices."""
-        return np.zeros((2, self._count))
+        return self._nothing
 
     def waiting(self, queue: int) -> Waiting:
         return Waiting(*np.empty((3, self._count, 0)))
 
     def battery(self) -> tuple[Floats, Floats]:
         """The levels, and how much of each can be spent on work in the next slot."""
-        return np.full(self._count, np.inf), np.full(self._count, np.inf)
+        return self._unlimited, self._unlimited
 
     def _entries(self, part: Block, orders: Orders) -> tuple[Records, Integers]:
         """Each task at its quote, and the type that each device shows."""

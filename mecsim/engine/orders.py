@@ -158,15 +158,17 @@ def _check_ranges(given: dict[str, Any], part: Block, context: Context) -> None:
             check_range(name, values, cells, part, context)
     if "band" in given and context.sharing != "active":
         _refuse(~np.isnan(given["band"]), "band needs channel.sharing: active")
-    if "share" in given or "padded_size" in given:
-        uploads = (part.tasks.type != NONE) & (given["action"] == OFFLOAD)
-        share = np.nan_to_num(given.get("share", 1), nan=1)
+    if not given.keys() & {"share", "padded_size"}:
+        return
+    work, share = part.tasks.work, np.nan_to_num(given.get("share", 1), nan=1)
+    uploads = (part.tasks.type != NONE) & (given["action"] == OFFLOAD)
+    if "share" in given:
         whole = uploads & ~context.divisible[part.tasks.type]
         _refuse(whole & (share > 0) & (share < 1), "a task of this type cannot be split")
-        stays = uploads & (share < 1) & np.isinf(part.tasks.work.of("local_cycles"))
+        stays = uploads & (share < 1) & np.isinf(work.of("local_cycles"))
         _refuse(stays, "no part of this task can be computed on the device")
-        bits = share * part.tasks.work.of("upload_bits")
-        cut = given.get("padded_size", np.nan) * ROUNDING < bits
+    if "padded_size" in given:
+        cut = given["padded_size"] < share / ROUNDING * work.of("upload_bits")
         _refuse(uploads & cut, "padded_size is less than the task's own size")
 
 

@@ -39,6 +39,8 @@ _COMMON = np.dtype(
 # How an answer leaves. The node is END if the answer is late, or is on the backhaul already.
 DEPARTURE = np.dtype([("time", "f8"), ("spare", "f8"), ("bits", "f8"), ("node", "i8")])
 _ROUNDING = 1e-9
+# A small heap is kept sorted, since that needs no branch and so no misprediction.
+_KEPT_SORTED = 24
 
 
 class Stations(NamedTuple):
@@ -269,15 +271,21 @@ def _retire_earliest(station: Any, finishes: Floats) -> None:
 
 @inlined
 def _push(heap: Floats, size: int, value: float) -> None:
-    child = size - 1
-    while child and heap[(child - 1) // 2] > value:
-        heap[child] = heap[(child - 1) // 2]
-        child = (child - 1) // 2
+    child, spread = size - 1, 1 if len(heap) <= _KEPT_SORTED else 2
+    while child and heap[(child - 1) // spread] > value:
+        heap[child] = heap[(child - 1) // spread]
+        child = (child - 1) // spread
     heap[child] = value
 
 
 @inlined
 def _replace_earliest(heap: Floats, size: int, value: float) -> None:
+    if len(heap) <= _KEPT_SORTED:
+        for position in range(1, size):
+            later = heap[np.uint64(position)]
+            heap[np.uint64(position - 1)], value = min(later, value), max(later, value)
+        heap[max(size - 1, 0)] = value
+        return
     parent = 0
     while 2 * parent + 1 < size:
         left = 2 * parent + 1

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from mecsim.errors import InputError
-from mecsim.model.arrays import Flags, Floats, Integers, compiled, inlined
+from mecsim.model.arrays import Flags, Floats, Integers, compiled, in_place, inlined
 from mecsim.model.context import Context
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
@@ -45,22 +45,22 @@ class Interface:
     def observation(self, window: Window) -> NDArray[Any]:
         """A row for each device. It must be a new array, since the run moves on."""
         tasks = window.type, window.deadline, window.size, window.cycles
-        channel = window.gain_quantile, window.mean_gain[0] / self._unit_gain
+        channel = window.gain_quantile, window.mean_gain, self._unit_gain
         state = window.cpu_backlog, window.radio_backlog, window.battery
-        at_node = window.node_backlogs[window.node[0]]
+        at_node = window.node_backlogs, window.node
         prices = window.local_energy, window.offload_energy
         limits = self.context.battery_capacity, self._scales
-        return _features(*tasks, *channel, *prices, *state, at_node, *limits)
+        return _features(*tasks, *channel, *prices, *state, *at_node, *limits)
 
     def decision(self, window: Window, action: Any) -> Decision:
         """Turn the devices' actions into a decision. An impossible action drops the task."""
         action = np.asarray(action)
         if action.shape != window.shape[1:] or action.dtype.kind not in "iu":
             raise InputError(f"an action is {window.shape[1]} integers, not {action!r}.")
-        if action.min() < LOCAL or action.max() > DROP:
+        chosen = np.empty(window.shape, np.int8)
+        if not _possible(action, window.local_energy, window.offload_energy, chosen):
             raise InputError(f"each action is 0 (local), 1 (offload) or 2 (drop), not {action!r}.")
-        energy = np.where(action == LOCAL, window.local_energy, window.offload_energy)
-        return Decision(action=np.where(energy < np.inf, action.astype(np.int8), DROP))
+        return Decision(action=chosen)
 
     def reward(self, cost: Floats, window: Window) -> Floats:
         """Each device's reward, before scaling, from the joules booked to it in a window's slot."""
@@ -73,6 +73,17 @@ def action_masks(window: Window) -> Flags:
     masks[:, LOCAL] = window.local_energy[0] < np.inf
     masks[:, OFFLOAD] = window.offload_energy[0] < np.inf
     return masks
+
+
+@in_place
+def _possible(action: Integers, local: Floats, offload: Floats, chosen: Integers) -> bool:
+    """Fill in each action, or a drop where it is impossible. Tell whether all are actions."""
+    for device in range(len(action)):
+        if not LOCAL <= action[device] <= DROP:
+            return False
+        energy = local[0, device] if action[device] == LOCAL else offload[0, device]
+        chosen[0, device] = action[device] if energy < math.inf else DROP
+    return True
 
 
 @inlined
@@ -92,13 +103,15 @@ def _features(
     size: Floats,
     cycles: Floats,
     quantile: Floats,
-    mean_snr: Floats,
+    mean_gain: Floats,
+    unit_gain: Floats,
     local: Floats,
     offload: Floats,
     cpu_backlog: Floats,
     radio_backlog: Floats,
     battery: Floats,
     node_backlog: Floats,
+    node: Integers,
     capacity: Floats,
     scales: Floats,
 ) -> NDArray[np.float32]:
@@ -113,7 +126,7 @@ def _features(
             _squashed(size[0, device], usual_size),
             _squashed(cycles[0, device], usual_cycles),
             quantile[0, device],
-            _in_decades(mean_snr[device] / 1e6),
+            _in_decades(mean_gain[0, device] / unit_gain[device] / 1e6),
             1.0 * (local[0, device] < math.inf),
             1.0 * (offload[0, device] < math.inf),
             _in_decades(local[0, device] / drop_cost),
@@ -121,7 +134,7 @@ def _features(
             _squashed(cpu_backlog[0, device], usual_cycles),
             _squashed(radio_backlog[0, device], usual_size),
             battery[0, device] / capacity[device] if capacity[device] < math.inf else 1.0,
-            _squashed(node_backlog[device], longest),
+            _squashed(node_backlog[node[0, device]], longest),
         )
         for position in range(len(FEATURES)):
             features[device, position] = values[position]

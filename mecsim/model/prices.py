@@ -32,7 +32,35 @@ class Work(NamedTuple):
 
     def of(self, name: str) -> Floats:
         """One of the costs for each cell, and 0 where there is no task."""
-        return np.where(self.position == NONE, 0, self.costs[name][self.position])
+        return _gathered(self.costs[name], self.position)
+
+    def cycles(self) -> Floats:
+        """Each task's work: on the device or, if it cannot run there, at the node."""
+        return _cycles(self.costs, self.position)
+
+
+@compiled
+def _gathered(values: Floats, position: Integers) -> Floats:
+    cells = np.empty(position.shape)
+    for row in range(position.shape[0]):
+        for column in range(position.shape[1]):
+            cells[row, column] = (
+                values[position[row, column]] if position[row, column] != NONE else 0
+            )
+    return cells
+
+
+@compiled
+def _cycles(costs: Records, position: Integers) -> Floats:
+    cells = np.zeros(position.shape)
+    for row in range(position.shape[0]):
+        for column in range(position.shape[1]):
+            cost = costs[position[row, column]]
+            if position[row, column] != NONE:
+                cells[row, column] = (
+                    cost.local_cycles if cost.local_cycles < math.inf else cost.edge_cycles
+                )
+    return cells
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from mecsim.model.arrays import Flags, Floats, Integers, Records, read_only
 from mecsim.model.block import Arrivals
-from mecsim.model.prices import NONE, Work
+from mecsim.model.prices import NONE
 
 # Plain integers of one byte, since NumPy is slow to convert members of an Enum.
 LOCAL, OFFLOAD, DROP, LATE, PENDING, IDLE = map(np.int8, range(6))
@@ -65,12 +65,6 @@ class Decision:
     node: ArrayLike | None = None  # where it runs, in place of the routing's choice
 
 
-def cycles_of(work: Work) -> Floats:
-    """Each task's work: on the device or, if it cannot run there, at the node."""
-    local = work.of("local_cycles")
-    return np.where(np.isfinite(local), local, work.of("edge_cycles"))
-
-
 RESULT = np.dtype(
     [
         ("energy", "f8"),
@@ -111,7 +105,7 @@ class Outcomes:
 
     @property
     def cycles(self) -> Floats:
-        return cycles_of(self._tasks.work)
+        return self._tasks.work.cycles()
 
     @property
     def outcome(self) -> Integers:

@@ -15,7 +15,7 @@ from mecsim.model.block import Block
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
 from mecsim.model.prices import NONE, Prices, Work
-from mecsim.model.records import Outcomes, cycles_of
+from mecsim.model.records import Outcomes
 
 CPU, RADIO = 0, 1
 
@@ -87,7 +87,7 @@ class Window:
 
     @property
     def cycles(self) -> Floats:
-        return cycles_of(self._work)
+        return self._work.cycles()
 
     @property
     def edge_cycles(self) -> Floats:

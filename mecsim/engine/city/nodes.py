@@ -111,7 +111,8 @@ class RoutedNodes(QueuedNode):
             return np.lexsort((np.concatenate([self._in_flight["tie"], jobs["tie"]]), arrivals))
         return order
 
-    def _take(self, jobs: Records, horizon: float) -> Records:
+    def _take(self, jobs: Records, order: Integers, horizon: float) -> Records:
+        jobs = self._lined_up(jobs, order)
         if self._rule == dispatch.ASKED:
             self._ask_for_each(jobs, horizon)
         else:
