@@ -51,4 +51,4 @@ def main(slots=20_000, rounds=3):
 if __name__ == "__main__":
     warnings.simplefilter("ignore", mecsim.MecsimWarning)
     with threadpool_limits(1):
-        sys.exit(main())
+        sys.exit(int(main()))

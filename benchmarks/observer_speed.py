@@ -45,4 +45,4 @@ def main():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        sys.exit(main())
+        sys.exit(int(main()))

@@ -14,7 +14,7 @@ from mecsim.model.outline import Outline
 from mecsim.model.prices import NONE
 from mecsim.policies import timetable
 from mecsim.policies.metronome_plan import make_schedule
-from mecsim.policies.timetable import Sheet, Tasks, Timetable
+from mecsim.policies.timetable import NewTasks, Sheet, Timetable
 from mecsim.policies.together import Together
 from mecsim.policies.weakest import staying_cost, upload_due
 
@@ -69,7 +69,7 @@ class Metronome(Together):
         busy = context.arrival_probability
         return np.asarray(self._profiles * (busy / (busy.mean() or 1))[:, None])
 
-    def _book(self, table: Timetable, tasks: Tasks, sheet: Sheet) -> None:
+    def _book(self, table: Timetable, tasks: NewTasks, sheet: Sheet) -> None:
         assert self._next_turn is not None
         _keep_time(table, tasks, sheet, self._periods, self._turns, self._credit, self._next_turn)
 
@@ -77,7 +77,7 @@ class Metronome(Together):
 @in_place
 def _keep_time(
     table: Timetable,
-    tasks: Tasks,
+    tasks: NewTasks,
     sheet: Sheet,
     periods: Integers,
     turns: Records,
@@ -115,7 +115,9 @@ def _most_owed(turns: Records, credit: Floats) -> int:
 
 
 @inlined
-def _seat(table: Timetable, tasks: Tasks, sheet: Sheet, group: int, row: int, device: int) -> None:
+def _seat(
+    table: Timetable, tasks: NewTasks, sheet: Sheet, group: int, row: int, device: int
+) -> None:
     task_type, now = np.int64(tasks.type[row, device]), tasks.start + row
     if task_type == NONE:
         return

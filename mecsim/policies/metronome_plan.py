@@ -12,7 +12,7 @@ from mecsim.model.arrays import Floats, Integers, Records, compiled
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
 from mecsim.policies.timetable import Timetable, saving
-from mecsim.policies.weakest import Law, Members, prospects, staying_cost, upload_due
+from mecsim.policies.weakest import GainLaw, Members, prospects, staying_cost, upload_due
 
 TURN = np.dtype([(name, "f8") for name in ("share", "bits", "lead", "airtime", "chance")])
 
@@ -104,7 +104,7 @@ def _fill(costs: Floats, tempos: Floats, total: Floats) -> tuple[Floats, Floats]
 
 @compiled
 def _price(
-    law: Law, groups: Records, needs: Records, slot: float, demand: _Demand, tempos: Floats
+    law: GainLaw, groups: Records, needs: Records, slot: float, demand: _Demand, tempos: Floats
 ) -> tuple[Floats, Records]:
     """For each group and tempo, the best turn of one type and what it adds to a slot's cost."""
     costs, turns = np.empty((len(groups), len(tempos))), np.zeros((len(groups), len(tempos)), TURN)

@@ -9,7 +9,7 @@ from mecsim.model.arrays import Flags, Floats, Integers, Records, inlined
 from mecsim.model.physics import ROUNDING
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LOCAL, OFFLOAD
-from mecsim.policies.weakest import Law, fastest_rate, snr_for
+from mecsim.policies.weakest import GainLaw, fastest_rate, snr_for
 
 BOOKING = np.dtype(
     [
@@ -34,14 +34,14 @@ class Timetable(NamedTuple):
     firsts: Integers
     groups: Records  # of `GROUP`
     needs: Records  # of `NEEDS`
-    law: Law
+    law: GainLaw
     slot: float
     slots: int  # of the run. No upload starts after them
     signal_energy: float
     signal_delay: float
 
 
-class Tasks(NamedTuple):
+class NewTasks(NamedTuple):
     """A window's tasks. Nothing in it depends on a gain or on whose device it is."""
 
     start: int

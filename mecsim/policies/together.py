@@ -18,7 +18,7 @@ from mecsim.model.records import DROP, Decision
 from mecsim.model.window import Window
 from mecsim.policies.good_slots import GoodSlots
 from mecsim.policies.groups import group_in_cells, radios_and_profiles, warn_of_gaps
-from mecsim.policies.timetable import BOOKING, Sheet, Tasks, Timetable
+from mecsim.policies.timetable import BOOKING, NewTasks, Sheet, Timetable
 from mecsim.policies.weakest import Members, constants_of, law_of
 
 
@@ -35,7 +35,7 @@ class Together(Policy):
     windowed = groups_in_step = steers_drain = True
 
     @abstractmethod
-    def _book(self, table: Timetable, tasks: Tasks, sheet: Sheet) -> None:
+    def _book(self, table: Timetable, tasks: NewTasks, sheet: Sheet) -> None:
         """For each slot and group in turn: book uploads, seat the tasks, and `depart`."""
 
     def check_scenario(self, outline: Outline) -> None:
@@ -80,7 +80,7 @@ class Together(Policy):
             np.empty((3, *shape)),
             np.empty(shape if self._waits else (0, 0)),
         )
-        tasks = Tasks(window.start, window.type, window.deadline, window.size, window.cycles)
+        tasks = NewTasks(window.start, window.type, window.deadline, window.size, window.cycles)
         self._book(self._table, tasks, sheet)
         return self._decision(sheet)
 

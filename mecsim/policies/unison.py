@@ -12,7 +12,7 @@ from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
 from mecsim.model.prices import NONE
 from mecsim.policies import timetable
-from mecsim.policies.timetable import BOOKING, Sheet, Tasks, Timetable
+from mecsim.policies.timetable import BOOKING, NewTasks, Sheet, Timetable
 from mecsim.policies.together import Together
 from mecsim.policies.weakest import prospects, staying_cost, upload_due
 
@@ -53,12 +53,12 @@ class Unison(Together):
     def _signal(self) -> tuple[float, float]:
         return float(self.signal_energy), float(self.signal_delay)
 
-    def _book(self, table: Timetable, tasks: Tasks, sheet: Sheet) -> None:
+    def _book(self, table: Timetable, tasks: NewTasks, sheet: Sheet) -> None:
         _announce(table, tasks, sheet, self._desk)
 
 
 @in_place
-def _announce(table: Timetable, tasks: Tasks, sheet: Sheet, desk: _Desk) -> None:
+def _announce(table: Timetable, tasks: NewTasks, sheet: Sheet, desk: _Desk) -> None:
     for row in range(len(tasks.type)):
         now = tasks.start + row
         for group in range(len(table.groups)):
@@ -71,7 +71,7 @@ def _announce(table: Timetable, tasks: Tasks, sheet: Sheet, desk: _Desk) -> None
 
 
 @inlined
-def _note_company(table: Timetable, tasks: Tasks, desk: _Desk, group: int, row: int) -> None:
+def _note_company(table: Timetable, tasks: NewTasks, desk: _Desk, group: int, row: int) -> None:
     """In two passes, so that the counts do not depend on the members' order."""
     now = tasks.start + row
     for counted in (False, True):
@@ -91,7 +91,7 @@ def _note_company(table: Timetable, tasks: Tasks, desk: _Desk, group: int, row: 
 
 @inlined
 def _seat_riders(
-    table: Timetable, tasks: Tasks, sheet: Sheet, asking: Records, group: int, row: int
+    table: Timetable, tasks: NewTasks, sheet: Sheet, asking: Records, group: int, row: int
 ) -> int:
     """List the tasks that find no seat, in an order that says nothing of whose they are."""
     count, now, constants = 0, tasks.start + row, table.groups[group]

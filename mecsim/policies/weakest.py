@@ -49,7 +49,7 @@ NEEDS = np.dtype(
 )
 
 
-class Law(NamedTuple):
+class GainLaw(NamedTuple):
     """The gain g over its mean, tabulated for pricing."""
 
     chance_above: Floats  # by step of log g
@@ -57,7 +57,7 @@ class Law(NamedTuple):
     inverse_of_chosen: Floats  # the mean of 1/g in a slot that is chosen, as they come, from 1, 2…
 
 
-def law_of(context: Context, *, good_slots: bool) -> Law:
+def law_of(context: Context, *, good_slots: bool) -> GainLaw:
     gains = context.relative_gain(_QUANTILES)
     steps = np.arange(_LOWEST_OCTAVE * _STEPS_IN_AN_OCTAVE, _HIGHEST_OCTAVE * _STEPS_IN_AN_OCTAVE)
     cells = np.searchsorted(gains, 2 ** (steps / _STEPS_IN_AN_OCTAVE))
@@ -65,7 +65,7 @@ def law_of(context: Context, *, good_slots: bool) -> Law:
     chosen = [inverse_above[0]]
     while len(chosen) < (_LONGEST_WAIT if good_slots else 1):
         chosen.append(_CHANCES @ np.minimum(1 / gains, chosen[-1]))
-    return Law(1 - _EDGES[cells], inverse_above[cells], np.array(chosen))
+    return GainLaw(1 - _EDGES[cells], inverse_above[cells], np.array(chosen))
 
 
 class Members:
@@ -158,7 +158,7 @@ def staying_cost(group: Any, needs: Any, cycles: float, deadline: float) -> floa
 
 @subroutine
 def prospects(
-    law: Law, group: Any, bits: float, airtime: float, slot: float
+    law: GainLaw, group: Any, bits: float, airtime: float, slot: float
 ) -> tuple[float, float]:
     """Estimate the chance that a member completes an upload, and the energy of all members."""
     snr, slots = snr_for(group, bits, airtime), int(airtime / slot * ROUNDING)
