@@ -105,7 +105,7 @@ class QueuedNode(InstantNode):
 
     def _advance(self, jobs: Records, arrivals: Floats, horizon: float) -> Records:
         order = self._ordered(jobs, arrivals)
-        arrived = np.count_nonzero(arrivals < horizon)
+        arrived = int(np.count_nonzero(arrivals < horizon))
         self._stations = self._stations.ready_for(arrived)
         answers = self._take(jobs, order[:arrived], horizon)
         self._in_flight = self._lined_up(jobs, order[arrived:])
