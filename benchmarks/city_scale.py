@@ -1,9 +1,10 @@
 """What a city costs beside one node, and how that grows. Each case has a process of its own."""
 
 import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+
+from targets import finish, held
 
 import mecsim
 
@@ -49,19 +50,20 @@ def main():
         f"One node, 10,000 devices: {row['tasks'] / one / 1e6:.1f} million tasks a second, "
         f"{row['offload_rate'] + row['late_rate']:.0%} uploaded"
     )
-    met = []
     for routing in ROUTINGS:
         seconds, memory, row = alone(10_000, 125, routing)
         devices = seconds / alone(1000, 125, routing)[0]
         nodes = alone(10_000, 1250, routing)[0] / seconds
         print(
-            f"125 nodes, {routing}: {one / seconds:.2f} × the tasks a second (target 0.5), "
-            f"{memory:.0f} MB (1500), {row['offload_rate'] + row['late_rate']:.0%} uploaded. "
-            f"Ten times the devices: {devices:.1f} × the time, and the nodes: {nodes:.1f} × (12)"
+            f"125 nodes, {routing}, {row['offload_rate'] + row['late_rate']:.0%} uploaded:",
+            f"{one / seconds:.2f} × the tasks a second {held(one / seconds, 0.5)}",
+            f"{memory:.0f} MB {held(memory, at_most=1500)}",
+            f"ten times the devices: {devices:.1f} × the time {held(devices, at_most=12)}",
+            f"ten times the nodes: {nodes:.1f} × the time {held(nodes, at_most=12)}",
+            sep="\n    ",
         )
-        met += [one / seconds >= 0.5, memory < 1500, devices <= 12, nodes <= 12]
-    return not all(met)
 
 
 if __name__ == "__main__":
-    sys.exit(int(main()))
+    main()
+    finish()

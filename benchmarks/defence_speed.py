@@ -4,10 +4,10 @@ Each figure is a whole `mecsim.run` with 100 devices and the default observers. 
 between the policies, and the best round of each counts.
 """
 
-import sys
 import time
 import warnings
 
+from targets import finish, held
 from threadpoolctl import threadpool_limits
 
 import mecsim
@@ -34,7 +34,6 @@ def uploads_a_second(policy, tasks, slots):
 
 
 def main(slots=20_000, rounds=3):
-    missed = False
     for case, tasks in TASKS.items():
         rates = dict.fromkeys(POLICIES, 0.0)
         for _ in range(rounds):
@@ -42,13 +41,12 @@ def main(slots=20_000, rounds=3):
                 rates[name] = max(rates[name], uploads_a_second(policy, tasks, slots))
         for name, rate in rates.items():
             ratio = rate / rates["greedy"]
-            print(f"{case:20}{name:20}{rate / 1e6:6.2f} M uploads/s{ratio:6.2f} × greedy")
-            missed |= ratio < TARGET
-    print(f"target {TARGET:.2f}")
-    return missed
+            line = f"{case:20}{name:20}{rate / 1e6:6.2f} M uploads/s{ratio:6.2f} × greedy"
+            print(line, held(ratio, TARGET))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", mecsim.MecsimWarning)
     with threadpool_limits(1):
-        sys.exit(int(main()))
+        main()
+    finish()

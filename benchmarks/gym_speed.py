@@ -4,13 +4,13 @@ If mobile-env is installed, its largest scenario is stepped too. It models somet
 station each user joins, so its figure is users × steps and only gives a sense of scale.
 """
 
-import sys
 import time
 from functools import partial
 from importlib.util import find_spec
 
 import gymnasium
 import process_per_device
+from targets import finish, held
 from threadpoolctl import threadpool_limits
 
 import mecsim.gym  # noqa: F401
@@ -47,11 +47,12 @@ def main():
             start = time.process_time()
             rates[name] = max(rates[name], simulate() / (time.process_time() - start))
     for name, rate in rates.items():
-        print(f"{name:22}{rate:10,.0f} a second{rate / rates['plain SimPy']:8.2f} ×")
-    print(f"The target for mecsim is {TARGET} ×.")
-    return rates["mecsim"] < TARGET * rates["plain SimPy"]
+        ratio = rate / rates["plain SimPy"]
+        target = held(ratio, TARGET) if name == "mecsim" else ""
+        print(f"{name:22}{rate:10,.0f} a second{ratio:8.2f} ×", target)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        sys.exit(int(main()))
+        main()
+    finish()

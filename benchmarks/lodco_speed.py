@@ -7,11 +7,11 @@ paper's setting. Rounds alternate, and the best round of each counts.
 
 import math
 import random
-import sys
 import time
 
 import simpy
 from scipy.optimize import brentq
+from targets import finish, held
 from threadpoolctl import threadpool_limits
 
 import mecsim
@@ -102,10 +102,12 @@ def main():
     for model, rate in rates.items():
         cost = f"execution cost {costs[model] * 1e3:.4f} ms"
         print(f"{model.__name__:8}{rate / 1e3:8.0f} k device-slots/s, {cost}")
-    print(f"{(ratio := rates[engine] / rates[plain]):.1f} × (target {TARGET})")
-    return ratio < TARGET or abs(costs[engine] / costs[plain] - 1) > 0.03
+    speed, cost = rates[engine] / rates[plain], costs[engine] / costs[plain]
+    print(f"{speed:.1f} × the speed {held(speed, TARGET)}")
+    print(f"{cost:.3f} × the cost {held(cost, 0.97, 1.03)}")
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        sys.exit(int(main()))
+        main()
+    finish()

@@ -4,9 +4,9 @@ Times are CPU times of a whole `mecsim.run`, and the best of some alternating ro
 """
 
 import resource
-import sys
 import time
 
+from targets import finish, held
 from threadpoolctl import threadpool_limits
 
 import mecsim
@@ -20,7 +20,7 @@ CASES = {  # devices, slots, tasks, rounds
     "2,000 devices": (2000, 5000, {}, 3),
     "100,000 devices": (100_000, 200, {}, 1),
 }
-MOST_ADDED, MOST_BYTES = 0.5, 1e9
+MOST_ADDED, MOST_MEGABYTES = 0.5, 1000
 
 
 def seconds(devices, slots, tasks, metrics):
@@ -31,18 +31,17 @@ def seconds(devices, slots, tasks, metrics):
 
 
 def main():
-    missed = False
     for name, (*case, rounds) in CASES.items():
         contestants = OF_TYPES, [*OF_TYPES, "length", "timing"]
         times = [[seconds(*case, metrics) for metrics in contestants] for _ in range(rounds)]
         three, five = map(min, zip(*times, strict=True))
-        print(f"{name:28}{three:6.2f} s, {five / three - 1:+4.0%} (target {MOST_ADDED:+.0%})")
-        missed |= five / three - 1 > MOST_ADDED
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-    print(f"peak memory {peak / 1e6:.0f} MB (target {MOST_BYTES / 1e6:.0f})")
-    return missed or peak > MOST_BYTES
+        added = five / three - 1
+        print(f"{name:28}{three:6.2f} s, and {added:.2f} more", held(added, at_most=MOST_ADDED))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    print(f"peak memory {peak:.0f} MB", held(peak, at_most=MOST_MEGABYTES))
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        sys.exit(int(main()))
+        main()
+    finish()

@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
+from targets import finish, held
 
 from mecsim.inputs.profiles import Profiles
 from mecsim.inputs.replay import Replay, read_log
@@ -71,7 +72,6 @@ def main():
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
         return print(time.process_time() - start, peak)
 
-    missed = False
     logs = {"usage": (False, "none"), "quoted": (False, "all_valid"), "replay": (True, "none")}
     for name, (timed, quoting) in logs.items():
         with tempfile.TemporaryDirectory() as folder:
@@ -84,11 +84,12 @@ def main():
             print(
                 f"{name}: {options.rows:,} rows, {path.stat().st_size / 1e6:.0f} MB: "
                 f"{seconds:.1f} s and {megabytes:.0f} MB; pandas {reference:.1f} s; "
-                f"ratio {seconds / reference:.1f}, target {MOST_TIMES_PANDAS}"
+                f"ratio {seconds / reference:.1f}",
+                held(seconds / reference, at_most=MOST_TIMES_PANDAS),
             )
-        missed |= seconds > MOST_TIMES_PANDAS * reference
-    return missed
+    return None
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
+    finish()

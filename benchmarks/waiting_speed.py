@@ -14,6 +14,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import simpy
+from targets import finish, held
 from threadpoolctl import threadpool_limits
 
 import mecsim
@@ -89,19 +90,16 @@ def peak_memory(slots):
 
 
 def main():
-    missed = False
     for chance, slots, target in ((1, 300, 20), (0.01, 5000, 5)):
         theirs, ours = best_rates((plain, chance, slots), (engine, chance, 60 * slots))
-        print(
-            f"arrival chance {chance}: {ours:,.0f} tasks/s, {ours / theirs:.1f} × (target {target})"
-        )
-        missed |= ours < target * theirs
+        ratio = ours / theirs
+        print(f"arrival chance {chance}: {ours:,.0f} tasks/s, {ratio:.1f} ×", held(ratio, target))
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         short, long = pool.map(peak_memory, (10_000, 100_000))
-    print(f"ten times the slots: {long / short:.2f} × the memory (target 1.1)")
-    return missed or long > 1.1 * short
+    print(f"ten times the slots: {long / short:.2f} × the memory", held(long / short, at_most=1.1))
 
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        sys.exit(int(main()))
+        main()
+    finish()
