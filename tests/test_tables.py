@@ -35,7 +35,9 @@ def workbook(**sheets):
     file = io.BytesIO()
     with pd.ExcelWriter(file, engine="openpyxl") as book:
         for name, rows in sheets.items():
-            pd.DataFrame(map(dict, map(enumerate, rows))).to_excel(book, sheet_name=name, index=False, header=False)
+            pd.DataFrame(map(dict, map(enumerate, rows))).to_excel(
+                book, sheet_name=name, index=False, header=False
+            )
     return file.getvalue()
 
 
