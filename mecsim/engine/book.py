@@ -9,6 +9,7 @@ import numpy as np
 
 from mecsim.model.arrays import Floats, Records, in_place
 from mecsim.model.block import Arrivals, Block
+from mecsim.model.hints import either
 from mecsim.model.prices import NONE
 from mecsim.model.records import LATE, PENDING, RESULT, Outcomes
 
@@ -103,7 +104,7 @@ def _complete(completions: Records, first_task: int, results: Records) -> None:
         done = completions[position]
         if done.task < first_task:  # long overdue, and on the books as late
             continue
-        result = results[done.task - first_task]
+        result = results[np.uint64(done.task - first_task)]
         if done.fake:
             result.fake_energy += done.energy
             result.fake = NONE if done.silent and not result.fake_energy else result.fake
@@ -112,8 +113,8 @@ def _complete(completions: Records, first_task: int, results: Records) -> None:
         result.awaited -= 1
         result.sent &= not done.silent
         result.starved |= done.starved
-        result.outcome = LATE if done.late else result.outcome
-        result.latency = math.nan if result.outcome == LATE else max(result.latency, done.latency)
+        result.outcome = either(done.late, LATE, result.outcome)
+        result.latency = either(result.outcome == LATE, math.nan, max(result.latency, done.latency))
 
 
 @in_place

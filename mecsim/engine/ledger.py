@@ -11,13 +11,15 @@ from mecsim.engine.latencies import Latencies, count_latency
 from mecsim.engine.series import Series
 from mecsim.engine.stages import Stage
 from mecsim.engine.world import World
-from mecsim.model.arrays import Floats, Integers, Records, in_place, ratio
+from mecsim.model.arrays import Floats, Integers, Records, aligned_zeros, in_place, ratio
+from mecsim.model.hints import either, look_ahead
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LATE
 
-# One cell of totals fills one line of the cache: a count for each outcome, and then the others.
-_CELL = ("local", "offloaded", "dropped", "late", "fakes", "energy", "fake_energy", "latency")
-_FAKES, _ENERGY, _FAKE_ENERGY, _LATENCY = range(4, 8)
+_OUTCOMES = ("local", "offloaded", "dropped", "late")
+_SUMS = ("fakes", "energy", "fake_energy", "latency")
+# One device's totals for one type, which fill one line of the processor's cache.
+_CELL = np.dtype([("counts", "f8", len(_OUTCOMES)), *((name, "f8") for name in _SUMS)])
 _BY_SLOT = ("energy", "tasks", "drop", "late", "fake", "uploads")
 
 
@@ -25,7 +27,7 @@ class Ledger:
     def __init__(self, world: World, series: Series) -> None:
         self._world, self._series = world, series
         shape = world.device_count, len(world.types)
-        self._cells = np.zeros((*shape, len(_CELL)))
+        self._cells = aligned_zeros(shape, _CELL)
         self._unsent, self._starved = np.zeros((2, *shape))
         self._others: dict[str, Floats] = {}  # tallies that most runs never start
         longest = world.scenario.slot * world.longest_deadline_slots
@@ -89,7 +91,8 @@ class Ledger:
     def _tallies(self) -> dict[str, Floats]:
         """Arrays of devices × types."""
         world = self._world
-        cells = dict(zip(_CELL, np.moveaxis(self._cells, 2, 0), strict=True)) | self._others
+        cells = {name: self._cells["counts"][..., code] for code, name in enumerate(_OUTCOMES)}
+        cells |= {name: self._cells[name] for name in _SUMS} | self._others
         finished, missed = cells["local"] + cells["offloaded"], cells["dropped"] + cells["late"]
         energy = cells["energy"] + cells["fake_energy"]
         sent = cells["offloaded"] + cells["late"] - self._unsent
@@ -132,10 +135,10 @@ def _jain_index(costs: Floats) -> Floats:
 def _enter(
     types: Integers,
     results: Records,
-    cells: Floats,
+    cells: Records,
     unsent: Floats,
     starved: Floats,
-    latencies: Floats,
+    latencies: Records,
     top_bin: int,
     by_slot: Floats,
 ) -> None:
@@ -144,6 +147,7 @@ def _enter(
         tasks = drops = late = fakes = sent = 0
         energy, faking, unusual = 0.0, NONE, False
         for device in range(types.shape[1]):
+            look_ahead(cells, types[row], device)
             result = results[row, device]
             faking &= result.fake
             if types[row, device] == NONE:
@@ -154,19 +158,19 @@ def _enter(
             tasks, energy, sent = tasks + 1, energy + spent, sent + result.sent
             drops, late = drops + (outcome == DROP), late + (outcome == LATE)
             unusual |= result.starved
-            latency = latency if latency > 0 else 0.0
+            latency = either(latency > 0, latency, 0.0)
             cell = cells[device, kind]
-            cell[outcome] += 1
-            cell[_ENERGY] += spent
-            cell[_LATENCY] += latency
+            cell.counts[outcome] += 1
+            cell.energy += spent
+            cell.latency += latency
             count_latency(latencies, top_bin, kind, latency)
         for device in range(types.shape[1] if faking != NONE else 0):
             # With no fake these add zero, which is quicker than a mispredicted branch.
             result = results[row, device]
             faked, cell = result.fake != NONE, cells[device, np.uint16(max(result.fake, 0))]
             fakes, energy = fakes + faked, energy + result.fake_energy
-            cell[_FAKES] += faked
-            cell[_FAKE_ENERGY] += result.fake_energy
+            cell.fakes += faked
+            cell.fake_energy += result.fake_energy
         for device in range(types.shape[1] if unusual or late else 0):
             result = results[row, device]
             if result.starved | ((result.outcome == LATE) > result.sent):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.engine import stations
+from mecsim.engine.arrival_order import rising_order
 from mecsim.engine.series import Series
 from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Stage
 from mecsim.engine.stations import Stations
@@ -116,10 +117,7 @@ class QueuedNode(InstantNode):
 
     def _ordered(self, jobs: Records, arrivals: Floats) -> Integers:
         """The order of those in flight and the new jobs. A station settles ties by itself."""
-        # Sorting is several times quicker than `argsort`, so each time carries its own position.
-        order = _with_positions(arrivals)
-        order.sort()
-        return order if _to_positions(order, arrivals) else np.argsort(arrivals)
+        return rising_order(arrivals)
 
     def _take(self, jobs: Records, order: Integers, horizon: float) -> Records:
         _take_in_order(self._stations, self._in_flight, jobs, order, horizon, self._has_priorities)
@@ -153,34 +151,6 @@ def _stamp(
         cycles[row] += job.cycles
         ranked |= job.priority != 0
     return cycles, ranked
-
-
-@inlined
-def _position_mask(count: int) -> int:
-    return (1 << math.frexp(count)[1]) - 1
-
-
-@compiled
-def _with_positions(times: Floats) -> Integers:
-    """Integers that rise with the times, and end in the position in place of the last digits."""
-    keys, mask, earliest = np.empty(len(times), np.int64), _position_mask(len(times)), math.inf
-    for time in times:
-        earliest = min(earliest, time)
-    for position in range(len(times)):
-        bits: Any = np.float64(times[position] - earliest).view(np.int64)
-        keys[position] = (bits & ~mask) | position
-    return keys
-
-
-@in_place
-def _to_positions(keys: Integers, times: Floats) -> bool:
-    """Leave only the positions, and tell whether the lost digits left the times in order."""
-    mask, latest, rising = _position_mask(len(times)), -math.inf, True
-    for position in range(len(keys)):
-        keys[position] &= mask
-        rising &= times[keys[position]] >= latest
-        latest = times[keys[position]]
-    return rising
 
 
 @inlined

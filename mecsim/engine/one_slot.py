@@ -10,6 +10,7 @@ from mecsim.engine.stages import JOB, NO_COMPLETIONS, NO_JOBS, Report, Stage
 from mecsim.model import physics
 from mecsim.model.arrays import Floats, Integers, Records, compiled, read_only
 from mecsim.model.block import Block
+from mecsim.model.hints import either
 from mecsim.model.price_loops import given
 from mecsim.model.prices import NONE
 from mecsim.model.records import IDLE, LOCAL, OFFLOAD, RESULT, Air
@@ -127,12 +128,12 @@ def _lengths_and_bits(
         for column in range(shown.shape[1]):
             # Silence is worked out too, and then cleared, since a branch could not be predicted.
             device, real = hardware[np.uint16(classes[column])], entries[row, column].sent
-            own = np.uint32(max(index[row, column] if real else shown[row, column], 0))
+            own = np.uint32(max(either(real, index[row, column], shown[row, column]), 0))
             cost, heard = costs[own] if real else type_costs[own], shown[row, column] != NONE
-            seconds, h = duration[row, column] if real else device.slot, gain[row, column]
+            seconds, h = either(real, duration[row, column], device.slot), gain[row, column]
             sending = physics.plan_offload(device, cost, 1.0, seconds, h, h, 1.0)[1]
-            length[row, column] = sending if heard else 0.0
-            bits[row, column] = cost.upload_bits if heard else 0.0
+            length[row, column] = either(heard, sending, 0.0)
+            bits[row, column] = either(heard, cost.upload_bits, 0.0)
     return length, bits
 
 

@@ -31,6 +31,8 @@ class Series:
 
 @in_place
 def _add(totals: Floats, start: int, width: int, values: Floats) -> None:
-    for offset in range(len(values)):
-        totals[0, (start + offset) // width] += values[offset]
-        totals[1, (start + offset) // width] += 1
+    point, filled = divmod(start, width)
+    for value in values:
+        totals[0, point] += value
+        totals[1, point] += 1
+        point, filled = (point + 1, 0) if filled + 1 == width else (point, filled + 1)

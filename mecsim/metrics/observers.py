@@ -12,7 +12,7 @@ import numpy as np
 from mecsim.errors import InputError
 from mecsim.metrics.rare_pairs import RareLikelihoods, RarePairs
 from mecsim.metrics.scoring import halves, likelihoods, named_correctly
-from mecsim.model.arrays import Floats, Integers, compiled, read_only
+from mecsim.model.arrays import Flags, Floats, Integers, compiled, in_place
 from mecsim.model.column import Column
 from mecsim.model.outline import Outline
 from mecsim.model.plugins import Observer
@@ -34,8 +34,7 @@ class Frequency(Observer):
         self.counts = np.zeros((knowledge.device_count, knowledge.type_count + 1), np.int32)
 
     def observe(self, uploads: Uploads) -> None:
-        started = (uploads.type + 1) * uploads.first - 1  # np.where is slower
-        _count_symbols(read_only(started), self.counts)
+        _count_starts(uploads.type, uploads.first, self.counts)
 
     def result(self) -> dict[str, float]:
         uploads = self.counts[:, 1:]
@@ -112,14 +111,21 @@ class Sequence(Linking):
         return super()._likelihoods()
 
 
-@compiled
+@in_place
+def _count_starts(types: Integers, first: Flags, counts: Integers) -> None:
+    for row in range(types.shape[0]):
+        for device in range(types.shape[1]):
+            counts[device, np.uint32(types[row, device] + 1)] += first[row, device]
+
+
+@in_place
 def _count_symbols(types: Integers, counts: Integers) -> None:
     for row in range(types.shape[0]):
         for device in range(types.shape[1]):
             counts[device, np.uint32(types[row, device] + 1)] += 1
 
 
-@compiled
+@in_place
 def _count_pairs(types: Integers, symbols: int, latest: Integers, counts: Integers) -> None:
     for row in range(types.shape[0]):
         for device in range(types.shape[1]):

@@ -1,5 +1,6 @@
 """Array types, and the decorators that compile loops over them."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
@@ -70,6 +71,13 @@ def as_grid(value: ArrayLike, shape: tuple[int, ...], dtype: type[np.generic]) -
     grid = np.empty(shape, dtype)
     grid[...] = array
     return read_only(grid)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Records:
+    """Zeros that start on a line of the processor's cache, so that no record straddles two."""
+    size = math.prod(shape) * dtype.itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def ratio(part: Floats | float, whole: Floats | float) -> Floats:

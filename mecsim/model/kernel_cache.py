@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.extending import _Intrinsic
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
@@ -61,6 +62,8 @@ def _ingredients(value: Any, seen: set[int]) -> Iterator[object]:
             seen.add(id(value))
             yield sorted(value.targetoptions.items()), function.__defaults__
             yield from _of_code(function.__code__, function.__globals__, seen)
+    elif isinstance(value, _Intrinsic):
+        yield from _of_code(value.__wrapped__.__code__, {}, seen)
     elif isinstance(value, np.ndarray):
         yield value.dtype, value.shape, value.tobytes()
     elif callable(value):

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from mecsim.model import price_loops
 from mecsim.model.arrays import Floats, Integers, Records, as_grid, compiled, inlined, read_only
 from mecsim.model.fading import Fading
+from mecsim.model.hints import either
 from mecsim.model.physics import ROUNDING
 from mecsim.model.price_loops import NOT_GIVEN
 
@@ -211,7 +212,7 @@ class _ListedPrices(Prices):
 @inlined
 def _listed_offload(price: Any, gain: float) -> float:
     signal = price.at_unit_gain / gain
-    return float(signal + price.fixed) if signal <= price.ceiling else math.inf
+    return float(either(signal <= price.ceiling, signal + price.fixed, math.inf))
 
 
 @compiled

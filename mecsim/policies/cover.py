@@ -10,6 +10,7 @@ from mecsim.grouping import Method
 from mecsim.inputs.units import Count, Whole
 from mecsim.model.arrays import Floats, Integers, compiled
 from mecsim.model.context import Context
+from mecsim.model.hints import either
 from mecsim.model.outline import Outline
 from mecsim.model.plugins import Policy
 from mecsim.model.prices import NONE
@@ -105,11 +106,9 @@ class Cover(Policy):
         )
         if isinstance(symbols, PaddedSymbols):
             return symbols.carry(window, own, shown, self._tally)
+        fake_energy = window.price_fake(shown)
         if self._context.node_count > 1:  # a handover may stop a device, or narrow its band
-            shown[np.isinf(window.price_fake(shown))] = NONE
-        # A fake's price matters only if the task could also stay for less than its upload.
-        contested = (local <= offload) & (offload < np.inf)
-        fake_energy = window.price_fake(NONE + contested * (shown - NONE))  # np.where is slower
+            shown[np.isinf(fake_energy)] = NONE
         action, fake = _carry(window.type, shown, local, offload, fake_energy, self._tally)
         return Decision(action=action, fake=fake)
 
@@ -164,11 +163,11 @@ def _choose_shown(
                 filler, draw = 0, rng.random()
                 for candidate in range(type_count):
                     filler += filler_law[doubtful[position], candidate] <= draw
-                shown[row, doubtful[position]] = NONE if filler == type_count else filler
+                shown[row, doubtful[position]] = either(filler == type_count, NONE, filler)
         for device in range(devices):
             choice = shown[row, device]
             silent = gain_quantile[row, device] < silence[device, np.uint16(max(choice, 0))]
-            shown[row, device] = NONE if silent else choice
+            shown[row, device] = either(silent, NONE, choice)
     return shown
 
 

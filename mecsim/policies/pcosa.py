@@ -9,6 +9,7 @@ from mecsim.grouping import Method
 from mecsim.inputs.units import Whole
 from mecsim.model.arrays import Flags, Floats, Integers, compiled
 from mecsim.model.context import Context
+from mecsim.model.hints import either
 from mecsim.model.outline import Outline
 from mecsim.model.plugins import Policy
 from mecsim.model.prices import NONE
@@ -125,28 +126,30 @@ def _apply_quotas(
 ) -> tuple[Integers, Integers]:
     action = np.empty(types.shape, np.int8)
     fake = np.full(types.shape, NONE, np.int16)
+    held = np.empty(types.shape[1], np.uint32)  # the devices whose task is over its quota
     for row in range(types.shape[0]):
+        count = 0
         for device in range(types.shape[1]):
+            own = np.uint16(max(types[row, device], 0))
             can_stay = local_energy[row, device] < np.inf
-            action[row, device] = LOCAL if can_stay else DROP
-            if offload_energy[row, device] == np.inf:
-                continue
-            sent = np.int64(types[row, device])
-            total = uploads[device] + 1
-            quota = np.ceil(ceiling[device, sent] * total - 1e-9)
-            if (uploads_by_type[device, sent] + 1 > quota) & (can_stay | strict):
-                if not sends_fakes:
-                    continue
-                largest = -np.inf
-                for candidate in range(target.shape[1]):
-                    deficit = target[device, candidate] * total - uploads_by_type[device, candidate]
-                    sent = np.int64(candidate) if deficit > largest else sent
-                    largest = max(largest, deficit)
-                if gain[row, device] < least_fake_gain[device, sent]:
-                    continue
-                fake[row, device] = sent
-            else:
-                action[row, device] = OFFLOAD
-            uploads[device] = total
-            uploads_by_type[device, sent] += 1
+            can_leave = offload_energy[row, device] < np.inf
+            quota = np.ceil(ceiling[device, own] * (uploads[device] + 1) - 1e-9)
+            stays = (uploads_by_type[device, own] + 1 > quota) & (can_stay | strict)
+            sent = can_leave & (not stays)
+            action[row, device] = either(sent, OFFLOAD, either(can_stay, LOCAL, DROP))
+            uploads[device] += sent
+            uploads_by_type[device, own] += sent
+            held[count] = device
+            count += can_leave & stays
+        for position in range(count if sends_fakes else 0):
+            device, largest, neediest = held[position], -np.inf, np.uint16(0)
+            for candidate in range(target.shape[1]):
+                due = target[device, candidate] * (uploads[device] + 1)
+                deficit = due - uploads_by_type[device, candidate]
+                neediest = either(deficit > largest, np.uint16(candidate), neediest)
+                largest = either(deficit > largest, deficit, largest)
+            sent = gain[row, device] >= least_fake_gain[device, neediest]
+            fake[row, device] = either(sent, neediest, NONE)
+            uploads[device] += sent
+            uploads_by_type[device, neediest] += sent
     return action, fake

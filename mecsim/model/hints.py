@@ -1,0 +1,50 @@
+"""Two things that a compiled loop can tell the processor, and that Numba has no word for."""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core.cgutils import get_item_pointer, unpack_tuple
+from numba.extending import intrinsic
+
+from mecsim.model.arrays import Integers, Records, inlined
+
+_CACHED_DEVICES = 1000  # a table of so few stays in the cache by itself
+_AHEAD = 24  # devices
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def either(typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    """`chosen if condition else other`, with no branch to mispredict. Both are worked out."""
+    kind = typing.unify_types(chosen, other)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return kind(types.boolean, kind, kind), emit
+
+
+@inlined
+def look_ahead(table: Records, columns: Integers, device: int) -> None:
+    """In a pass over `table[device, columns[device]]`, send for a later device's cell."""
+    later = device + _AHEAD
+    if _CACHED_DEVICES < later < len(table):
+        _prefetch(table, (later, np.intp(columns[np.uint64(later)])))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """An index that is out of range does no harm."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        held, word = context.make_array(array)(context, builder, arguments[0]), ir.IntType(32)
+        cell = get_item_pointer(context, builder, array, held, unpack_tuple(builder, arguments[1]))
+        address = builder.bitcast(cell, ir.IntType(8).as_pointer())
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, word(0), word(3), word(1)])  # to read, soon, as data
+
+    return types.none(array, index), emit
