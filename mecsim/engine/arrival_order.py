@@ -29,8 +29,8 @@ def _by_bucket(times: Floats) -> Integers:
     for bucket in buckets:
         starts[bucket + np.uint32(1)] += 1
     order, before = np.empty(len(times), np.int64), 0
-    for bucket in range(len(starts)):
-        starts[bucket] = before = before + starts[bucket]
+    for position in range(len(starts)):
+        starts[position] = before = before + starts[position]
     for position in range(len(times)):
         order[starts[buckets[position]]] = position
         starts[buckets[position]] += 1
