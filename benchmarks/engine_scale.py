@@ -6,6 +6,7 @@ import resource
 import subprocess
 import sys
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 
 from targets import finish, held
@@ -18,6 +19,7 @@ POLICIES = ["greedy", "pcosa", "cover"]
 
 def simulate(devices, slots, policies, edge):
     """Return the CPU seconds of a run, once warm, and the process's peak memory in MB."""
+    warnings.simplefilter("ignore", mecsim.MecsimWarning)
     scenario = {"replications": 1, "policies": policies, "edge": edge, "metrics": OBSERVERS}
     mecsim.run(scenario | {"slots": 10})
     start = time.process_time()

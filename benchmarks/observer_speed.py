@@ -36,7 +36,7 @@ def main():
         times = [[seconds(*case, metrics) for metrics in contestants] for _ in range(rounds)]
         three, five = map(min, zip(*times, strict=True))
         added = five / three - 1
-        print(f"{name:28}{three:6.2f} s, and {added:.2f} more", held(added, at_most=MOST_ADDED))
+        print(f"{name:28}{three:6.2f} s, plus {added:.2f} of it", held(added, at_most=MOST_ADDED))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     print(f"peak memory {peak:.0f} MB", held(peak, at_most=MOST_MEGABYTES))
 
