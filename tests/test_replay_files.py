@@ -114,6 +114,8 @@ def test_differences_are_exact(times, cells, options, nanoseconds):
         (["2024-01-01", "now"], {}, "line 3.*not a time"),
         (["2024-01-01", "12"], {}, "line 3.*not a time"),
         (["2024-01-01", "0001-01-01"], {}, "line 3.*not a time"),
+        (["2024-01-01", "9999-12-31"], {}, "line 3.*not a time"),
+        (["2024-01-01T00:00Z", "1601-01-01T00:00Z"], {}, "line 3.*not a time"),
         (["1", "NA"], {}, "line 3.*missing"),
         (["1", "2", "soon"], {}, "line 4.*not a number"),
         (["1 ms", "2"], {}, "line 3.*no unit"),

@@ -28,6 +28,7 @@ _RESPELLINGS = {
     r"^(\d{4})年(\d+)月(\d+)日 ?": r"\1-\2-\3 ",
 }
 _HOUR = 3600 * 10**9
+_FIRST_YEAR, _LAST_YEAR = "1700", "2250"  # as nanoseconds allow
 
 
 def read_dates(table: Table, column: str, time_format: str | None) -> NDArray[np.int64]:
@@ -35,9 +36,11 @@ def read_dates(table: Table, column: str, time_format: str | None) -> NDArray[np
     cells = table.cells(column)
     if time_format and "%" in time_format:
         return _by_pandas(table, column, cells, [time_format])
-    for zone in (None, "UTC"):
-        with suppress(pa.ArrowInvalid):
-            return np.asarray(cells.cast(pa.timestamp("ns", zone)).cast(pa.int64()))
+    # Older PyArrow wraps a year that is out of range round to another, without an error.
+    if all(_FIRST_YEAR <= end[:4] <= _LAST_YEAR for end in pc.min_max(cells).as_py().values()):
+        for zone in (None, "UTC"):
+            with suppress(pa.ArrowInvalid):
+                return np.asarray(cells.cast(pa.timestamp("ns", zone)).cast(pa.int64()))
     cells = pc.utf8_normalize(cells, "NFKC")
     for spelling, plainer in _RESPELLINGS.items():
         cells = pc.replace_substring_regex(cells, spelling, plainer)
@@ -132,7 +135,7 @@ def _by_pandas(
                 read = pd.to_datetime(texts[unread], format=pattern, utc=True, errors="coerce")
         except (ValueError, re.error) as error:
             raise InputError(f"{table.path}: time_format '{pattern}' is wrong: {error}.") from None
-        in_range = read.dt.year.between(1700, 2250)  # as nanoseconds allow
+        in_range = read.dt.year.between(int(_FIRST_YEAR), int(_LAST_YEAR))
         times[unread] = read.where(in_range).dt.tz_localize(None).to_numpy()
     return _in_nanoseconds(table, column, times[encoded.indices.to_numpy()])
 
