@@ -37,6 +37,7 @@ def main():
     parser.add_argument("--slots", type=int, default=10_000, help="of the run of 100,000 devices")
     slots_of_many = parser.parse_args().slots
     for edge in (None, {"cores": 12}):
+        alone(100, 50_000, POLICIES, edge)  # or compiling would count in the short run's peak
         (time_1, memory_1), (time_10, memory_10) = (
             alone(100, slots, POLICIES, edge) for slots in (50_000, 500_000)
         )
