@@ -94,7 +94,8 @@ def main():
         theirs, ours = best_rates((plain, chance, slots), (engine, chance, 60 * slots))
         ratio = ours / theirs
         print(f"arrival chance {chance}: {ours:,.0f} tasks/s, {ratio:.1f} ×", held(ratio, target))
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+    # A spawned child would report its parent's peak as its own.
+    with ProcessPoolExecutor(1, get_context("forkserver"), max_tasks_per_child=1) as pool:
         short, long = pool.map(peak_memory, (10_000, 100_000))
     print(f"ten times the slots: {long / short:.2f} × the memory", held(long / short, at_most=1.1))
 
