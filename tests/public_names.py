@@ -19,17 +19,20 @@ import mecsim
 from mecsim import diagnosis, projection
 from mecsim.cli import app
 
-PACKAGES = ("", ".diagnosis", ".projection", ".grouping", ".policies")
+PACKAGES = ("", ".diagnosis", ".projection", ".grouping", ".policies", ".gym")
 PATHS = (
     "mecsim.errors:InputError",
-    "mecsim.plot:tradeoff",
-    "mecsim.plot:metric",
-    "mecsim.plot:heatmap",
+    *(f"mecsim.plot:{name}" for name in ("tradeoff", "metric", "heatmap", "series", "latency")),
+    "mecsim.plot:map",
+    "mecsim.plot:panels",
     "mecsim.workloads.diagnosis:Diagnosis",
     "mecsim.workloads.projection:Projection",
 )
 # Only mecsim makes these, so their constructors are its own affair.
-HANDED_OUT = re.compile("Context|Knowledge|Model|Outcomes|Results|Run|Scenario|Uploads|Window")
+HANDED_OUT = re.compile(
+    "Context|Knowledge|Loads|Model|Moments|Network|Outcomes|Outline|Request|Results|Run|Scenario"
+    "|Terrain|Uploads|Window"
+)
 # Private members whose names the pages use for something else.
 NAMESAKES = {
     "mecsim:Scenario": {"locate"},

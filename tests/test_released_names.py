@@ -1,4 +1,4 @@
-"""Every public name of the release still exists, and can be called as it could then."""
+"""Every public name of each release still exists, and can be called as it could then."""
 
 import json
 
@@ -6,7 +6,7 @@ import public_names
 import pytest
 from conftest import ROOT
 
-RELEASED = json.loads((ROOT / "tests/fixtures/released-0.1.0/names.json").read_text("utf-8"))
+RELEASES = sorted((ROOT / "tests" / "fixtures").glob("released-*"))
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +27,11 @@ def breaks(then, now, at=""):
             yield f"{at}{name} is new, and required"
 
 
-@pytest.mark.parametrize("part", RELEASED)
-def test_nothing_released_is_gone_or_changed(today, part):
-    assert list(breaks(RELEASED[part], today[part])) == []
+@pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("part", ["names", "returned", "commands", "keys"])
+def test_nothing_released_is_gone_or_changed(today, release, part):
+    released = json.loads((release / "names.json").read_text("utf-8"))
+    assert list(breaks(released[part], today[part])) == []
 
 
 @pytest.mark.parametrize(
