@@ -78,10 +78,10 @@ _declare("starved_rate", "starved tasks", ratio,
 _declare("battery_mean_j", "mean_level batteries", ratio,
          "Mean battery level", "J", "At the start of a slot, over the devices that have one.")
 _declare("lifetime_s", "lifetime batteries starvers", lambda t, n, some: ratio(t, n * (some > 0)),
-         "Lifetime", "s", "The mean time to first starving. A device that never does counts as "
-         "the whole run, and if none does it is empty.")
+         "Lifetime", "s", "The mean time to first starving, with any warm-up counted in. A device "
+         "that never starves counts as the whole run, and if none does it is empty.")
 _declare("battery_initial_j", "initial batteries", ratio,
-         "Initial level", "J", "For each battery, like the next three.")
+         "Initial level", "J", "As any warm-up ends. For each battery, like the next three.")
 _declare("harvested_j", "harvested batteries", ratio,
          "Harvested", "J", "Until the device's last work has drained.")
 _declare("spilt_j", "spilt batteries", ratio,

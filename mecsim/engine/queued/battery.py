@@ -11,10 +11,9 @@ from mecsim.engine.series import Series
 from mecsim.engine.world import World
 from mecsim.model.arrays import Floats, Records, compiled, inlined
 
-_TOTALS = ("initial", "harvested", "spilt", "idle", "level_sum", "first_starved")
-_BATTERY = np.dtype(
-    [(n, "f8") for n in ("level", "capacity", "max_draw", "idle_draw", "budget", *_TOTALS)]
-)
+_TOTALS = ("initial", "harvested", "spilt", "idle", "level_sum")  # since the warm-up
+_STATE = ("level", "capacity", "max_draw", "idle_draw", "budget", "first_starved")
+_BATTERY = np.dtype([(name, "f8") for name in (*_STATE, *_TOTALS)])
 _NO_HARVEST = np.empty((0, 0))
 
 
@@ -47,6 +46,7 @@ class Batteries(Mains):
         cells["capacity"], cells["max_draw"] = world.battery("capacity"), world.battery("max_draw")
         cells["level"] = np.minimum(world.battery("initial"), cells["capacity"])
         cells["idle_draw"] = world.idle_power * world.scenario.slot
+        cells["first_starved"] = math.inf
         self._fitted = np.isfinite(cells["capacity"])
         self._count = float(self._fitted.sum())
         self._harvest = Harvesters(world)
@@ -59,7 +59,7 @@ class Batteries(Mains):
         if slots.start == self._world.measured_slots.start:
             for name in _TOTALS:
                 self.cells[name] = 0
-            self.cells["initial"], self.cells["first_starved"] = self.cells["level"], math.inf
+            self.cells["initial"] = self.cells["level"]
         return self._harvest.joules(slots)
 
     def record(self, start: int, total_levels: Floats) -> None:
@@ -67,7 +67,7 @@ class Batteries(Mains):
 
     def tallies(self) -> Mapping[str, Floats]:
         cells, slots = self.cells, self._world.measured_slots
-        lasted = np.minimum(cells["first_starved"], slots.stop) - slots.start
+        lasted = np.minimum(cells["first_starved"], slots.stop)
         of_batteries: dict[str, Any] = {
             **{name: cells[name] for name in ("initial", "harvested", "spilt")},
             "batteries": 1.0,
