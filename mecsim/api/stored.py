@@ -56,6 +56,7 @@ def table(path: Path, metrics: Sequence[str], where: Sequence[str], form: str) -
     notes = [
         f"Means of {runs} replications, with 95% intervals." if runs > 1 else "One replication.",
         summary_table.STAR_NOTE * summary_table.has_stars(fields),
+        summary_table.UNDERSIZED_NOTE * bool(summary_table.undersized(rows) and not names),
         whole_deadline_note(results) * (not names or any("latency" in name for name in names)),
         *results.notes,
     ]

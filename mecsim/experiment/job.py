@@ -11,6 +11,7 @@ import numpy as np
 
 from mecsim.engine.audience import Listener
 from mecsim.engine.book import Book
+from mecsim.engine.columns import columns_of
 from mecsim.engine.simulation import Simulation, play
 from mecsim.errors import PluginError
 from mecsim.experiment.case_grid import Case
@@ -84,6 +85,7 @@ class Trial:
             "runs": {
                 "k": [case.privacy.k],
                 **tables["runs"],
+                **_describe_groups(groups, case.privacy.k),
                 **{n: [v] for n, v in job.figures.items()},
             },
             "devices": _describe_devices(case, groups) | tables["devices"],
@@ -122,6 +124,12 @@ def _groups_of(policy: Any, case: Case) -> Integers | None:
     if groups.shape != (case.world.device_count,) or groups.dtype.kind not in "iu":
         raise PluginError(f"policy '{case.policy.label}': groups must hold an integer a device.")
     return groups
+
+
+def _describe_groups(groups: Integers | None, k: int) -> dict[str, Any]:
+    if groups is None:
+        return {}
+    return columns_of({"group_sizes": np.unique(groups, return_counts=True)[1], "k": k})
 
 
 def _describe_devices(case: Case, groups: Integers | None) -> dict[str, Any]:

@@ -13,6 +13,9 @@ from mecsim.experiment.intervals import Estimate, estimates
 
 HEADLINE = (ENERGY, "cost_per_task_j", "latency_mean_s", "miss_rate", STRONGEST)
 STAR_NOTE = "* Above 1/k by more than chance allows."
+UNDERSIZED_NOTE = (
+    "Under k is the share of devices in groups of fewer than k, for which 1/k is no bound."
+)
 
 
 class Field(NamedTuple):
@@ -78,7 +81,14 @@ def means_only(fields: Table) -> Table:
 def service(rows: pd.DataFrame, glossary: Glossary) -> Table:
     """What the policies cost, and what became of the tasks."""
     missed = ["drop_rate", *occurring(rows, ["late_rate", "starved_rate"])]
-    return figures(rows, glossary, [*HEADLINE[:3], *missed, "fake_rate"])
+    return figures(rows, glossary, [*HEADLINE[:3], *missed, "fake_rate", *undersized(rows)])
+
+
+def undersized(rows: pd.DataFrame) -> list[str]:
+    """The columns that say how far the groups fall short of k, if any does."""
+    names = ["smallest_group", "undersized_share"]
+    is_ours = all(name in rows and f"mecsim.{name}" not in rows for name in names)
+    return names if is_ours and occurring(rows, names[1:]) else []
 
 
 def occurring(rows: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
@@ -88,7 +98,7 @@ def occurring(rows: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
 
 def headline(rows: pd.DataFrame, glossary: Glossary, metrics: Sequence[str] = ()) -> Table:
     """Some metrics, or the fewest that give the whole picture. A score stands beside its bound."""
-    usual = [*HEADLINE[:-1], *occurring(rows, ["starved_rate"]), HEADLINE[-1]]
+    usual = [*HEADLINE[:-1], *occurring(rows, ["starved_rate"]), *undersized(rows), HEADLINE[-1]]
     shown = [name for name in metrics or usual if name in rows]
     has_score = any(name.startswith("reid_") for name in shown)
     return figures(rows, glossary, shown) + ([bound(rows)] if has_score else [])

@@ -33,7 +33,7 @@ def group_in_cells(
     if any(len(cell) < k for cell in cells):
         context.warn(
             f"some cells hold fewer than k = {k} devices, which hide only among each other. "
-            "devices.csv gives each device's node and group."
+            "undersized_share counts them, and devices.csv gives each device's node and group."
         )
     return groups
 

@@ -27,6 +27,7 @@ _NODE = ("utilisation", "fake_load_share", "wait_mean_s")
 _SHOWN = (
     *(*summary_table.HEADLINE, *_LATENCY, *_NODE, "fairness", "tasks", "fake_energy_per_task_j"),
     *(f"{name}_rate" for name in ("local", "offload", "drop", "late", "starved", "fake")),
+    *("smallest_group", "undersized_share"),
 )
 _BY_TYPE = (
     "energy_per_task_j",
@@ -77,6 +78,8 @@ def _sections(results: Results) -> Iterator[PagePart]:
     score = summary_table.headline(rows, glossary, [STRONGEST])
     if observers:
         about += f" Re-id is the strongest observer's score. {summary_table.STAR_NOTE}"
+    if summary_table.undersized(rows):
+        about += f" {summary_table.UNDERSIZED_NOTE}"
     yield section("Results", about, summary_table.service(rows, glossary) + score)
     if observers:
         each = [*figures(rows, glossary, observers), summary_table.bound(rows)]

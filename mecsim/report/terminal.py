@@ -37,6 +37,8 @@ def print_results(results: Results) -> None:
     about = "Energy and cost are per task."
     if observer_columns(results.metrics):
         about += " Re-id is the strongest observer's share of devices named."
+    if summary_table.undersized(rows):
+        about += f" {summary_table.UNDERSIZED_NOTE}"
     stars = summary_table.STAR_NOTE * any(map(summary_table.has_stars, tables))
     for note in filter(None, (about, stars, whole_deadline_note(results), *results.notes)):
         _remark(note)
