@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from mecsim.experiment.finished_runs import Part
+from mecsim.experiment.plugins import POLICY
 from mecsim.inputs.scenario import Scenario
+
+_STAY_AT_THE_EDGE = ("attached", "random", "two_choices")
 
 
 def unseen_waits(scenario: Scenario, runs: Iterable[Part]) -> Iterator[str]:
@@ -21,4 +24,18 @@ def unseen_waits(scenario: Scenario, runs: Iterable[Part]) -> Iterator[str]:
             f"Up to {100 * max(late):.3g}% of tasks are late while wait_mean_s is 0. That mean is "
             "only over the jobs that were served, and with no time set aside, any job that has to "
             "wait at the node is late and is discarded. Set edge.queue_margin to allow for waiting."
+        )
+
+
+def unused_cloud(scenario: Scenario) -> Iterator[str]:
+    """Only a routing, or a user's own policy, sends a job to the cloud."""
+    routing = scenario.routing.use
+    built_in = all(
+        isinstance(entry.use, str) and entry.use in POLICY.built_in for entry in scenario.policies
+    )
+    settled = not any(key.startswith(("routing", "policies")) for key in scenario.sweep)
+    if scenario.cloud and built_in and settled and routing in _STAY_AT_THE_EDGE:
+        yield (
+            f"cloud: no job goes there under routing: {routing}. "
+            "Set routing to cloud or least_work."
         )

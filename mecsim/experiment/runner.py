@@ -15,7 +15,7 @@ from mecsim.experiment.folder import Folder
 from mecsim.experiment.job import FinishedRun
 from mecsim.experiment.manifest import results_in
 from mecsim.experiment.plan import Plan, Progress
-from mecsim.experiment.remarks import unseen_waits
+from mecsim.experiment.remarks import unseen_waits, unused_cloud
 from mecsim.experiment.results import Results
 from mecsim.outputs import write_bytes
 
@@ -82,7 +82,7 @@ def carry_out(
 
     if not records:
         return None, failures
-    remarks = unseen_waits(plan.scenario, records.parts("runs"))
+    remarks = *unseen_waits(plan.scenario, records.parts("runs")), *unused_cloud(plan.scenario)
     warnings = list(dict.fromkeys(chain(plan.warnings, records.warnings(), remarks)))
     if failures.count:
         warnings.append(f"{failures.count} of {plan.runs} runs failed and are missing here.")

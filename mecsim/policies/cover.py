@@ -16,6 +16,7 @@ from mecsim.model.plugins import Policy
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.window import Window
+from mecsim.policies.blind_spots import warn_of_blind_spots
 from mecsim.policies.cover_padding import PaddedSymbols
 from mecsim.policies.cover_plan import ABOVE_FLOOR, make_plan, require_small_plan, shown_part
 from mecsim.policies.cover_symbols import Types
@@ -43,6 +44,7 @@ class Cover(Policy):
         require_small_plan(outline)
         outline.require_groups()
         warn_of_gaps(outline, "cover")
+        warn_of_blind_spots(outline, "cover", "latency")
         if outline.privacy.k > 1 and outline.scenario.tasks.replay:
             outline.warn(
                 "cover: a replayed log is not a series of independent draws, so the order of "

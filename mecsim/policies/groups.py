@@ -55,6 +55,10 @@ def warn_of_gaps(outline: Outline, name: str) -> None:
         "them": scenario.devices.mobility,
         "on a band that is shared with sharing: active, a weak member may send less than the "
         "others and stand out": scenario.channel.sharing == "active",
+        "its proof needs fading that is independent from slot to slot. With channel.correlation, "
+        "a member's fades last, and an observer can link its uploads by them": (
+            scenario.channel.correlation and scenario.channel.fading != "none"
+        ),
     }
     for gap, applies in gaps.items():
         if applies and outline.privacy.k > 1:

@@ -14,6 +14,7 @@ from mecsim.model.plugins import Policy
 from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.window import Window
 from mecsim.policies.band_auction import BID, allocate
+from mecsim.policies.blind_spots import warn_of_blind_spots
 from mecsim.policies.simple import require_one_slot_tasks
 
 
@@ -24,11 +25,18 @@ class Joint(Policy):
     load: Positive = 1  # the share of a node's cycles in a slot that it may fill
 
     def check_scenario(self, outline: Outline) -> None:
-        if outline.scenario.channel.sharing != "active":
+        scenario = outline.scenario
+        if scenario.channel.sharing != "active":
             raise InputError(
                 "joint divides the band among the senders. Set channel.sharing: active"
             )
         require_one_slot_tasks(outline, "joint")
+        if scenario.routing.use != "attached" and (scenario.nodes or scenario.cloud):
+            raise InputError(
+                "joint runs each job at the node that hears it, so it cannot follow this routing. "
+                "Set routing: attached, or use another policy"
+            )
+        warn_of_blind_spots(outline, "joint", "latency")
 
     def setup(self, context: Context) -> None:
         self._devices = np.arange(context.device_count)

@@ -10,9 +10,11 @@ from pydantic import Field
 from mecsim.inputs.units import Joules
 from mecsim.model.arrays import Floats, compiled
 from mecsim.model.context import Context
+from mecsim.model.outline import Outline
 from mecsim.model.plugins import Policy
 from mecsim.model.records import LOCAL, OFFLOAD, Decision
 from mecsim.model.window import Waiting, Window
+from mecsim.policies.blind_spots import warn_of_blind_spots
 from mecsim.policies.simple import lower_of
 from mecsim.policies.steering import Preparations, joined_by
 
@@ -29,6 +31,9 @@ class Lyapunov(Policy):
     price: Annotated[Joules, Field(gt=0)] = 1e-7  # of one task in a queue; 1/V
 
     steers_drain = True
+
+    def check_scenario(self, outline: Outline) -> None:
+        warn_of_blind_spots(outline, "lyapunov", "circuit", "shared band")
 
     def setup(self, context: Context) -> None:
         cycles = [

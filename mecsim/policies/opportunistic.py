@@ -7,6 +7,7 @@ from mecsim.model.outline import Outline
 from mecsim.model.plugins import Policy
 from mecsim.model.records import OFFLOAD, Decision
 from mecsim.model.window import Window
+from mecsim.policies.blind_spots import warn_of_blind_spots
 from mecsim.policies.simple import lower_of
 from mecsim.policies.steering import Preparations
 from mecsim.policies.water_level import Radios, WaterLevels
@@ -18,12 +19,8 @@ class Opportunistic(Policy):
     steers_drain = True
 
     def check_scenario(self, outline: Outline) -> None:
-        channel = outline.scenario.channel
-        if outline.tasks_wait and channel.fading != "none" and channel.correlation > 0.9:
-            outline.warn(
-                "it plans for gains that are independent from slot to slot, so with this "
-                "channel.correlation it may wait for a good slot that does not come"
-            )
+        if outline.tasks_wait:
+            warn_of_blind_spots(outline, "opportunistic", "slow fading", "shared band")
 
     def setup(self, context: Context) -> None:
         self.windowed = not context.tasks_wait

@@ -16,6 +16,7 @@ from mecsim.model.plugins import Policy
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, Decision
 from mecsim.model.window import Window
+from mecsim.policies.blind_spots import warn_of_blind_spots
 from mecsim.policies.good_slots import GoodSlots
 from mecsim.policies.groups import group_in_cells, radios_and_profiles, warn_of_gaps
 from mecsim.policies.timetable import BOOKING, NewTasks, Sheet, Timetable
@@ -40,7 +41,8 @@ class Together(Policy):
 
     def check_scenario(self, outline: Outline) -> None:
         outline.require_groups()
-        warn_of_gaps(outline, type(self).__name__.lower())
+        warn_of_gaps(outline, name := type(self).__name__.lower())
+        warn_of_blind_spots(outline, name, "latency")
 
     def setup(self, context: Context) -> None:
         points = radios_and_profiles(context, self._profiles_to_group_by(context))

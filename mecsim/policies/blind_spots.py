@@ -1,0 +1,42 @@
+"""Warnings of the parts of a scenario that a policy's plan leaves out.
+
+The engine still accounts for them, so the results are true of the policy, but not its best.
+"""
+
+from typing import Literal
+
+from mecsim.model.outline import Outline
+
+Part = Literal["latency", "shared band", "circuit", "slow fading"]
+
+
+def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
+    """Warn of each of some parts that the scenario has."""
+    scenario, channel = outline.scenario, outline.scenario.channel
+    devices = scenario.devices
+    circuits = [
+        devices.circuit_power if own.circuit_power is None else own.circuit_power
+        for own in devices.classes.values()
+    ]
+    spots: dict[Part, tuple[object, str]] = {
+        "latency": (
+            scenario.tasks.latency_weight,
+            "it does not hurry for tasks.latency_weight, which the cost still counts",
+        ),
+        "shared band": (
+            channel.sharing == "active",
+            "it plans for the whole band, so with channel.sharing: active it waits too long",
+        ),
+        "circuit": (
+            any(circuits or [devices.circuit_power]),
+            "its rule leaves out devices.circuit_power, so it may stay on the air too long",
+        ),
+        "slow fading": (
+            channel.fading != "none" and channel.correlation > 0.9,
+            "it plans for gains that are independent from slot to slot, so with this "
+            "channel.correlation it may wait for a good slot that does not come",
+        ),
+    }
+    for applies, consequence in map(spots.__getitem__, parts):
+        if applies:
+            outline.warn(f"{policy}: {consequence}.")
