@@ -70,9 +70,9 @@ def test_an_unusual_scenario_that_makes_sense_gets_no_warning(cli, text):
 def test_no_shipped_scenario_gets_a_warning(path):
     plan = Plan(load(path, {"replications": 1}))
     plan.prepare()
-    # Two of them show where a defence stops, and are told so.
-    warned = {"anonymity": ["cover"], "everything": ["unison", "unison"]}.get(path.stem, [])
-    assert [text.partition(":")[0] for text in plan.warnings] == warned
+    # These take a policy past what it plans for, and are told so.
+    warned = {"anonymity": ["cover"], "everything": ["unison"] * 3, "phones": ["opportunistic"]}
+    assert [text.partition(":")[0] for text in plan.warnings] == warned.get(path.stem, [])
 
 
 def test_the_warning_comes_once_before_the_runs_and_stays_with_the_results(cli):
