@@ -39,6 +39,7 @@ SECTIONS = {
     "Site": "An entry of a list of `nodes`",
     "PointFile": "`devices.positions`",
     "PointColumns": "`nodes.columns` and `devices.positions.columns`",
+    "Box": "A `within` box",
     "Handover": "`handover`",
     "Backhaul": "`backhaul`",
     "CloudNode": "`cloud`",

@@ -12,4 +12,6 @@ EncodingFlag = Annotated[str | None, Option(help="A table's text encoding, if it
 DecimalFlag = Annotated[
     str | None, Option(metavar=".|,", help="A table's decimal mark, if ambiguous.")
 ]
+SkipFlag = Annotated[int, Option(min=0, metavar="N", help="Lines of notes above a table.")]
+SkipFooterFlag = Annotated[int, Option(min=0, metavar="N", help="Lines of notes below a table.")]
 OverwriteFlag = Annotated[bool, Option("--overwrite", help="Replace earlier output.")]

@@ -82,12 +82,15 @@ def read_cases(
     ignore: Sequence[str] | str = (),
     encoding: str | None = None,
     decimal: str | None = None,
+    skip: int = 0,
+    skip_footer: int = 0,
 ) -> Cases:
     """Read a table or a DataFrame with a row for each patient. Rows with a gap are left out.
 
     `labels` are the diagnosis columns, and the others are symptoms unless in `ignore`. `domains`
     gives their public bounds and categories. For test rows, pass the `index` of the training
-    cases or of a model as `like` instead. `names` are the columns of a file with no header.
+    cases or of a model as `like` instead. `names` are the columns of a file with no header,
+    and `skip` and `skip_footer` count its lines of notes.
     """
     labels, ignore = ([given] if isinstance(given, str) else given for given in (labels, ignore))
     if like is None:
@@ -95,7 +98,15 @@ def read_cases(
     else:
         public = [*like.symptoms, *like.diagnoses]
         labels = [diagnosis.name for diagnosis in like.diagnoses]
-    table = read_table(path, names=names, expect=labels, encoding=encoding, decimal=decimal)
+    table = read_table(
+        path,
+        names=names,
+        expect=labels,
+        encoding=encoding,
+        decimal=decimal,
+        skip=skip,
+        skip_footer=skip_footer,
+    )
     listed = {table.require(attribute.name): attribute for attribute in public}
     columns = list(listed) if like else _columns(table, labels, ignore)
 

@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from mecsim.flags import DecimalFlag, EncodingFlag, IgnoreFlag, NamesFlag, OverwriteFlag
+from mecsim.flags import (
+    DecimalFlag,
+    EncodingFlag,
+    IgnoreFlag,
+    NamesFlag,
+    OverwriteFlag,
+    SkipFlag,
+    SkipFooterFlag,
+)
 
 app = typer.Typer(
     help="Train a differentially private tree, and query it by oblivious transfer.",
@@ -43,13 +51,17 @@ def train(
     ignore: IgnoreFlag = None,
     encoding: EncodingFlag = None,
     decimal: DecimalFlag = None,
+    skip: SkipFlag = 0,
+    skip_footer: SkipFooterFlag = 0,
     overwrite: OverwriteFlag = False,
 ) -> None:
     """Fit a private tree to every row, print it and save it as JSON."""
     from mecsim.diagnosis import commands
 
     commands.train_and_save(
-        commands.TypedTable(data, labels, domains, names, ignore, encoding, decimal),
+        commands.TypedTable(
+            data, labels, domains, names, ignore, encoding, decimal, skip, skip_footer
+        ),
         out,
         overwrite=overwrite,
         epsilon=epsilon,
@@ -113,13 +125,17 @@ def evaluate(
     ignore: IgnoreFlag = None,
     encoding: EncodingFlag = None,
     decimal: DecimalFlag = None,
+    skip: SkipFlag = 0,
+    skip_footer: SkipFooterFlag = 0,
     overwrite: OverwriteFlag = False,
 ) -> None:
     """Measure each setting's accuracy, beside a non-private tree and the majority class."""
     from mecsim.diagnosis import commands
 
     commands.compare(
-        commands.TypedTable(data, labels, domains, names, ignore, encoding, decimal),
+        commands.TypedTable(
+            data, labels, domains, names, ignore, encoding, decimal, skip, skip_footer
+        ),
         test,
         out,
         overwrite=overwrite,

@@ -42,6 +42,8 @@ class TypedTable(NamedTuple):
     ignore: list[str] | None
     encoding: str | None
     decimal: str | None
+    skip: int
+    skip_footer: int
 
     def cases(self) -> Cases:
         """Read the training table."""
@@ -56,7 +58,13 @@ class TypedTable(NamedTuple):
     def layout(self) -> dict[str, Any]:
         """The options that a test table shares with it."""
         names = listed("--names", self.names, str)
-        return {"names": names, "encoding": self.encoding, "decimal": self.decimal}
+        return {
+            "names": names,
+            "encoding": self.encoding,
+            "decimal": self.decimal,
+            "skip": self.skip,
+            "skip_footer": self.skip_footer,
+        }
 
 
 def train_and_save(source: TypedTable, out: Path, *, overwrite: bool, **options: Any) -> None:

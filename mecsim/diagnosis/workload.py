@@ -36,6 +36,8 @@ class Diagnosis(Workload):
     ignore: tuple[str, ...] | str = ()
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
+    skip: Whole = 0
+    skip_footer: Whole = 0
     test_share: Share = TEST_SHARE
 
     epsilon: Positive = 1.0
@@ -94,6 +96,8 @@ class Diagnosis(Workload):
             ignore=_hashable(self.ignore),
             encoding=self.encoding,
             decimal=self.decimal,
+            skip=self.skip,
+            skip_footer=self.skip_footer,
         )
 
 

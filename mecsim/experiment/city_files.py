@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from mecsim.engine.city.layout import City
 from mecsim.engine.world import World
 from mecsim.experiment.plugins import MOBILITY, ROUTING, Plugin, Resolver
+from mecsim.experiment.replaced_values import replaced_by_sites
 from mecsim.inputs.city import MAX_NODES, Sites
 from mecsim.inputs.coordinates import on_one_plane
 from mecsim.inputs.documents import Key
@@ -49,8 +51,11 @@ class CityFiles:
             if len(files["sites"]) > MAX_NODES:
                 problem = f"it has more sites than the limit of {MAX_NODES:,}"
                 raise scenario.origin.error(("nodes", "file"), problem)
+            for doubt in replaced_by_sites(scenario, scenario.nodes, files["sites"]):
+                self._warn(doubt)
         if positions := scenario.devices.positions:
-            files["homes"] = self._read(scenario, ("devices", "positions"), positions, read_points)
+            reader = partial(read_points, are_sites=False)
+            files["homes"] = self._read(scenario, ("devices", "positions"), positions, reader)
         at = PLUGIN_KEYS["mobility"]
         if "mobility" in plugins and (recording := self._resolver.sample(at).recording()):
             if positions:
@@ -83,9 +88,10 @@ class CityFiles:
         if not city.tracks:
             return world
         users = city.tracks.users[:devices]
-        if world.usage and set(named := world.usage.users[:devices]) <= set(city.tracks.users):
+        usage = None if scenario.tasks.replay and scenario.tasks.replay.deal else world.usage
+        if usage and set(named := usage.users[:devices]) <= set(city.tracks.users):
             users = tuple(named)
-        elif world.usage:
+        elif usage and places > 1:
             doubt = f"not all the tasks' users are in {name}, so the two files are paired in order"
             self._warn(str(origin.error(PLUGIN_KEYS["mobility"], doubt)))
         return replace(world, city=replace(city, tracks=_of_users(city.tracks, users)))

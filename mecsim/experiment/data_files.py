@@ -9,11 +9,12 @@ from mecsim.engine.world import World
 from mecsim.errors import suggestion
 from mecsim.experiment.city_files import CityFiles
 from mecsim.experiment.plugins import Resolver
+from mecsim.experiment.replaced_values import replaced_by_log
 from mecsim.inputs.documents import Key
 from mecsim.inputs.harvest_file import PowerRecord, read_harvest
 from mecsim.inputs.replay import Log, Replay, read_log
 from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.usage import Usage, read_usage
+from mecsim.inputs.usage import MAX_CELLS, Usage, read_usage
 
 MAX_REPLAYED_SLOTS = 100_000_000
 MAX_REPLAYED_CELLS = 2_000_000_000  # slots × devices: a few minutes for each run
@@ -26,6 +27,7 @@ class DataFiles:
         self._resolver, self._warn = resolver, warn
         self._contents: dict[object, Any] = {}
         self._schedule: tuple[object, Schedule] | None = None
+        self._deal: tuple[object, Log] | None = None
         self.usage: dict[str, Usage] = {}  # by the name of its file
         self._city_files = CityFiles(resolver, self.read, warn)
 
@@ -38,6 +40,7 @@ class DataFiles:
         scenario, tasks = world.scenario, world.scenario.tasks
         if tasks.replay:
             log = self.read(scenario, ("tasks", "replay"), tasks.replay, read_log)
+            log = self._dealt(world, log) if tasks.replay.deal else log
             return self._replaying(
                 self._using(world, tasks.replay.file, log.usage), tasks.replay, log
             )
@@ -56,6 +59,20 @@ class DataFiles:
             self._contents[settings] = reader(file.source, section)
         content: Content = self._contents[settings]
         return content
+
+    def _dealt(self, world: World, log: Log) -> Log:
+        scenario, devices = world.scenario, world.device_count
+        if not (scenario.devices.count or scenario.devices.classes):
+            devices = min(devices, len(log))
+        if devices > (most := min(len(log), MAX_CELLS // len(log.types))):
+            problem = (
+                f"the log's {len(log):,} tasks of {len(log.types):,} type(s) can be dealt among at "
+                f"most {most:,} devices, not {devices:,}"
+            )
+            raise scenario.origin.error(("devices", "count"), problem)
+        if not self._deal or self._deal[0] != (log, devices):
+            self._deal = (log, devices), log.dealt(devices)
+        return self._deal[1]
 
     def _using(self, world: World, file: str, usage: Usage) -> World:
         scenario, world, self.usage[file] = world.scenario, replace(world, usage=usage), usage
@@ -85,13 +102,8 @@ class DataFiles:
                 f"{replay.speed * factor:g}, or slot to {scenario.slot * factor:g} s"
             )
             raise scenario.origin.error(("tasks", "replay"), problem)
-        for target, source in scenario.origin.overridden:
-            name = ".".join(map(str, target[:2]))
-            if {"tasks.size": log.size, "tasks.deadline": log.deadline}.get(name) is not None:
-                idle = scenario.origin.error(target, "this does nothing, since the log has its own")
-                if source:
-                    raise idle
-                self._warn(str(idle))
+        for doubt in replaced_by_log(scenario, log):
+            self._warn(doubt)
         setting = replay, scenario.slot, devices
         if not self._schedule or self._schedule[0] != setting:
             self._schedule = setting, Schedule.of(log, replay.speed * scenario.slot, devices)

@@ -17,10 +17,11 @@ from pydantic import (
 
 from mecsim.errors import suggestion
 from mecsim.inputs import units
+from mecsim.inputs.capacities import MAX_CORES
 from mecsim.inputs.coordinates import MAX_REACH
 from mecsim.inputs.frames import TableFile
 from mecsim.inputs.keys import key
-from mecsim.inputs.places import MAX_CORES, PointFile
+from mecsim.inputs.places import PointFile
 from mecsim.inputs.unions import one_of
 from mecsim.inputs.validation import Problem, Section
 
@@ -93,6 +94,8 @@ class Sites(PointFile):
     def _one_layout(self) -> Self:
         if sum(getattr(self, name) is not None for name in LAYOUTS) != 1:
             raise Problem("give one of grid, random and file, or a list of {x, y}")
+        if self.within and self.file is None:
+            raise Problem("this crops a file of sites. For a layout, set area", "within")
         if self.grid and math.prod(self.grid) > MAX_NODES:
             raise Problem(f"gives more nodes than the limit of {MAX_NODES:,}", "grid")
         return self

@@ -1,14 +1,16 @@
 """Coordinates in a table, in metres or in degrees, and their projection onto one plane."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mecsim.errors import InputError
 from mecsim.inputs import units
+from mecsim.inputs.box import Box, box_around
 from mecsim.inputs.keys import column_key
 from mecsim.inputs.tables import Table
 from mecsim.inputs.tables.quantities import find_quantity, read_quantity, split_header
@@ -67,17 +69,26 @@ def coordinate_columns(table: Table, chosen: CoordinateColumns) -> tuple[str, st
         east = table.column_for("longitude", longitude, ())
         return east, table.column_for("latitude", latitude, ()), True
     if not (x or y):
-        raise InputError(
-            f"{table.path}: it needs the columns x and y in metres, or latitude and longitude. "
+        raise table.lacks(
+            "it needs the columns x and y in metres, or latitude and longitude. "
             f"Name them under columns. It has: {', '.join(table.columns[:20])}."
         )
     return table.column_for("x", x, ()), table.column_for("y", y, ()), False
 
 
-def read_coordinates(table: Table, east: str, north: str, in_degrees: bool) -> tuple[Table, Pairs]:
-    """Return the rows that have a place, and their checked coordinates."""
-    dimension = _DEGREES if in_degrees else units.DISTANCE
-    pairs = np.column_stack([read_quantity(table, name, dimension) for name in (east, north)])
+def read_coordinates(
+    table: Table, east: str, north: str, in_degrees: bool, within: Box | None
+) -> tuple[Table, Pairs]:
+    """Return the rows that have a place within the box, and their checked coordinates."""
+    pairs = np.column_stack(
+        [
+            _read_degrees(table, name) if in_degrees else read_quantity(table, name, units.DISTANCE)
+            for name in (east, north)
+        ]
+    )
+    if within:
+        inside = _inside(table, pairs, in_degrees, within)
+        table, pairs = table.take(inside), pairs[inside]
     blank = np.asarray(~pairs.any(axis=1))
     # In metres, (0, 0) is a real corner unless the rest lies far from it.
     if blank.any() and (in_degrees or np.hypot(*_middle(pairs)) > MAX_REACH / 10):
@@ -88,8 +99,20 @@ def read_coordinates(table: Table, east: str, north: str, in_degrees: bool) -> t
             f"(the first on {table.place(blank)})."
         )
         table, pairs = table.take(~blank), pairs[~blank]
-    (_check_degrees if in_degrees else _check_metres)(table, east, north, pairs)
+    distances = (_check_degrees if in_degrees else _check_metres)(table, east, north, pairs)
+    if not within and (apart := _outliers(distances)).any():
+        table.warn(
+            f"{apart.sum():,} place(s) lie up to {distances.max() / 1000:,.0f} km from the others, "
+            f"and stretch the area (the first on {table.place(apart)}). "
+            + _crop(pairs, distances, in_degrees)
+        )
     return table, pairs
+
+
+def step_lengths(pairs: Pairs, in_degrees: bool) -> NDArray[np.float64]:
+    """Return the metres from each place to the next."""
+    plane = _projected(pairs, _middle_of_globe(pairs)) if in_degrees else pairs
+    return np.asarray(np.hypot(*np.diff(plane, axis=0).T))
 
 
 def on_one_plane(*files: Located) -> list[Pairs]:
@@ -117,6 +140,35 @@ def on_one_plane(*files: Located) -> list[Pairs]:
     return [plane - corner for plane in planes]
 
 
+def _read_degrees(table: Table, column: str) -> NDArray[np.float64]:
+    """No angle runs to thousands, so the mark in 31.231 is a decimal one."""
+    marks = [mark for mark in ".," if pc.any(pc.match_substring(table.cells(column), mark)).as_py()]
+    if len(marks) == 1 and not table.decimal:
+        table = replace(table, decimal=marks[0])
+    return read_quantity(table, column, _DEGREES)
+
+
+def _inside(table: Table, pairs: Pairs, in_degrees: bool, box: Box) -> NDArray[np.bool_]:
+    problem = "the box within is not in the file's units"
+    if box.in_degrees == in_degrees:
+        if (inside := box.holds(pairs)).any():
+            return inside
+        problem = "no place lies in the box within"
+    raise InputError(f"{table.path}: {problem}. The places span {box_around(pairs, in_degrees)}.")
+
+
+def _outliers(distances: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Flag the few places that lie much farther from the middle than the rest."""
+    usual = np.quantile(distances, 0.9, method="lower")
+    return np.asarray((distances > max(50_000, 20 * usual)) & (usual > 0))
+
+
+def _crop(pairs: Pairs, distances: NDArray[np.float64], in_degrees: bool) -> str:
+    near = pairs[~_outliers(distances) & (distances <= MAX_REACH)]
+    box = box_around(near if len(near) else pairs[:1], in_degrees)
+    return f"To leave out what lies so far, set within: {box}."
+
+
 def _middle(pairs: Pairs) -> Pairs:
     return np.asarray(np.median(pairs, axis=0))
 
@@ -142,7 +194,8 @@ def _distances(pairs: Pairs, middle: Pairs) -> NDArray[np.float64]:
     return np.asarray(np.hypot(*_projected(pairs, middle).T))
 
 
-def _check_degrees(table: Table, east: str, north: str, pairs: Pairs) -> None:
+def _check_degrees(table: Table, east: str, north: str, pairs: Pairs) -> NDArray[np.float64]:
+    """Return each place's distance from the middle."""
     for column, values, limit in ((north, pairs[:, 1], 90), (east, pairs[:, 0], 360)):
         if (outside := np.abs(values) > limit).any():
             longitude, latitude = np.abs(pairs[outside.argmax()])
@@ -157,15 +210,18 @@ def _check_degrees(table: Table, east: str, north: str, pairs: Pairs) -> None:
     if (strays := swapped | (distances > MAX_REACH)).any():
         row = int(strays.argmax())
         fits = _distances(pairs[[row], ::-1], middle)[0] < distances[row] / 5
-        cause = _SWAPPED if fits else _TOO_WIDE
+        cause = f"{_SWAPPED if fits else _TOO_WIDE} {_crop(pairs, distances, True)}"
         raise _too_far(table, row, east, north, distances[row], cause)
+    return distances
 
 
-def _check_metres(table: Table, east: str, north: str, pairs: Pairs) -> None:
+def _check_metres(table: Table, east: str, north: str, pairs: Pairs) -> NDArray[np.float64]:
+    """Return each place's distance from the middle."""
     distances = np.hypot(*(pairs - np.quantile(pairs, 0.5, axis=0, method="lower")).T)
     if (strays := distances > MAX_REACH).any():
         row = int(strays.argmax())
-        raise _too_far(table, row, east, north, distances[row], _TOO_WIDE)
+        cause = f"{_TOO_WIDE} {_crop(pairs, distances, False)}"
+        raise _too_far(table, row, east, north, distances[row], cause)
     sizes = np.abs(pairs).max(axis=0)
     is_a_speck = np.ptp(pairs, axis=0).max() < 3 < sizes.max() <= 180 and sizes.min() <= 90
     is_precise = not np.allclose(pairs, pairs.round(1), rtol=0)
@@ -175,6 +231,7 @@ def _check_metres(table: Table, east: str, north: str, pairs: Pairs) -> None:
             "metres. Name the columns latitude and longitude, or if they are metres, 'x (m)'."
         )
         raise table.error(0, east, problem)
+    return np.asarray(distances)
 
 
 def _too_far(

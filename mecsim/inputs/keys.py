@@ -2,7 +2,9 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, GetPydanticSchema
+
+from mecsim.inputs.unions import one_of
 
 MAX_TYPES = 1000
 
@@ -12,6 +14,16 @@ ColumnNames = Annotated[
         lambda value: [value] if isinstance(value, str) else value,
         json_schema_input_type=str | list[str],
     ),
+]
+
+_OneOrSeveral = one_of(
+    lambda value: isinstance(value, list | tuple),
+    Annotated[tuple[str, ...], Field(min_length=1)],
+    str,
+)
+TimeColumns = Annotated[
+    str | tuple[str, ...],
+    GetPydanticSchema(lambda _, handler: handler.generate_schema(_OneOrSeveral)),
 ]
 
 
@@ -30,6 +42,22 @@ def encoding_key() -> Any:
 
 def decimal_key() -> Any:
     return key(None, "The decimal mark, where the file is ambiguous.")
+
+
+def skip_key() -> Any:
+    return key(None, "How many lines of notes stand above the table.")
+
+
+def skip_footer_key() -> Any:
+    return key(None, "How many lines of notes stand below it.")
+
+
+def time_key() -> Any:
+    return key(
+        None,
+        "The column of times, if it is not called `time` or the like. A list names several that "
+        "make up one time, such as `[Date, Clock]` or `[Year, Month, Day, Hour]`.",
+    )
 
 
 def time_format_key() -> Any:

@@ -44,4 +44,10 @@ class Harvest(HarvestFile):
     def _has_a_source(self) -> Self:
         if self.power is None and self.file is None:
             raise Problem("give power or file")
+        if self.area and self.file is None:
+            raise Problem("this is for a record of sunlight. Give its file, or remove this", "area")
         return self
+
+    @property
+    def is_rescaled(self) -> bool:
+        return self.power is not None

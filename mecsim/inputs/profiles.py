@@ -6,7 +6,15 @@ from pydantic import Field, model_validator
 
 from mecsim.inputs import units
 from mecsim.inputs.frames import TableFile
-from mecsim.inputs.keys import ColumnNames, decimal_key, encoding_key, key, names_key
+from mecsim.inputs.keys import (
+    ColumnNames,
+    decimal_key,
+    encoding_key,
+    key,
+    names_key,
+    skip_footer_key,
+    skip_key,
+)
 from mecsim.inputs.validation import Problem, Section
 
 
@@ -26,6 +34,8 @@ class Profiles(Section):
     ignore: ColumnNames = key([], "A matrix's columns that are not task types.")
     encoding: str | None = encoding_key()
     decimal: Literal[".", ","] | None = decimal_key()
+    skip: units.Whole | None = skip_key()
+    skip_footer: units.Whole | None = skip_footer_key()
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

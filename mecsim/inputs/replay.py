@@ -1,6 +1,6 @@
 """A log to replay: who got which task, and when."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,24 +9,35 @@ from numpy.typing import NDArray
 
 from mecsim.inputs import units
 from mecsim.inputs.frames import TableSource
-from mecsim.inputs.keys import column_key, key, time_format_key
+from mecsim.inputs.keys import TimeColumns, column_key, key, time_format_key, time_key
 from mecsim.inputs.table_section import TableSection
 from mecsim.inputs.tables import NO_CATEGORY, Table
-from mecsim.inputs.tables.labels import USER_NAMES, Labels, read_types, read_users
+from mecsim.inputs.tables.labels import (
+    USER_NAMES,
+    Labels,
+    like_labels,
+    one_label,
+    read_types,
+    read_users,
+    warn_of_row_ids,
+)
 from mecsim.inputs.tables.quantities import find_quantity, read_quantity, require_positive
-from mecsim.inputs.tables.times import TIME_NAMES, read_times
+from mecsim.inputs.tables.time_columns import expected_time
+from mecsim.inputs.tables.times import read_times
 from mecsim.inputs.usage import Usage, require_size, tally
 from mecsim.inputs.validation import Section
 
 UNKNOWN_TYPE = "unknown"
+ONLY_TYPE = "task"
 
 _TASK_NAMES = ("task", "task type", "app", "application", "type", "activity")
+_DEAL = "To deal the rows among the devices in turn, set deal: true."
 
 
 class ReplayColumns(Section):
     user: str | None = column_key("users", "user")
-    time: str | None = column_key("times", "time")
-    task: str | None = column_key("task types", "task")
+    time: TimeColumns | None = time_key()
+    task: str | None = column_key("task types, which is optional", "task")
     size: str | None = column_key("sizes, which is optional", "size")
     deadline: str | None = column_key("deadlines, which is optional", "deadline")
 
@@ -35,6 +46,9 @@ class Replay(TableSection):
     speed: units.Positive = key(1, "How many of the log's seconds are played in one.")
     columns: ReplayColumns = key({}, "The file's own column names.")
     time_format: str | None = time_format_key()
+    deal: bool | None = key(
+        None, "`true` deals the rows among the devices in turn, as a log with no users needs."
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,22 +72,37 @@ class Log:
         counts = tally(Labels(list(self.users), self.user), Labels(list(self.types), self.type))
         return Usage.of(self.users, self.types, counts)
 
+    def dealt(self, devices: int) -> "Log":
+        """Return the log with its tasks given in turn to users called 1, 2 and so on."""
+        users = tuple(str(number + 1) for number in range(devices))
+        return replace(self, users=users, user=np.arange(len(self), dtype=np.int32) % devices)
+
 
 def read_log(source: TableSource, settings: Replay) -> Log:
     """Read a log, every row of which becomes a task."""
     columns = settings.columns
-    expect = [columns.user or USER_NAMES, columns.task or _TASK_NAMES, columns.time or TIME_NAMES]
+    expect = [columns.user or USER_NAMES, columns.task or _TASK_NAMES, expected_time(columns.time)]
     table = settings.read(source, expect)
-    task = table.column_for("task", columns.task, _TASK_NAMES)
-    users = read_users(table, table.column_for("user", columns.user, USER_NAMES)).sorted()
-    types = read_types(_with_unknown_tasks(table, task), task).sorted()
+    user = table.require(columns.user) if columns.user else table.find(*USER_NAMES)
+    task = table.require(columns.task) if columns.task else table.find(*_TASK_NAMES)
+    users = one_label(table, "1") if settings.deal else _users(table, user)
+    types = (
+        read_types(_with_unknown_tasks(table, task), task).sorted()
+        if task
+        else one_label(table, ONLY_TYPE)
+    )
     require_size(table, len(users.names), len(types.names))
     if count := table.find("count"):
         table.warn(f"each row is replayed as one task, whatever its '{count}' is.")
-    nanoseconds = read_times(table, columns.time, settings.time_format)
+    nanoseconds, times = read_times(table, columns.time, settings.time_format)
     order = np.argsort(nanoseconds, kind="stable")
-    size = _optional(table, columns.size, "size", units.SIZE)
-    deadline = _optional(table, columns.deadline, "deadline", units.TIME)
+    sizes, size = _optional(table, columns.size, "size", units.SIZE)
+    deadlines, deadline = _optional(table, columns.deadline, "deadline", units.TIME)
+    if not task and (others := like_labels(table, {user, sizes, deadlines, *times})):
+        table.warn(
+            f"there is no column 'task', so all tasks are of one type. If '{others[0]}' holds "
+            "their types, name it in columns.task, and otherwise in ignore."
+        )
     return Log(
         users=tuple(users.names),
         types=tuple(types.names),
@@ -83,6 +112,17 @@ def read_log(source: TableSource, settings: Replay) -> Log:
         size=None if size is None else size[order],
         deadline=None if deadline is None else deadline[order],
     )
+
+
+def _users(table: Table, column: str | None) -> Labels:
+    if column is None:
+        raise table.lacks(
+            "no column 'user'. Name it under columns, as in columns: {user: NAME}. "
+            f"It has: {', '.join(filter(None, table.columns[:20]))}. {_DEAL}"
+        )
+    users = read_users(table, column).sorted()
+    warn_of_row_ids(table, column, users, _DEAL)
+    return users
 
 
 def _with_unknown_tasks(table: Table, column: str) -> Table:
@@ -98,9 +138,9 @@ def _with_unknown_tasks(table: Table, column: str) -> Table:
 
 def _optional(
     table: Table, chosen: str | None, usual: str, dimension: units.Dimension
-) -> NDArray[np.float64] | None:
+) -> tuple[str | None, NDArray[np.float64] | None]:
     if (column := chosen or find_quantity(table, [usual], dimension)) is None:
-        return None
+        return None, None
     values = read_quantity(table, column, dimension)
     require_positive(table, column, values)
-    return values
+    return table.require(column), values

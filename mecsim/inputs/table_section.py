@@ -2,8 +2,17 @@
 
 from typing import Literal
 
+from mecsim.inputs import units
 from mecsim.inputs.frames import TableFile, TableSource
-from mecsim.inputs.keys import ColumnNames, decimal_key, encoding_key, key, names_key
+from mecsim.inputs.keys import (
+    ColumnNames,
+    decimal_key,
+    encoding_key,
+    key,
+    names_key,
+    skip_footer_key,
+    skip_key,
+)
 from mecsim.inputs.tables import Table, read_table
 from mecsim.inputs.tables.layout import Expected
 from mecsim.inputs.validation import Section
@@ -14,9 +23,19 @@ class TableSection(Section):
     names: ColumnNames | None = names_key()
     encoding: str | None = encoding_key()
     decimal: Literal[".", ","] | None = decimal_key()
+    skip: units.Whole | None = skip_key()
+    skip_footer: units.Whole | None = skip_footer_key()
+    ignore: ColumnNames = key([], "Columns to leave out, which would be taken for something else.")
 
     def read(self, source: TableSource, expect: Expected) -> Table:
         """Read the table from where `file` was found."""
-        return read_table(
-            source, names=self.names, expect=expect, encoding=self.encoding, decimal=self.decimal
+        table = read_table(
+            source,
+            names=self.names,
+            expect=expect,
+            encoding=self.encoding,
+            decimal=self.decimal,
+            skip=self.skip or 0,
+            skip_footer=self.skip_footer or 0,
         )
+        return table.without(set(map(table.require, self.ignore)))

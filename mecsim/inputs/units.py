@@ -114,6 +114,16 @@ FREQUENCY = Dimension("a frequency", "Hz", "2 GHz", _prefixed("Hz", "kMGT"))
 POWER = Dimension("a power", "W", "1 W or 30 dBm", _prefixed("W", "nuμmk"), {"dBm": 1e-3, "dBW": 1})
 ENERGY = Dimension("an energy", "J", "4 mJ", _prefixed("J", "pnuμmk"))
 DISTANCE = Dimension("a distance", "m", "30 m", _prefixed("m", "k"))
+SURFACE = Dimension(
+    "an area",
+    "m²",
+    "25 cm^2",
+    {
+        f"{prefix}m{square}": Decimal(10) ** power
+        for prefix, power in (("", 0), ("c", -4), ("m", -6))
+        for square in ("2", "^2")
+    },
+)
 GAIN = Dimension("a gain", "dB", "-90 dB", {}, {"dB": 1})
 NOISE = Dimension(
     "a noise density",
@@ -140,7 +150,7 @@ SIZE = Dimension(
 CYCLES = Dimension("a number of cycles", "cycles", "2e6 or 2 Mcycles", _prefixed("cycles", "kMG"))
 SHARE = Dimension("a share", "", "0.05 or 5%", {"%": Decimal("0.01")})
 NUMBER = Dimension("a plain number", "", "1000 or 1e-28", {})
-DIMENSIONS = (TIME, FREQUENCY, POWER, ENERGY, DISTANCE, GAIN, NOISE, SIZE, CYCLES, SHARE)
+DIMENSIONS = (TIME, FREQUENCY, POWER, ENERGY, DISTANCE, GAIN, NOISE, SIZE, CYCLES, SHARE, SURFACE)
 
 Seconds = Annotated[float, Field(ge=0), TIME]
 Hertz = Annotated[float, Field(gt=0), FREQUENCY]

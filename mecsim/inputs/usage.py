@@ -44,6 +44,8 @@ def read_usage(source: TableSource, settings: Profiles) -> Usage:
         expect=[columns.user or "user"],
         encoding=settings.encoding,
         decimal=settings.decimal,
+        skip=settings.skip or 0,
+        skip_footer=settings.skip_footer or 0,
     )
     table = table.without(set(map(table.require, settings.ignore)))
     user = table.require(columns.user) if columns.user else table.find(*USER_NAMES)

@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from mecsim.flags import DecimalFlag, EncodingFlag, IgnoreFlag, NamesFlag, OverwriteFlag
+from mecsim.flags import (
+    DecimalFlag,
+    EncodingFlag,
+    IgnoreFlag,
+    NamesFlag,
+    OverwriteFlag,
+    SkipFlag,
+    SkipFooterFlag,
+)
 from mecsim.inputs.typed_lists import split_list
 
 app = typer.Typer(
@@ -71,6 +79,8 @@ def fit(
     names: NamesFlag = None,
     encoding: EncodingFlag = None,
     decimal: DecimalFlag = None,
+    skip: SkipFlag = 0,
+    skip_footer: SkipFooterFlag = 0,
     overwrite: OverwriteFlag = False,
 ) -> None:
     """Fit a projection on every row, and save it."""
@@ -85,6 +95,8 @@ def fit(
         names=_columns(names),
         encoding=encoding,
         decimal=decimal,
+        skip=skip,
+        skip_footer=skip_footer,
     )
     commands.fit(options, lists.settings(rescale=rescale, seed=seed), out, overwrite=overwrite)
 
@@ -99,6 +111,8 @@ def apply(
     names: NamesFlag = None,
     encoding: EncodingFlag = None,
     decimal: DecimalFlag = None,
+    skip: SkipFlag = 0,
+    skip_footer: SkipFooterFlag = 0,
     overwrite: OverwriteFlag = False,
 ) -> None:
     """Write what a device would upload for each row."""
@@ -112,6 +126,8 @@ def apply(
         names=_columns(names),
         encoding=encoding,
         decimal=decimal,
+        skip=skip,
+        skip_footer=skip_footer,
         overwrite=overwrite,
     )
 
@@ -136,6 +152,8 @@ def evaluate(
     names: NamesFlag = None,
     encoding: EncodingFlag = None,
     decimal: DecimalFlag = None,
+    skip: SkipFlag = 0,
+    skip_footer: SkipFooterFlag = 0,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Also write a table and two figures here.")
     ] = None,
@@ -157,6 +175,8 @@ def evaluate(
         names=_columns(names),
         encoding=encoding,
         decimal=decimal,
+        skip=skip,
+        skip_footer=skip_footer,
     )
     settings = lists.settings(rescale=rescale, seed=seed)
     commands.compare(options, settings, split, out, overwrite=overwrite)

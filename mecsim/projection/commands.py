@@ -77,13 +77,21 @@ def apply(
     names: Sequence[str] | None,
     encoding: str | None,
     decimal: str | None,
+    skip: int,
+    skip_footer: int,
     overwrite: bool,
 ) -> None:
     """Write each row's upload, after the columns in `keep`."""
     require_writable([out], overwrite, inputs=[model_path, data_path])
     model = load_model(model_path)
     source = open_data(
-        data_path, names=names, expect=model.feature_names, encoding=encoding, decimal=decimal
+        data_path,
+        names=names,
+        expect=model.feature_names,
+        encoding=encoding,
+        decimal=decimal,
+        skip=skip,
+        skip_footer=skip_footer,
     )
     keep = columns_among(keep, source.columns)
     header = ["label"] if model.classes else [f"y{n + 1}" for n in range(model.dimensions)]

@@ -52,6 +52,8 @@ def open_data(
     expect: Sequence[str],
     encoding: str | None,
     decimal: str | None,
+    skip: int = 0,
+    skip_footer: int = 0,
 ) -> DataFile:
     """Read a folder as HAR, an .npz file as arrays and anything else as a table."""
     if isinstance(source, str | PathLike) and not isinstance(source, StoredFrame):
@@ -59,8 +61,18 @@ def open_data(
         if path.is_dir() or path.suffix.lower() == ".npz":
             if names:
                 raise InputError(f"{path}: the option names is for a table that has no header.")
+            if skip or skip_footer:
+                raise InputError(f"{path}: skip and skip_footer are for a table that has notes.")
             return _har_folder(path) if path.is_dir() else _archive(path)
-    return read_table(source, names=names, expect=expect, encoding=encoding, decimal=decimal)
+    return read_table(
+        source,
+        names=names,
+        expect=expect,
+        encoding=encoding,
+        decimal=decimal,
+        skip=skip,
+        skip_footer=skip_footer,
+    )
 
 
 def columns_among(typed: Sequence[str], columns: Sequence[str]) -> list[str]:

@@ -8,6 +8,7 @@ from mecsim.errors import InputError, MecsimWarning, suggestion
 from mecsim.inputs.frames import TablePath, TableSource
 from mecsim.inputs.tables import MISSING, NO_CATEGORY, Table, folded
 from mecsim.inputs.tables.gaps import complete_rows
+from mecsim.inputs.units import Whole
 from mecsim.model.arrays import Floats, Records
 from mecsim.projection.data import Dataset
 from mecsim.projection.data_files import Arrays, DataFile, columns_among, features_named, open_data
@@ -24,15 +25,25 @@ def read_data(
     names: Sequence[str] | None = None,
     encoding: str | None = None,
     decimal: str | None = None,
+    skip: int = 0,
+    skip_footer: int = 0,
 ) -> Dataset:
     """Read a table, a DataFrame, an .npz file or UCI's HAR folder.
 
     The labels default to `activity` (or else `y`) and `subject`. Every other column that is not in
     `ignore` is a feature. Rows of a table that lack a value are left out. `names` are the columns
-    of a file with no header.
+    of a file with no header, and `skip` and `skip_footer` count its lines of notes.
     """
     expect = [intended or "activity", sensitive or "subject"]
-    source = open_data(path, names=names, expect=expect, encoding=encoding, decimal=decimal)
+    source = open_data(
+        path,
+        names=names,
+        expect=expect,
+        encoding=encoding,
+        decimal=decimal,
+        skip=skip,
+        skip_footer=skip_footer,
+    )
     # In a table, a column y beside a column x is an axis of a sensor, not a label.
     if isinstance(source, Arrays) and not source.find("activity"):
         intended = intended or "y"
@@ -77,6 +88,8 @@ class DataOptions:
     names: tuple[str, ...] | None = None
     encoding: str | None = None
     decimal: str | None = None
+    skip: Whole = 0
+    skip_footer: Whole = 0
 
     def load(self, seed: int) -> Dataset:
         """Read the data, or with none make some up."""
@@ -89,6 +102,8 @@ class DataOptions:
                 names=self.names,
                 encoding=self.encoding,
                 decimal=self.decimal,
+                skip=self.skip,
+                skip_footer=self.skip_footer,
             )
         if (
             self.ignore

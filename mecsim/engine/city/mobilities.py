@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from mecsim.errors import InputError
 from mecsim.inputs import units
+from mecsim.inputs.box import Box
 from mecsim.inputs.city import SPEED
 from mecsim.inputs.frames import TableFile
 from mecsim.inputs.keys import ColumnNames
@@ -144,6 +145,10 @@ class Trace(Mobility):
     names: ColumnNames | None = None
     encoding: str | None = None
     decimal: Literal[".", ","] | None = None
+    skip: units.Whole = 0
+    skip_footer: units.Whole = 0
+    ignore: ColumnNames = ()
+    within: Box | None = None
 
     def recording(self) -> TrackFile:
         given = {name: getattr(self, name) for name in TrackFile.model_fields}

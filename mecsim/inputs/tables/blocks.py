@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mecsim.errors import InputError
+from mecsim.inputs.tables.notes import ABOVE, BELOW
 
 
 @dataclass(frozen=True)
@@ -64,5 +65,5 @@ def _require_width(path: Path, block: RowBlock, width: int) -> None:
         row = wrong.argmax()
         raise InputError(
             f"{path}, line {block.lines[row]}: {lengths[row]} cells, but the table has {width} "
-            "columns. Check its separators, and remove any notes among or below the rows."
+            f"columns. Check its separators. {ABOVE} {BELOW}"
         )

@@ -14,14 +14,15 @@ from numpy.typing import NDArray
 from mecsim.errors import InputError
 from mecsim.inputs.tables.layout import folded
 from mecsim.inputs.tables.table import Table
+from mecsim.inputs.tables.zones import with_plain_zones
 
-CLOCK = re.compile(r"\d+:\d\d(:\d\d([.,]\d+)?)?( ?[AaPp][Mm])?")
 # Where each order has the year, the month and the day.
 ORDERS = {"day first": (2, 1, 0), "month first": (2, 0, 1), "year first": (0, 1, 2)}
 
 _NUMERIC_DATE = r"^(?P<day>\d\d?[/.-]\d\d?[/.-](?:\d{4}|\d\d))(?P<rest>$|[ T,].*)"
 _DURATION = r"^(\d+ days?,? )?\d+:\d\d(:\d\d(\.\d+)?)?$"
-_ZONE = r"(?i):\d\d(\.\d+)?( ?[ap]m)? ?(z|utc|gmt|[+-]\d\d(:?\d\d)?)( \d{4})?$"
+_CLOCK = r"(?i)^(\d+:\d\d(:\d\d(\.\d+)?)?( ?[ap]\.?m\.?)?|\d\d? ?[ap]m)( [+-]\d\d:\d\d)?$"
+_END_OF_DAY = r"([ T])24(:00(:00(\.0+)?)?($|[^\d:.]))"  # as weather records write midnight
 _RESPELLINGS = {
     r"(:\d\d),(\d)": r"\1.\2",  # Python's logging
     r"(/\d{4}):": r"\1 ",  # web servers' logs
@@ -31,11 +32,16 @@ _HOUR = 3600 * 10**9
 _FIRST_YEAR, _LAST_YEAR = "1700", "2250"  # as nanoseconds allow
 
 
-def read_dates(table: Table, column: str, time_format: str | None) -> NDArray[np.int64]:
-    """Return each row's time from some origin. `time_format` is a pattern or one of `ORDERS`."""
+def read_dates(
+    table: Table, column: str, time_format: str | None, *, is_dated: bool = False
+) -> NDArray[np.int64]:
+    """Return each row's time from some origin. `time_format` is a pattern or one of `ORDERS`.
+
+    `is_dated` says that another column has the dates of these clock readings.
+    """
     cells = table.cells(column)
     if time_format and "%" in time_format:
-        return _by_pandas(table, column, cells, [time_format])
+        return _by_pandas(table, column, padded(cells, time_format), [time_format])
     # Older PyArrow wraps a year that is out of range round to another, without an error.
     if all(_FIRST_YEAR <= end[:4] <= _LAST_YEAR for end in pc.min_max(cells).as_py().values()):
         for zone in (None, "UTC"):
@@ -44,23 +50,36 @@ def read_dates(table: Table, column: str, time_format: str | None) -> NDArray[np
     cells = pc.utf8_normalize(cells, "NFKC")
     for spelling, plainer in _RESPELLINGS.items():
         cells = pc.replace_substring_regex(cells, spelling, plainer)
-    if _all_match(cells, _DURATION) or _all_match(cells, f"^{CLOCK.pattern}$"):
-        return _from_clock(table, column, cells)
+    cells = with_plain_zones(table, column, cells)
+    if _all_match(cells, _DURATION) or _all_match(cells, _CLOCK):
+        times = _from_clock(table, column, cells)
+        if (
+            not is_dated
+            and times.max() < 24 * _HOUR
+            and np.diff(times).min(initial=0) < -20 * _HOUR
+        ):
+            table.warn(
+                f"'{column}' has no dates, so it was read as one day. Does it pass midnight?"
+            )
+        return times
     cells = pc.utf8_trim_whitespace(_year_first(table, column, cells, time_format))
     # With no year, pandas would take a stray word or number for a date of its own choosing.
     if (
         bare := ~np.array(pc.match_substring_regex(cells, r"\d{4}.*\d|\d.*\d{4}|\d-\pL+-\d"))
     ).any():
         raise _not_a_time(table, column, bare)
-    zoned = np.array(pc.match_substring_regex(cells, _ZONE))
-    if zoned.any() and not zoned.all():
-        problem = "some times have a time zone and some have none. Write them all alike."
-        raise table.error(zoned != zoned[0], column, problem)
     with warnings.catch_warnings(action="ignore"):
         from pandas.tseries.api import guess_datetime_format
 
         guessed = guess_datetime_format(cells[0].as_py())
     return _by_pandas(table, column, cells, ["ISO8601", *filter(None, [guessed]), "mixed"])
+
+
+def padded(cells: pa.Array, pattern: str) -> pa.Array:
+    """Give back the zeros that a spreadsheet drops, without which 0130 is read as 13:00."""
+    if not re.fullmatch(r"(%[YymdHMS]){2,}", pattern):
+        return cells
+    return pc.utf8_lpad(cells, len(pattern) + 2 * pattern.count("Y"), "0")
 
 
 def _all_match(cells: pa.Array, pattern: str) -> bool:
@@ -73,13 +92,9 @@ def _from_clock(table: Table, column: str, cells: pa.Array) -> NDArray[np.int64]
     if _all_match(cells, _DURATION):
         whole = pc.replace_substring_regex(cells, r"(^| )(\d+:\d\d)$", r"\1\2:00")
         spans = pd.to_timedelta(whole.to_pandas(), errors="coerce")
-        times = _in_nanoseconds(table, column, spans.to_numpy())
-    else:
-        dated = pc.binary_join_element_wise("1970-01-01", cells, " ")
-        times = _by_pandas(table, column, dated, ["%Y-%m-%d %I:%M:%S %p", "mixed"])
-    if times.max() < 24 * _HOUR and np.diff(times).min(initial=0) < -20 * _HOUR:
-        table.warn(f"'{column}' has no dates, so it was read as one day. Does it pass midnight?")
-    return times
+        return _in_nanoseconds(table, column, spans.to_numpy())
+    dated = pc.binary_join_element_wise("1970-01-01", cells, " ")
+    return _by_pandas(table, column, dated, ["%Y-%m-%d %I:%M:%S %p", "mixed"])
 
 
 def _year_first(table: Table, column: str, cells: pa.Array, chosen: str | None) -> pa.Array:
@@ -126,7 +141,8 @@ def _by_pandas(
     import pandas as pd
 
     encoded = cells.dictionary_encode()
-    texts = encoded.dictionary.to_pandas()
+    ends_day = np.array(pc.match_substring_regex(encoded.dictionary, _END_OF_DAY))
+    texts = pc.replace_substring_regex(encoded.dictionary, _END_OF_DAY, r"\100\2").to_pandas()
     times = np.full(len(texts), np.datetime64("NaT", "ns"))
     for pattern in patterns:
         unread = np.isnat(times)
@@ -137,6 +153,7 @@ def _by_pandas(
             raise InputError(f"{table.path}: time_format '{pattern}' is wrong: {error}.") from None
         in_range = read.dt.year.between(int(_FIRST_YEAR), int(_LAST_YEAR))
         times[unread] = read.where(in_range).dt.tz_localize(None).to_numpy()
+    times[ends_day] += np.timedelta64(1, "D")
     return _in_nanoseconds(table, column, times[encoded.indices.to_numpy()])
 
 

@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from mecsim.errors import InputError
 from mecsim.inputs.tables.blocks import RowBlock
-from mecsim.inputs.tables.layout import SAMPLE_ROWS, Expected, holds
+from mecsim.inputs.tables.layout import SAMPLE_ROWS, Expected, holds, matches
+from mecsim.inputs.tables.notes import ABOVE, BELOW
 
 # On a tie the rarer character wins, since commas also appear inside numbers and spaces in names.
 _SEPARATORS = "\t;,| "
@@ -51,6 +52,8 @@ def _fit(lines: Iterable[str], separator: str, expect: Expected) -> tuple[bool, 
     share = widths[width] / max(len(sample), 1)
     # Titles hold spaces too, and a single column of names must not be cut at them.
     if separator == " ":
+        if sample and len(sample[0]) == 1 and matches(sample[0], expect):
+            return False, -1
         lacks_row_names = width > 2 and len(sample[0]) == width - 1
         is_even = share > 0.9 or (lacks_row_names and widths[width] == len(sample) - 1)
         return False, share / 2 if is_even else -1
@@ -101,7 +104,7 @@ def _quoted_blocks(path: Path, text: str, separator: str) -> Iterator[RowBlock]:
             done = reader.line_num
     except csv.Error as error:
         message = f"{path}, line {reader.line_num}: {error}. Is a quotation mark unpaired?"
-        raise InputError(message) from None
+        raise InputError(f"{message} {ABOVE} {BELOW}") from None
 
 
 def _tidied(block: RowBlock, has_rules: bool) -> RowBlock:

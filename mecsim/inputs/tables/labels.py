@@ -2,19 +2,26 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mecsim.errors import InputError
+from mecsim.inputs.tables.layout import folded
 from mecsim.inputs.tables.table import MISSING, Table
 from mecsim.inputs.tables.totals import PERHAPS_TOTALS
 
 USER_NAMES = ("user", "user id", "userid", "device", "id", "name", "device id")
 
 _WHOLE_WITH_ZEROS = re.compile(r"(-?\d+)[.,]0{1,2}")
+_NO_LABEL = r"^-?\d*[.,]\d*[1-9]\d*$|\d:\d\d"  # fractions and times
+_MEASURED = re.compile(
+    r"\b(alt(itude)?|ele(vation)?|height|speed|bearing|heading|course|accuracy|sat(ellite)?s?"
+    r"|[hvp]dop|battery|count|duration)\b"
+)
 
 
 class Labels(NamedTuple):
@@ -40,6 +47,31 @@ def read_users(table: Table, column: str) -> Labels:
     if twins := _twins(table, column, users, _plain):
         table.warn(f"{twins} They were read as two users.")
     return users
+
+
+def warn_of_row_ids(table: Table, column: str, users: Labels, advice: str) -> None:
+    """A column that is merely called `id` or `name` may label the rows, and not their users."""
+    if folded(column) in ("id", "name") and len(users.names) == len(table) > 2:
+        table.warn(f"each row has its own '{column}', so each was read as another user. {advice}")
+
+
+def one_label(table: Table, name: str) -> Labels:
+    """What stands for a column that the table lacks."""
+    return Labels([name], np.zeros(len(table), np.int32))
+
+
+def like_labels(table: Table, used: Container[str | None]) -> list[str]:
+    """Return the other columns that might tell users or types apart, those of words first."""
+    names = [
+        name
+        for name in table.columns
+        if name not in used
+        and name not in table.index_columns
+        and not _MEASURED.search(folded(name))
+        and len(table.encoded(name).dictionary) > 1
+        and not pc.any(pc.match_substring_regex(table.cells(name)[:200], _NO_LABEL)).as_py()
+    ]
+    return sorted(names, key=table.is_numeric)
 
 
 def read_types(table: Table, column: str) -> Labels:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from mecsim.errors import InputError
+from mecsim.inputs.tables.notes import ABOVE
 from mecsim.inputs.tables.numerals import NUMBER_LIKE
 
 SAMPLE_ROWS = 200
@@ -20,10 +21,15 @@ def folded(name: str) -> str:
 
 
 def holds(cells: Sequence[str], expect: Expected) -> bool:
-    """Tell whether a row has every expected name, with or without a unit in brackets."""
+    """Tell whether a row has every expected name."""
+    return bool(expect) and matches(cells, expect) == len(expect)
+
+
+def matches(cells: Sequence[str], expect: Expected) -> int:
+    """Count the expected names in a row, with or without a unit in brackets."""
     given = {folded(text) for cell in cells for text in (cell, re.split(r"[(\[]", cell)[0])}
     choices = ([names] if isinstance(names, str) else names for names in expect)
-    return bool(expect) and all(given.intersection(map(folded, names)) for names in choices)
+    return sum(not given.isdisjoint(map(folded, names)) for names in choices)
 
 
 def find_header(path: Path, head: list[Row], expect: Expected) -> tuple[int, list[str]]:
@@ -33,7 +39,12 @@ def find_header(path: Path, head: list[Row], expect: Expected) -> tuple[int, lis
             return position, cells
     widths = Counter(_filled(cells) for _, cells in head)
     width = max(widths, key=lambda filled: (widths[filled], filled))
-    for position, (line, cells) in enumerate(head):
+    # Some of the expected columns may be optional, so the row with the most of them will do.
+    found = [
+        matches(cells, expect) * (_filled(cells) + (not cells[0]) >= width) for _, cells in head
+    ]
+    start = found.index(max(found))
+    for position, (line, cells) in enumerate(head[start:], start):
         below = [row for _, row in head[position + 1 :] if row != cells]
         # pandas leaves the name of its index empty, and R leaves it out.
         unnamed_index = not cells[0] or (position == 0 and _names_numbers(cells, below))
@@ -42,7 +53,7 @@ def find_header(path: Path, head: list[Row], expect: Expected) -> tuple[int, lis
         if _is_data(cells, below):
             raise InputError(
                 f"{path}, line {line}: expected column names, but found data. Add a header, or "
-                "list the columns with --names (in a scenario or in Python, names)."
+                f"list the columns with --names (in a scenario or in Python, names). {ABOVE}"
             )
         return position, cells
     raise AssertionError("the commonest width is some row's")
@@ -91,7 +102,7 @@ def named_header(path: Path, head: list[Row], names: list[str]) -> tuple[int, li
         if len(given) > 1 and 2 * len(wanted.intersection(given)) >= len(wanted):
             raise InputError(
                 f"{path}, line {line}: the file has its own header, which differs from the "
-                "names given. Leave the names out."
+                f"names given. Leave the names out. {ABOVE}"
             )
         if len(given) > 1 or len(names) == 1:
             return position - 1, names

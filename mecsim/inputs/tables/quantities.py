@@ -13,7 +13,10 @@ from mecsim.inputs.units import Dimension
 
 _IN_BRACKETS = re.compile(r"(.*?)[\s_]*[(\[（](?:in )?([^()\[\]]+)[)\]）]")
 _LAST_WORD = re.compile(r"(?:(.*?)(?: in)?[\s_/]+)?([^\s_/]+)")
-_AFTER_A_NUMBER = r"^(?P<number>[+−-]?[.,]?\d.*?)[\s\x{a0}\x{202f}]*(?P<unit>[\pL%°][\pL/]*)$"
+_AFTER_A_NUMBER = (
+    r"^(?P<number>[+−-]?[.,]?\d.*?)[\s\x{a0}\x{202f}]*"
+    r"(?P<unit>[\pL%°][\pL/]*(?:/[cm]?m\^?[2²])?)$"
+)
 _SPELT_OUT = {
     "second": "s", "secs": "s", "millisecond": "ms", "millis": "ms", "microsecond": "us",
     "nanosecond": "ns", "minute": "min", "mins": "min", "watt": "W", "milliwatt": "mW",

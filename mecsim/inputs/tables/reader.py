@@ -20,6 +20,7 @@ from mecsim.inputs.tables import formats, layout
 from mecsim.inputs.tables.blocks import RowBlock, as_columns, without_empty_rows
 from mecsim.inputs.tables.delimited import split_text
 from mecsim.inputs.tables.layout import Expected, folded
+from mecsim.inputs.tables.notes import ABOVE, Notes
 from mecsim.inputs.tables.numerals import NUMBER_LIKE
 from mecsim.inputs.tables.table import Table
 from mecsim.inputs.tables.totals import refuse_totals
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FRAME = Path("DataFrame")  # what messages call it
-_QUOTED_ROW_NAMES = re.compile(r'"[^\n]*\n"')
+_QUOTED_ROW_NAMES = re.compile(r'\n*"[^\n]*\n"')
 
 
 def read_table(
@@ -38,20 +39,24 @@ def read_table(
     expect: Expected = (),
     encoding: str | None = None,
     decimal: str | None = None,
+    skip: int = 0,
+    skip_footer: int = 0,
 ) -> Table:
     """Read delimited text, a workbook, Parquet or a DataFrame. A file may be compressed.
 
     `names` gives the columns of a file that has no header. `expect` lists names that the header
-    is likely to hold, which tells it from a title of the same width.
+    is likely to hold, which tells it from a title of the same width. `skip` and `skip_footer`
+    count the lines of notes above and below the table.
     """
     if decimal not in (None, ".", ","):
         raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
+    notes = Notes(skip, skip_footer)
     if isinstance(source, StoredFrame):
-        table = _from_frame(_FRAME, formats.read_parquet(_FRAME, source.content), names)
+        table = _from_frame(_FRAME, formats.read_parquet(_FRAME, source.content), names, notes)
     elif isinstance(source, str | PathLike):
-        table = _from_file(Path(source), names, expect, encoding)
+        table = _from_file(Path(source), names, expect, encoding, notes)
     else:
-        table = _from_frame(_FRAME, source, names)
+        table = _from_frame(_FRAME, source, names, notes)
     table = replace(_with_named_columns(table), decimal=decimal)
     if not len(table):
         raise InputError(f"{table.path}: the table has a header but no rows.")
@@ -61,15 +66,15 @@ def read_table(
 
 
 def _from_file(
-    path: Path, names: Sequence[str] | None, expect: Expected, encoding: str | None
+    path: Path, names: Sequence[str] | None, expect: Expected, encoding: str | None, notes: Notes
 ) -> Table:
     data = formats.unpacked(path, read_bytes(path, max_megabytes=formats.MAX_MEGABYTES))
     if data.startswith(b"PAR1\x15"):
-        return _from_frame(path, formats.read_parquet(path, data), names)
+        return _from_frame(path, formats.read_parquet(path, data), names, notes)
     if formats.is_workbook(data):
-        return _from_sheet(path, formats.read_sheet(path, data), names, expect)
+        return _from_sheet(path, formats.read_sheet(path, data), names, expect, notes)
     formats.refuse_foreign(path, data)
-    text = decoded(path, data, encoding)
+    text = notes.cut_from(path, decoded(path, data, encoding))
     del data
     formats.refuse_foreign(path, text)
     separator, blocks = split_text(path, text, expect)
@@ -101,13 +106,15 @@ def _from_rows(
 
 
 def _from_sheet(
-    path: Path, sheet: "pd.DataFrame", names: Sequence[str] | None, expect: Expected
+    path: Path, sheet: "pd.DataFrame", names: Sequence[str] | None, expect: Expected, notes: Notes
 ) -> Table:
     rows = sheet.fillna("").to_numpy().tolist()
     text = pa.array([str(cell) for row in rows for cell in row], pa.string())
     starts = np.arange(len(rows) + 1) * sheet.shape[1]
     tidy = pa.ListArray.from_arrays(starts, as_cells(text.to_pandas()))
-    table = _from_rows(path, [RowBlock(tidy, np.arange(len(rows)) + 1)], names, expect)
+    block = RowBlock(tidy, np.arange(len(rows)) + 1)
+    kept = notes.kept(path, int(block.lines[block.filled > 0].max(initial=0)))
+    table = _from_rows(path, [block.where(np.isin(block.lines - 1, kept))], names, expect)
     stored = frozenset(
         name
         for position, name in enumerate(table.columns)
@@ -116,7 +123,9 @@ def _from_sheet(
     return replace(table, stored_as_numbers=stored, line_word="row")
 
 
-def _from_frame(path: Path, frame: "pd.DataFrame", names: Sequence[str] | None) -> Table:
+def _from_frame(
+    path: Path, frame: "pd.DataFrame", names: Sequence[str] | None, notes: Notes
+) -> Table:
     if names is not None and set(map(folded, names)) != {folded(str(n)) for n in frame.columns}:
         if len(names) != frame.shape[1]:
             raise InputError(f"{path}: {len(names)} names, but {frame.shape[1]} columns.")
@@ -130,6 +139,8 @@ def _from_frame(path: Path, frame: "pd.DataFrame", names: Sequence[str] | None) 
         stored_as_numbers=frozenset(frame.select_dtypes("number").columns),
         line_word="row",
     )
+    if notes:
+        table.warn("it has no lines of notes, so skip and skip_footer left nothing out.")
     filled = np.zeros(len(table), dtype=bool)
     for name, cells in zip(table.columns, table.arrays, strict=True):
         filled |= bool(name) & np.array(pc.not_equal(cells, ""))
@@ -146,7 +157,8 @@ def _with_named_columns(table: Table) -> Table:
     for name, count in Counter(folded(name) for name, _ in kept).items():
         if count > 1:
             problem = f"are named '{name}'" if name else "have no name"
-            raise InputError(f"{table.path}: {count} columns {problem}. Give each its own name.")
+            advice = f"Give each its own name. {ABOVE}"
+            raise InputError(f"{table.path}: {count} columns {problem}. {advice}")
     return replace(table, columns=tuple(n for n, _ in kept), arrays=[cells for _, cells in kept])
 
 

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from mecsim.errors import InputError, MecsimWarning, suggestion
 from mecsim.inputs.tables.layout import folded
+from mecsim.inputs.tables.notes import ABOVE, BELOW
 from mecsim.inputs.tables.numerals import (
     NUMBER_LIKE,
     OTHER_MARK,
@@ -36,6 +37,8 @@ _ID_NAME = re.compile(
     r"(?i:(^[ups]?|uu|[\W_])id$|^(n[or]\.?|#|index|unnamed: \d+|user|subject|participant|patient)$)"
     r"|[a-z]I[dD]$"
 )
+
+_NOTE_LINES = 20
 
 Rows = int | NDArray[np.bool_]  # a row, or flags of which the first is meant
 
@@ -70,15 +73,15 @@ class Table:
     def require(self, name: str) -> str:
         """Return the file's spelling of a column's name, or say which columns there are."""
         if (spelling := self.find(name)) is None:
-            raise InputError(f"{self.path}: no column '{name}'. {suggestion(name, self.columns)}")
+            raise self.lacks(f"no column '{name}'. {suggestion(name, self.columns)}")
         return spelling
 
     def column_for(self, role: str, chosen: str | None, usual: Sequence[str]) -> str:
         """Return the column that the user chose for a role, or else one with a usual name."""
         if found := self.require(chosen) if chosen else self.find(*usual):
             return found
-        raise InputError(
-            f"{self.path}: no column '{role}'. Name it under columns, as in "
+        raise self.lacks(
+            f"no column '{role}'. Name it under columns, as in "
             f"columns: {{{role}: NAME}}. {suggestion(role, filter(None, self.columns))}"
         )
 
@@ -178,11 +181,29 @@ class Table:
 
     def error(self, row: Rows, name: str, problem: str) -> InputError:
         """Return an error that points at one cell."""
-        return InputError(f"{self.path}, {self.place(row)}, column '{name}': {problem}")
+        where = f"{self.path}, {self.place(row)}, column '{name}'"
+        return InputError(f"{where}: {problem} {self._advice_on_notes(_first(row))}".strip())
+
+    def lacks(self, problem: str) -> InputError:
+        """Return an error for an absent column. The header may be a line of notes."""
+        return InputError(
+            f"{self.path}: {problem} {ABOVE if self.line_word == 'line' else ''}".strip()
+        )
 
     def warn(self, doubt: str) -> None:
         """Say what was assumed in reading."""
         warnings.warn(f"{self.path}: {doubt}", MecsimWarning, stacklevel=3)
+
+    def _advice_on_notes(self, row: int) -> str:
+        """Notes that are padded to the table's width show as a first or last row of words."""
+        row %= len(self)
+        cells = [self.cell(row, name) for name in self.columns]
+        numbers = sum(bool(NUMBER_LIKE.fullmatch(cell)) for cell in cells)
+        if numbers and "" not in cells:
+            return ""
+        return (
+            BELOW if row >= max(1, len(self) - _NOTE_LINES) else ABOVE if row < _NOTE_LINES else ""
+        )
 
     @cached_property
     def _positions(self) -> dict[str, int]:

@@ -57,5 +57,6 @@ def _add_up(table: Table, marked: NDArray[np.bool_]) -> bool:
 def _error(table: Table, row: int, name: str) -> InputError:
     return InputError(
         f"{table.path}, {table.place(row)}: this is a row of totals or means "
-        f"('{table.cell(row, name)}'). Remove it, and any like it."
+        f"('{table.cell(row, name)}'). Remove it, and any like it. "
+        "At the end of a file, the option skip_footer leaves lines out."
     )
