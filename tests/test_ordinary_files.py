@@ -115,6 +115,11 @@ def test_a_message_about_notes_names_the_option(file, text, options, said):
         read_harvest(file(text), HarvestFile(file="f", **options))
 
 
+def test_a_row_of_data_is_not_taken_for_the_header(file):
+    sites = read_points(file("x_m,y_m,active\n1,2,N\n3,4,Y\n5,6,N\n"), PointFile(file="f"))
+    assert sites.coordinates.tolist() == [[1, 2], [3, 4], [5, 6]]
+
+
 def test_a_frame_has_no_notes():
     with pytest.warns(MecsimWarning, match="no lines of notes"):
         assert len(read_table(pd.DataFrame({"a": [1, 2]}), skip=1)) == 2
@@ -301,12 +306,12 @@ def test_the_range_of_degrees_settles_the_decimal_mark(file, row, separator):
     assert read_points(path, PointFile(file=path)).coordinates.tolist() == [[121.471, 31.231]]
 
 
-@pytest.mark.filterwarnings("ignore:.*uploaded in time")
 def test_the_new_keys_are_stored_only_if_given_and_run_again(file, tmp_path):
     log = file("Notes\non,at\n2024-05-01,23:59:59\n2024-05-02,00:00:01\n", "log.csv")
     replay = {"file": log, "skip": 1, "deal": True, "speed": 100, "columns": {"time": ["on", "at"]}}
     nodes = {"file": file(SHANGHAI + "46,131\n"), "within": BOX}
     scenario = {"nodes": nodes, "tasks": {"replay": replay}, "policies": ["greedy"], "metrics": []}
+    scenario["channel"] = {"path_loss_exponent": 1}  # so that uploads cross the kilometres
     first = mecsim.run(scenario | {"replications": 1}, out=tmp_path / "a", plots=False)
     assert set(first.scenario["nodes"]) == set(nodes)
     assert set(first.scenario["tasks"]["replay"]) == set(replay)

@@ -52,6 +52,11 @@ def read_dates(
         cells = pc.replace_substring_regex(cells, spelling, plainer)
     cells = with_plain_zones(table, column, cells)
     if _all_match(cells, _DURATION) or _all_match(cells, _CLOCK):
+        if (
+            is_dated
+            and (wrong := np.array(pc.match_substring_regex(cells, r":([7-9]\d|6[1-9])"))).any()
+        ):
+            raise _not_a_time(table, column, wrong)
         times = _from_clock(table, column, cells)
         if (
             not is_dated
@@ -90,9 +95,10 @@ def _from_clock(table: Table, column: str, cells: pa.Array) -> NDArray[np.int64]
     import pandas as pd  # only here, since workers import the sections and never read a table
 
     if _all_match(cells, _DURATION):
-        whole = pc.replace_substring_regex(cells, r"(^| )(\d+:\d\d)$", r"\1\2:00")
-        spans = pd.to_timedelta(whole.to_pandas(), errors="coerce")
-        return _in_nanoseconds(table, column, spans.to_numpy())
+        encoded = cells.dictionary_encode()
+        whole = pc.replace_substring_regex(encoded.dictionary, r"(^| )(\d+:\d\d)$", r"\1\2:00")
+        spans = pd.to_timedelta(whole.to_pandas(), errors="coerce").to_numpy()
+        return _in_nanoseconds(table, column, spans[encoded.indices.to_numpy()])
     dated = pc.binary_join_element_wise("1970-01-01", cells, " ")
     return _by_pandas(table, column, dated, ["%Y-%m-%d %I:%M:%S %p", "mixed"])
 

@@ -40,11 +40,11 @@ def find_header(path: Path, head: list[Row], expect: Expected) -> tuple[int, lis
     widths = Counter(_filled(cells) for _, cells in head)
     width = max(widths, key=lambda filled: (widths[filled], filled))
     # Some of the expected columns may be optional, so the row with the most of them will do.
-    found = [
-        matches(cells, expect) * (_filled(cells) + (not cells[0]) >= width) for _, cells in head
-    ]
-    start = found.index(max(found))
-    for position, (line, cells) in enumerate(head[start:], start):
+    found = [matches(cells, expect) if _like_names(cells, width) else 0 for _, cells in head]
+    if any(found):
+        position = found.index(max(found))
+        return position, head[position][1]
+    for position, (line, cells) in enumerate(head):
         below = [row for _, row in head[position + 1 :] if row != cells]
         # pandas leaves the name of its index empty, and R leaves it out.
         unnamed_index = not cells[0] or (position == 0 and _names_numbers(cells, below))
@@ -73,6 +73,12 @@ def lacks_row_names(
 
 def _filled(cells: Sequence[str]) -> int:
     return sum(map(bool, cells))
+
+
+def _like_names(cells: list[str], width: int) -> bool:
+    """Tell whether a row has a word for each column, but for an index with no name."""
+    is_full = _filled(cells) + ("" in cells) >= width
+    return is_full and not any(re.match(r"[+−-]?\d", cell) for cell in cells)
 
 
 def _names_numbers(cells: list[str], below: list[list[str]]) -> bool:

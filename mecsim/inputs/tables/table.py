@@ -197,13 +197,11 @@ class Table:
     def _advice_on_notes(self, row: int) -> str:
         """Notes that are padded to the table's width show as a first or last row of words."""
         row %= len(self)
-        cells = [self.cell(row, name) for name in self.columns]
-        numbers = sum(bool(NUMBER_LIKE.fullmatch(cell)) for cell in cells)
-        if numbers and "" not in cells:
+        if any(re.match(r"[+−-]?\d", self.cell(row, name)) for name in self.columns):
             return ""
-        return (
-            BELOW if row >= max(1, len(self) - _NOTE_LINES) else ABOVE if row < _NOTE_LINES else ""
-        )
+        if row >= max(1, len(self) - _NOTE_LINES):
+            return BELOW
+        return ABOVE if row < _NOTE_LINES else ""
 
     @cached_property
     def _positions(self) -> dict[str, int]:

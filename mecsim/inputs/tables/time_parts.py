@@ -19,6 +19,7 @@ _LENGTHS = {"day": 86_400 * 10**9, "h": 3600 * 10**9, "min": 60 * 10**9, "s": 10
             "ms": 10**6, "us": 10**3, "ns": 1}  # fmt: skip
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MIDNIGHT = r"[ T]00:00:00(\.0+)?$"  # which a workbook adds to a date
+_COMPACT_DATES = (r"^((?:19|20)\d\d)(0\d|1[012])(\d\d)$", r"^(\d\d)(\d\d)(\d\d|(?:19|20)\d\d)$")
 _OF_THE_YEAR = re.compile(r"doy|day of (the )?year|julian day")
 
 
@@ -40,7 +41,7 @@ def read_parts(table: Table, columns: Sequence[str], time_format: str | None) ->
         times, longer = _calendar(table, parts), _LENGTHS["day"]
         parts.pop("day", None)
     elif "day" in parts:
-        times, longer = from_numbers(table, parts.pop("day"), "days"), _LENGTHS["day"]
+        times, longer = _day_numbers(table, parts.pop("day")), _LENGTHS["day"]
     if "clock" in parts:
         clock = [parts[kind] for kind in ("clock", "am/pm", "zone") if kind in parts]
         own_format = time_format if is_clock_pattern(time_format) else None
@@ -89,12 +90,32 @@ def _dates(table: Table, parts: dict[str, str], order: str | None) -> Nanosecond
     column = parts["date"]
     if "clock" not in parts:
         table = _joined(table, [parts[k] for k in ("date", "am/pm", "zone") if k in parts])
+    if _all_match(table, column, r"^\d{1,5}$"):  # a spreadsheet's, or counted by hand
+        return _day_numbers(table, column)
+    if compact := next((p for p in _COMPACT_DATES if _all_match(table, column, p)), None):
+        apart = pc.replace_substring_regex(table.cells(column), compact, r"\1-\2-\3")
+        table = table.with_cells(column, apart)
     times = read_column(table, column, order)
     timed = (times - times[0]) % _LENGTHS["day"] != 0
-    if timed.any() and (clock := parts.get("clock") or parts.get("h")):
+    clock = parts.get("clock") or parts.get("h")
+    if clock and timed.any() and not _all_match(table, column, "[ T]00:00:00"):
         problem = f"this has a time of day, and so has '{clock}'. Name only one in columns.time."
         raise table.error(timed, column, problem)
     return times
+
+
+def _day_numbers(table: Table, column: str) -> Nanoseconds:
+    days = table.numbers(column)
+    if days.max() <= 31 and (wraps := np.diff(days, prepend=days[0]) <= -27).any():
+        table.warn(
+            f"'{column}' was read as the days of one month. Does another start on "
+            f"{table.place(wraps)}? Then add a column of months."
+        )
+    return from_numbers(table, column, "days")
+
+
+def _all_match(table: Table, column: str, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(table.encoded(column).dictionary, pattern)).as_py())
 
 
 def _calendar(table: Table, parts: dict[str, str]) -> Nanoseconds:

@@ -14,6 +14,8 @@ from mecsim.inputs.tables.time_values import Nanoseconds
 
 _CLOCK_WITHIN = r"(?i)[ T,:]*(\b|T)\d+:\d\d.*"
 _OF_A_PERSON = re.compile(r"birth|born|\bdob\b|joined|sign ?up|regist|expir|install")
+_A_LENGTH = re.compile(r"duration|elapsed|length|\w (mm|days|months|years)\b|^(days|months|years) ")
+_RANGES = {"year": (0, 2250), "month": (1, 12), "day": (0, 366)}
 _SINCE_1970 = re.compile(r"\d{9}")
 _DAY = 86_400 * 10**9
 _LONGEST_CLOCK = 240_000 * 10**9  # 24:00:00 with no colons, taken for seconds
@@ -24,7 +26,7 @@ def check_unused(
 ) -> bool:
     """Refuse or warn if another column holds a part of the time. Tell whether anything was said."""
     kinds = _kinds_read(table, used, time_format)
-    others = {name: kind_of(table, name) for name in table.columns if name not in used}
+    others = {name: _kind_unused(table, name) for name in table.columns if name not in used}
 
     def varying(wanted: set[str]) -> list[str]:
         return [n for n, kind in others.items() if kind in wanted and _varies(table, n, kind)]
@@ -58,6 +60,21 @@ def _kinds_read(table: Table, used: list[str], time_format: str | None) -> set[s
     if kinds == {"date"} and is_a_count and "date" not in words_of(used[0]):
         return {None}
     return kinds
+
+
+def _kind_unused(table: Table, column: str) -> str | None:
+    """Rain in mm is no month, an age in years no year, and a call's length no clock."""
+    kind = kind_of(table, column)
+    if kind == "clock" and _A_LENGTH.search(words_of(column)):
+        return None
+    if kind not in _RANGES:
+        return kind
+    cells = table.cells(column)[:1000].filter(~table.gaps(column)[:1000])
+    if not are_numbers(cells):
+        return kind if kind == "month" else None
+    values, (least, most) = np.array(cells.cast(pa.float64())), _RANGES[kind]
+    fits = ((values >= least) & (values <= most) & (values % 1 == 0)).all()
+    return kind if fits and not _A_LENGTH.search(words_of(column)) else None
 
 
 def _longer_parts(kinds: set[str | None], span: int) -> set[str]:
