@@ -107,6 +107,24 @@ def test_an_edit_to_a_callee_never_runs_stale_code(caller):
     assert [caller(), caller(), caller("-"), caller("-", 2)] == [(11, 0), (11, 1), (9, 0), (8, 0)]
 
 
+@pytest.mark.parametrize(
+    ("setting", "value", "is_cached"),
+    [
+        ("BOUNDSCHECK", 1, False),
+        ("LOOP_VECTORIZE", 0, False),
+        ("NUMBA_DEFAULT_NUM_THREADS", 99, True),
+    ],
+)
+def test_a_setting_that_changes_the_code_has_its_own_cache(
+    caller, monkeypatch, setting, value, is_cached
+):
+    caller()
+    with monkeypatch.context() as patch:
+        patch.setattr(f"numba.config.{setting}", value)
+        assert [caller(), caller()] == [(11, is_cached), (11, True)]
+    assert caller() == (11, True)
+
+
 def test_a_cache_that_is_damaged_or_cannot_be_written_only_costs_time(
     caller, tmp_path, monkeypatch
 ):

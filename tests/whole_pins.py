@@ -111,10 +111,12 @@ def figures_today(scenario, policies="*"):
             settings = settings_of(LISTED["scenarios"][scenario])
             chosen = (p for p in settings["policies"] if fnmatchcase(label_of(p), policies))
             runs = {label_of(policy): figures_of_run(settings, policy) for policy in chosen}
-    return {policy: {n: _plain(v) for n, v in figures.items()} for policy, figures in runs.items()}
+    return {
+        policy: {n: as_stored(v) for n, v in figures.items()} for policy, figures in runs.items()
+    }
 
 
-def _plain(value):
+def as_stored(value):
     if isinstance(value, float):
         return None if np.isnan(value) else float(f"{value:.12g}")
     return value

@@ -38,22 +38,30 @@ def subroutine(function: Function) -> Function:
 
 
 def _internal(function: Function, **options: bool) -> Function:
-    from numba import njit
-
-    unwrapped = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, njit(error_model="numpy", _nrt=False, **unwrapped, **options)(function))
+    return cast(Function, _jit(function, _nrt=False, no_cpython_wrapper=True, **options))
 
 
 def _cached(function: Function, **options: bool) -> Function:
-    from numba import njit
+    from numba.extending import is_jitted
 
     from mecsim.model.kernel_cache import KernelCache
 
-    dispatcher = njit(error_model="numpy", nogil=True, no_cfunc_wrapper=True, **options)(function)
-    # With no folder to write to, Numba refuses to cache; compiling each time still works.
-    with suppress(RuntimeError):
-        dispatcher._cache = KernelCache(dispatcher)
+    dispatcher = _jit(function, nogil=True, **options)
+    if is_jitted(dispatcher):
+        # With no folder to write to, Numba refuses to cache; compiling each time still works.
+        with suppress(RuntimeError):
+            dispatcher._cache = KernelCache(dispatcher)
     return cast(Function, dispatcher)
+
+
+def _jit(function: Callable[..., Any], **options: bool) -> Any:
+    from numba import config, njit
+
+    if config.DISABLE_JIT:
+        from mecsim.model.interpreted import interpreted
+
+        return interpreted(function)
+    return njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
 
 def read_only(array: Array) -> Array:

@@ -1,10 +1,11 @@
 """Two things that a compiled loop can tell the processor, and that Numba has no word for."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import config, types
 from numba.core.cgutils import get_item_pointer, unpack_tuple
 from numba.extending import intrinsic
 
@@ -14,7 +15,12 @@ _CACHED_DEVICES = 1000  # a table of so few stays in the cache by itself
 _AHEAD = 24  # devices
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+def _hint(plain: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Declare an intrinsic, and what stands in for it when nothing is compiled."""
+    return lambda definition: plain if config.DISABLE_JIT else intrinsic(definition)
+
+
+@_hint(lambda condition, chosen, other: chosen if condition else other)
 def either(typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
     """`chosen if condition else other`, with no branch to mispredict. Both are worked out."""
     kind = typing.unify_types(chosen, other)
@@ -35,7 +41,7 @@ def look_ahead(table: Records, columns: Integers, device: int) -> None:
         _prefetch(table, (later, np.intp(columns[np.uint64(later)])))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_hint(lambda array, index: None)
 def _prefetch(typing: Any, array: Any, index: Any) -> Any:
     """An index that is out of range does no harm."""
 

@@ -4,6 +4,7 @@ Numba's own goes by the time of one file, so it misses an edit to a callee or a 
 """
 
 import hashlib
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pickle import UnpicklingError
@@ -11,8 +12,12 @@ from types import CodeType, ModuleType
 from typing import Any
 
 import numpy as np
+from numba import config
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.extending import _Intrinsic
+
+# Numba's settings that leave the code alone. Any other, even one that is yet to come, names a file.
+_IDLE_SETTINGS = re.compile("CACHE|THREAD|CUDA|GDB|COLOR|WARN|TRACE|HELP")
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
@@ -38,11 +43,18 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
             signature,
             *_field_names(signature),
             codegen.magic_tuple(),
+            *_settings(),
             *_ingredients(self._dispatcher, set()),
         ]
         digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
         name = f"{self._py_func.__name__}-{digest}"
         self._cache_file = IndexDataCacheFile(self.cache_path, name, digest)
+
+
+def _settings() -> Iterator[object]:
+    for name, value in sorted(vars(config).items()):
+        if name.isupper() and not _IDLE_SETTINGS.search(name):
+            yield name, value
 
 
 def _field_names(types: Any) -> Iterator[object]:
