@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from mecsim import metrics, policies
 from mecsim.errors import InputError, PluginError, suggestion
 from mecsim.experiment.options import Signature
-from mecsim.experiment.scripts import PACKAGE_PREFIX, Script, imported_beside
+from mecsim.experiment.script_cache import PACKAGE_PREFIX
+from mecsim.experiment.scripts import Script, imported_beside
 from mecsim.experiment.snapshots import InputFile, fingerprint, state_fingerprint
 from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.documents import Key

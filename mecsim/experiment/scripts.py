@@ -23,7 +23,7 @@ from pathlib import Path, PurePosixPath
 from types import ModuleType
 from typing import Any
 
-PACKAGE_PREFIX = "_mecsim_"
+from mecsim.experiment.script_cache import PACKAGE_PREFIX, cache_plugins_apart
 
 _loading = threading.RLock()
 
@@ -74,6 +74,7 @@ class Script(MetaPathFinder, Loader):
 
     def module(self) -> ModuleType:
         with _loading:
+            cache_plugins_apart()
             for name, content in self.files.items():  # for tracebacks
                 filename = str(Path(self.folder, name))
                 lines = decode_source(content).splitlines(keepends=True)
