@@ -79,13 +79,71 @@ def test_a_one_slot_task_is_booked_in_its_own_slot_and_an_impossible_action_drop
             env.step(action)
 
 
-def test_episodes_with_no_seed_are_the_next_replications():
+def test_the_episodes_after_a_seeded_one_are_the_next_replications():
     envs = made({"slots": 20}, gymnasium.make_vec)
-    rows = [play_greedy(envs, None)[1]["energy_per_task_j"] for _ in range(3)]
+    rows = [play_greedy(envs, seed)[1]["energy_per_task_j"] for seed in (1, None, None)]
     expected = run({"slots": 20, "replications": 3, "policies": ["greedy"]}).runs
     assert rows == pytest.approx(list(expected["energy_per_task_j"]))
     _, rewards, ended, _, _ = envs.step(envs.action_space.sample())
     assert envs.window.start == 0 and not rewards.any() and not ended.any()
+
+
+def first_gains(env, resets=3):
+    return [env.reset() and tuple(env.unwrapped.window.gain_quantile[0]) for _ in range(resets)]
+
+
+@pytest.mark.parametrize("maker", [gymnasium.make, gymnasium.make_vec])
+def test_episodes_with_no_seed_draw_their_luck_on_np_random(maker):
+    one, other = made(maker=maker), made(maker=maker)
+    assert len({*first_gains(one), *first_gains(other)}) == 6
+    one.reset(seed=4)
+    for env in (one, other):
+        env.unwrapped.np_random = np.random.default_rng(9)
+    assert first_gains(one) == first_gains(other)
+
+
+def test_side_by_side_environments_meet_their_own_luck_in_every_episode():
+    envs = made({"slots": 2}, gymnasium.make_vec, num_envs=2, vectorization_mode="sync")
+    seen = [envs.reset()[0], *(envs.step(envs.action_space.sample())[0] for _ in range(3))]
+    assert len({rows.tobytes() for start in (seen[0], seen[3]) for rows in start}) == 4
+
+
+@pytest.mark.parametrize("space", ["action_space", "observation_space"])
+@pytest.mark.parametrize("prefix", ["", "single_"])
+def test_each_environments_spaces_sample_by_themselves(space, prefix):
+    one, other = (getattr(made(maker=gymnasium.make_vec), prefix + space) for _ in range(2))
+
+    def samples(space):
+        return np.array([space.sample() for _ in range(40)]).tolist()
+
+    assert samples(one) != samples(other)
+    one.seed(1), other.seed(1)
+    assert samples(one) == samples(other)
+
+
+def test_environments_that_are_given_one_interface_each_keep_what_it_set_up():
+    class Distances(Interface):
+        def observation(self, window):
+            return np.repeat(self.context.mean_gain[:, None], len(FEATURES), 1).astype(np.float32)
+
+    interface, far = Distances(), {"devices.distance": {"min": 5, "max": 50}}
+    envs = [made(far, interface=interface) for _ in range(2)]
+    for seed in (1, 3):
+        starts = [env.reset(seed=seed + number)[0] for number, env in enumerate(envs)]
+        assert not np.array_equal(*starts)
+        for env, start in zip(envs, starts, strict=True):
+            np.testing.assert_array_equal(env.step(np.zeros(11, int))[0], start)
+        np.testing.assert_array_equal(interface.observation(None), starts[1])
+
+
+@pytest.mark.parametrize("maker", [gymnasium.make, gymnasium.make_vec])
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_the_only_render_mode_is_none(maker):
+    env = made(maker=maker, render_mode=None)
+    env.reset()
+    assert (env.render_mode, env.render()) == (None, None)
+    with pytest.raises(TypeError, match="draws nothing"):
+        made(maker=maker, render_mode="rgb_array")
 
 
 class Shares(Interface):
@@ -110,7 +168,7 @@ def test_an_interface_of_ones_own_serves_the_environment_and_the_policy_alike():
         return observation[:, 0]
 
     env = made(interface=Shares(), reward_scale=1)
-    observation, total, done = env.reset()[0], 0, False
+    observation, total, done = env.reset(seed=1)[0], 0, False
     while not done:
         observation, reward, done, _, info = env.step(agent(observation))
         total += reward
@@ -121,7 +179,7 @@ def test_an_interface_of_ones_own_serves_the_environment_and_the_policy_alike():
 
 def test_the_features_say_what_their_names_do():
     env = made(WAITING | {"devices.battery": {"capacity": 1, "initial": 0.25}, "edge.cores": 0})
-    env.reset()
+    env.reset(seed=1)
     for _ in range(8):
         observation = env.step(np.arange(11) % 2)[0]
     seen, window = dict(zip(FEATURES, observation.T, strict=True)), env.unwrapped.window

@@ -1,8 +1,10 @@
 """Runs of one scenario, stepped a slot at a time, with each device's reward."""
 
 import warnings
+from copy import copy
 from dataclasses import replace
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -17,6 +19,10 @@ from mecsim.inputs.scenario import Scenario
 from mecsim.model.arrays import Floats
 
 _STAND_IN = {"policies": [{"use": "local", "label": "agent"}], "replications": 1, "figures": []}
+_REPLICATIONS = 2**53  # to draw from: so many that no two environments meet, and exact as floats
+
+# By an interface's id, the episodes that it was last set up for.
+_served: WeakValueDictionary[int, "Episodes"] = WeakValueDictionary()
 
 
 class Episodes:
@@ -32,13 +38,13 @@ class Episodes:
             raise self.scenario.origin.error(("sweep",), problem)
         if reward_scale is not None and not 0 < reward_scale < np.inf:
             raise InputError(f"reward_scale must be above 0, not {reward_scale!r}.")
-        self.interface = interface or Interface()
+        self.interface = self._given_interface = interface or Interface()
         self._job, doubts = _first_job(self.scenario)
         for text in doubts:
             warnings.warn(text, MecsimWarning, stacklevel=2)
         self._replication = 0
         self._begin()
-        self._replication = -1  # so that the first episode is replication 0
+        self._seeded: np.random.Generator | None = None
         context = self._trial.simulation.context
         self.device_count = context.device_count
         self.reward_scale = float(reward_scale or context.drop_cost.mean() or 1)
@@ -47,9 +53,16 @@ class Episodes:
     def done(self) -> bool:
         return self._trial.simulation.done
 
-    def reset(self, seed: int | None) -> Any:
-        """Start replication 0 under a seed or, with none, the next replication."""
-        self._replication = self._replication + 1 if seed is None else 0
+    def reset(self, seed: int | None, generator: np.random.Generator) -> Any:
+        """Start replication 0 under a seed, and the next ones in turn for as long as the
+        environment keeps the generator that the seed gave it. Any other draws the replication.
+        """
+        if seed is not None:
+            self._replication, self._seeded = 0, generator
+        elif generator is self._seeded:
+            self._replication += 1
+        else:
+            self._replication, seed = int(generator.integers(_REPLICATIONS)), self.scenario.seed
         case = self._job.case
         if seed is not None and seed != case.world.scenario.seed:
             if case.world.measured:  # workloads are fitted under the seed too
@@ -82,8 +95,16 @@ class Episodes:
         job = replace(self._job, case=replace(case, world=world))
         self._book, self._identity = MeteredBook(world), job.identity
         self._trial = Trial(job, book=self._book)
+        self._take_interface()
         self.interface.setup(self._trial.simulation.context)
         self._look()
+
+    def _take_interface(self) -> None:
+        """Environments may be given the same one. The last to use it goes on with a copy."""
+        given = self._given_interface
+        if (last := _served.get(id(given), self)) is not self:
+            last.interface = copy(given)
+        self.interface, _served[id(given)] = given, self
 
     def _look(self) -> None:
         self.window = self._trial.simulation.observe()
