@@ -3,9 +3,11 @@
 import io
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
+import mecsim
 from mecsim.cli import simulate
 from mecsim.diagnosis import cli as diagnosis
 from mecsim.errors import InputError, MecsimWarning, PluginError
@@ -17,10 +19,29 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(simulate.app)
 app.add_typer(diagnosis.app, name="diagnosis")
 app.add_typer(projection.app, name="projection")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"mecsim {mecsim.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_show_version, is_eager=True, help="Show the version and exit."
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:
