@@ -79,7 +79,7 @@ def validate(path: Path, settings: Sequence[str]) -> None:
         with progress_bar() as progress:
             plan = Plan(scenario, progress)
             plan.prepare(progress)
-        for file, usage in plan.cases.files.usage.items():
+        for file, usage in plan.cases.worlds.usage.items():
             types = textwrap.shorten(", ".join(usage.types), 400, placeholder=" …")
             say(f"{file}: {len(usage.users):,} users, and the types {types}")
         for warning in plan.warnings:

@@ -14,8 +14,8 @@ from mecsim.engine.book import Book
 from mecsim.engine.columns import columns_of
 from mecsim.engine.simulation import Simulation, play
 from mecsim.errors import PluginError
-from mecsim.experiment.case_grid import Case
 from mecsim.experiment.metric_results import add_results
+from mecsim.experiment.resolving.cases import Case
 from mecsim.experiment.scripts import Script
 from mecsim.experiment.tracebacks import Failure
 from mecsim.model.arrays import Integers, ratio

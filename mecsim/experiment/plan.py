@@ -1,21 +1,19 @@
-"""An experiment, validated whole before its first run: points × policies × replications."""
+"""Takes each point through parse, resolve, check and plan, all before the first run."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from itertools import product
 from typing import Any
 
-from mecsim.engine.columns import COLUMNS
-from mecsim.engine.limits import check_deadlines
 from mecsim.engine.streams import stream
-from mecsim.errors import InputError, PluginError, suggestion
-from mecsim.experiment.case_grid import Case, CaseGrid
-from mecsim.experiment.columns import STRONGEST
-from mecsim.experiment.feasibility import doubts
+from mecsim.errors import InputError, PluginError
+from mecsim.experiment.checking import checklist
+from mecsim.experiment.checking.unit_mistakes import PHYSICAL
 from mecsim.experiment.job import Job
 from mecsim.experiment.plugins import Plugin, reference_to
-from mecsim.experiment.slips import PHYSICAL
+from mecsim.experiment.resolving.cases import Case, Cases
+from mecsim.experiment.resolving.swept_keys import Change, Sweep
 from mecsim.experiment.snapshots import state_fingerprint
 from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.frames import StoredFrame, as_stored
@@ -24,9 +22,7 @@ from mecsim.inputs.loading import plain
 from mecsim.inputs.scenario import PolicyEntry, Scenario
 from mecsim.model.workload import CostRecord, Measurement
 
-MAX_RUNS = 1_000_000
 _MAX_JUDGED = 1000
-_PROFILES = ("time_s", "latency_s", "index")  # what the other tables run along
 
 Progress = Callable[[str, int, int], None]  # the stage, and how many of how many are done
 
@@ -38,66 +34,82 @@ def no_progress(stage: str, done: int, total: int) -> None:
 class Plan:
     def __init__(self, scenario: Scenario, progress: Progress = no_progress) -> None:
         self.scenario = scenario
-        self.cases = CaseGrid(scenario)
+        self.cases = Cases()
         self.notes: dict[str, None] = {}  # the workloads' remarks
-        self._impossible: dict[str, None] = {}
         self.runs = 0
         self.tasks = 0  # at most
-        self._to_measure: dict[object, tuple[Case, Plugin, int]] = {}
+        self._warnings = dict.fromkeys(checklist.check_text(scenario))
+        self._sweep = Sweep(scenario)
+        self._planned: set[int] = set()
+        self._to_measure: dict[object, tuple[Scenario, Plugin, int]] = {}
         self._measurements: dict[object, Measurement] = {}
         self._to_judge: list[Case] = []  # the first to have each swept value
-        seen: set[int] = set()
-        values_seen: set[object] = set()
-        for case in self.cases.checked(partial(progress, "Checking")):
-            point = case.world.scenario
-            self.runs += point.replications
-            self.tasks += point.replications * point.slots * case.world.device_count
-            if self.runs > MAX_RUNS:
-                problem = f"there are more runs than the limit of {MAX_RUNS:,}"
-                raise scenario.origin.error(("replications",), problem)
-            if (identity := hash((case.policy.label, repr(case.values)))) in seen:
-                problem = f"the point {dict(case.values)} comes twice. Remove the repeated value"
-                raise scenario.origin.error(("sweep",), problem)
-            seen.add(identity)
-            physical = {pair for pair in case.values.items() if pair[0].startswith(PHYSICAL)}
-            is_new = not (self._to_judge and physical <= values_seen)
-            if is_new and len(self._to_judge) < _MAX_JUDGED:
-                values_seen |= physical
-                self._to_judge.append(case)
-            for workload in case.workloads:
-                for replication in range(point.replications):
-                    key = _measurement_key(case, workload, replication)
-                    self._to_measure.setdefault(key, (case, workload, replication))
-        self._check_figures()
+        self._judged_values: set[object] = set()
+        for done, changes in enumerate(self._sweep):
+            progress("Checking", done, len(self._sweep))
+            try:
+                self._take(changes)
+            except InputError as error:
+                if changes and not isinstance(error, checklist.WholeSweepError):
+                    values = ", ".join(f"{key}={value}" for key, value, _ in changes)
+                    error.add_note(f"This is at the point {values}.")
+                raise
+        checklist.check_figures(scenario, self.cases)
         if scenario.tasks.replay and not scenario.sweep:
-            self.scenario = scenario.lasting(point.slots)
+            self.scenario = scenario.lasting(self._latest_slots)
+
+    def _take(self, changes: tuple[Change, ...]) -> None:
+        """The way of every point. Each thing is checked before the next is built on it."""
+        scenario = self._sweep.parse(changes)
+        self._warn(checklist.check_keys(scenario, changes))
+        point = self.cases.resolve(scenario, changes)
+        self._warn(checklist.check_point(point))
+        for case in point.cases:
+            self._warn(checklist.check_case(case, self.cases.resolver))
+            self._plan(case)
+
+    def _warn(self, warnings: Iterable[str]) -> None:
+        self._warnings |= dict.fromkeys(warnings)
+
+    def _plan(self, case: Case) -> None:
+        """Count a case's runs, and note what `prepare` must do for them."""
+        point = case.world.scenario
+        if case.policy.label == point.policies[0].name:
+            self.cases.note_columns(case.metrics)
+        self.runs += point.replications
+        self.tasks += point.replications * point.slots * case.world.device_count
+        self._latest_slots = point.slots
+        checklist.check_runs(self.scenario, case, self.runs, self._planned)
+        physical = {pair for pair in case.values.items() if pair[0].startswith(PHYSICAL)}
+        is_new = not (self._to_judge and physical <= self._judged_values)
+        if is_new and len(self._to_judge) < _MAX_JUDGED:
+            self._judged_values |= physical
+            self._to_judge.append(replace(case, world=replace(case.world)))  # without its arrays
+        for workload, replication in product(case.workloads, range(point.replications)):
+            key = _measurement_key(case, workload, replication)
+            self._to_measure.setdefault(key, (point, workload, replication))
 
     @property
     def warnings(self) -> list[str]:
         """What is known to be doubtful before any run."""
-        return list(self.cases.warnings | self._impossible)
+        return list(self._warnings)
 
     def prepare(self, progress: Progress = no_progress) -> None:
-        """Fit the workloads, and then see what the scenario's prices make possible."""
-        self._measure_workloads(progress)
-        worlds = [replace(c.world, measured=self._measured(c, 0)[0]) for c in self._to_judge]
-        self._impossible = dict.fromkeys(doubts(worlds))
-
-    def _measure_workloads(self, progress: Progress) -> None:
-        """Run each workload once for each distinct setting, and replication if it is random."""
-        for done, (key, (case, workload, replication)) in enumerate(self._to_measure.items()):
+        """Fit a workload for each setting, and replication if it is random. Then check prices."""
+        for done, (key, (point, workload, replication)) in enumerate(self._to_measure.items()):
             progress("Fitting workloads", done, len(self._to_measure))
-            self._measurements[key] = measurement = _measure(case, workload, replication)
+            self._measurements[key] = measurement = _measure(point, workload, replication)
             self.notes |= dict.fromkeys(f"{workload.label}: {n}" for n in measurement.notes)
-        if self._measurements:
-            for job in self.jobs():
-                check_deadlines(job.case.world)
+        fitted = (job.case.world for job in self.jobs()) if self._measurements else ()
+        judged = [replace(c.world, measured=self._measured(c, 0)[0]) for c in self._to_judge]
+        self._warn(checklist.check_prices(fitted, judged))
 
     def jobs(self, finished: Container[int] = ()) -> Iterator[Job]:
         """Yield the runs that are not finished, numbered in the order of `runs.csv`."""
         scripts = tuple(self.cases.resolver.scripts.values())
         index = -1
-        for case in self.cases:
+        points = (self.cases.resolve(self._sweep.parse(c), c) for c in self._sweep)
+        for case in (case for point in points for case in point.cases):
             for replication in range(case.world.scenario.replications):
                 index += 1
                 if index not in finished:
@@ -123,33 +135,14 @@ class Plan:
             figures |= {f"type.{name}.{n}": value for n, value in measurement.figures.items()}
         return costs, figures
 
-    def _check_figures(self) -> None:
-        scenario, swept = self.scenario, list(self.cases.axes)
-        # Only the run can tell which columns a plug-in adds.
-        open_ended = any(":" in str(m.use) or not isinstance(m.use, str) for m in scenario.metrics)
-        for position, figure in enumerate(scenario.figures):
-            for name in filter(None, (figure.x, figure.y, figure.colour, figure.bound)):
-                known = [*swept, "policy", *COLUMNS, *self.cases.columns, *_PROFILES, STRONGEST]
-                is_open = open_ended or figure.x in _PROFILES or name.startswith("type.")
-                if name not in known and not is_open:
-                    problem = f"'{name}' is no metric or swept key. {suggestion(name, known)}"
-                    if not _is_scenario_key(scenario, name):
-                        raise scenario.origin.error(("figures", position), problem)
-
-
-def _is_scenario_key(scenario: Scenario, name: str) -> bool:
-    """A figure may be of a key that an override has fixed. It is then left out."""
-    return name.partition(".")[0] in type(scenario).model_fields
-
 
 def _measurement_key(case: Case, workload: Plugin, replication: int) -> object:
     random = getattr(workload.definition, "random", False)
     return workload.setting, case.world.scenario.seed, replication if random else 0
 
 
-def _measure(case: Case, workload: Plugin, replication: int) -> Measurement:
-    scenario, name = case.world.scenario, workload.label
-    rng = stream(scenario.seed, replication, "workload")
+def _measure(scenario: Scenario, workload: Plugin, replication: int) -> Measurement:
+    name, rng = workload.label, stream(scenario.seed, replication, "workload")
     try:
         measurement = workload.bound()().measure(rng)
         if not (isinstance(measurement, Measurement) and isinstance(measurement.cost, CostRecord)):

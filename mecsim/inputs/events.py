@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from mecsim.inputs.documents import Key
-from mecsim.inputs.effect import require_effect
 from mecsim.inputs.loading import changed
 from mecsim.inputs.scenario import Event, Scenario
+from mecsim.inputs.unused_keys import require_effect
 
 _CHANGEABLE = re.compile(
     r"(channel|edge|backhaul|cloud)\.\w+|tasks\.(arrival_(probability|rate)|repeat_probability)"

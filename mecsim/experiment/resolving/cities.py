@@ -10,7 +10,6 @@ import numpy as np
 from mecsim.engine.city.layout import City
 from mecsim.engine.world import World
 from mecsim.experiment.plugins import MOBILITY, ROUTING, Plugin, Resolver
-from mecsim.experiment.replaced_values import replaced_by_sites
 from mecsim.inputs.city import MAX_NODES, Sites
 from mecsim.inputs.coordinates import on_one_plane
 from mecsim.inputs.documents import Key
@@ -36,11 +35,9 @@ def city_plugins(scenario: Scenario, resolver: Resolver) -> dict[str, Plugin]:
     }
 
 
-class CityFiles:
-    def __init__(
-        self, resolver: Resolver, read: Callable[..., Any], warn: Callable[[str], None]
-    ) -> None:
-        self._resolver, self._read, self._warn = resolver, read, warn
+class Cities:
+    def __init__(self, resolver: Resolver, read: Callable[..., Any]) -> None:
+        self._resolver, self._read = resolver, read
         self._as_read: dict[str, Any] = {}
         self._projected: dict[str, Any] = {}
 
@@ -51,8 +48,6 @@ class CityFiles:
             if len(files["sites"]) > MAX_NODES:
                 problem = f"it has more sites than the limit of {MAX_NODES:,}"
                 raise scenario.origin.error(("nodes", "file"), problem)
-            for doubt in replaced_by_sites(scenario, scenario.nodes, files["sites"]):
-                self._warn(doubt)
         if positions := scenario.devices.positions:
             reader = partial(read_points, are_sites=False)
             files["homes"] = self._read(scenario, ("devices", "positions"), positions, reader)
@@ -73,7 +68,7 @@ class CityFiles:
         return City(**makers, **self._projected)
 
     def matched(self, world: World) -> World:
-        """Check that each device has a place, and give it its own track."""
+        """Give each device its own place or track."""
         city, scenario, devices = world.city, world.scenario, world.device_count
         if not city or not (file := city.tracks or city.homes) or not (places := city.device_count):
             return world
@@ -82,18 +77,12 @@ class CityFiles:
             raise origin.error(at, f"{name} has more devices than the limit of {MAX_DEVICES:,}")
         if devices > places:
             raise origin.error(at, f"{devices:,} devices are more than the {places:,} in {name}")
-        if devices < places:
-            doubt = f"only {devices:,} of the {places:,} devices in {name} are simulated"
-            self._warn(str(origin.error(at, doubt)))
         if not city.tracks:
             return world
         users = city.tracks.users[:devices]
         usage = None if scenario.tasks.replay and scenario.tasks.replay.deal else world.usage
         if usage and set(named := usage.users[:devices]) <= set(city.tracks.users):
             users = tuple(named)
-        elif usage and places > 1:
-            doubt = f"not all the tasks' users are in {name}, so the two files are paired in order"
-            self._warn(str(origin.error(PLUGIN_KEYS["mobility"], doubt)))
         return replace(world, city=replace(city, tracks=_of_users(city.tracks, users)))
 
 

@@ -7,34 +7,44 @@ from typing import Any, TypeVar
 from mecsim.engine.schedule import Schedule
 from mecsim.engine.world import World
 from mecsim.errors import suggestion
-from mecsim.experiment.city_files import CityFiles
 from mecsim.experiment.plugins import Resolver
-from mecsim.experiment.replaced_values import replaced_by_log
+from mecsim.experiment.resolving.cities import Cities
 from mecsim.inputs.documents import Key
-from mecsim.inputs.harvest_file import PowerRecord, read_harvest
+from mecsim.inputs.harvest_file import read_harvest
+from mecsim.inputs.power import Harvest
 from mecsim.inputs.replay import Log, Replay, read_log
 from mecsim.inputs.scenario import Scenario
 from mecsim.inputs.usage import MAX_CELLS, Usage, read_usage
 
 MAX_REPLAYED_SLOTS = 100_000_000
 MAX_REPLAYED_CELLS = 2_000_000_000  # slots × devices: a few minutes for each run
+REPLACED_BY_LOG = (
+    "this does nothing, since the log has its own. "
+    "To use this value, name the log's column in tasks.replay.ignore"
+)
 
 Content = TypeVar("Content")
 
 
-class DataFiles:
-    def __init__(self, resolver: Resolver, warn: Callable[[str], None]) -> None:
-        self._resolver, self._warn = resolver, warn
+class Worlds:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
         self._contents: dict[object, Any] = {}
         self._schedule: tuple[object, Schedule] | None = None
         self._deal: tuple[object, Log] | None = None
         self.usage: dict[str, Usage] = {}  # by the name of its file
-        self._city_files = CityFiles(resolver, self.read, warn)
+        self._cities = Cities(resolver, self.read)
 
-    def world(self, scenario: Scenario) -> World:
-        city = self._city_files.city(scenario) if scenario.is_city else None
+    def of(self, scenario: Scenario) -> tuple[World, int]:
+        """The world, and the number of devices that the city's files have places for."""
+        city = self._cities.city(scenario) if scenario.is_city else None
         world = self._with_tasks(World(scenario, city=city))
-        return self._city_files.matched(replace(world, harvests=self._harvests(world.scenario)))
+        harvests = {
+            harvest.model_dump_json(): self.read(world.scenario, at, harvest, read_harvest)
+            for at, harvest in recorded_harvests(scenario)
+        }
+        places = (city and city.device_count) or 0
+        return self._cities.matched(replace(world, harvests=harvests)), places
 
     def _with_tasks(self, world: World) -> World:
         scenario, tasks = world.scenario, world.scenario.tasks
@@ -80,13 +90,9 @@ class DataFiles:
             if name not in usage.types:
                 problem = f"{file} has no such type. {suggestion(name, usage.types)}"
                 raise scenario.origin.error(("tasks", "types", name), problem)
-        devices, users, at = world.device_count, len(usage.users), ("devices", "count")
-        if devices > users:
+        if (devices := world.device_count) > (users := len(usage.users)):
             problem = f"{devices} devices need more users than the {users} in {file}"
-            raise scenario.origin.error(at, problem)
-        if devices < users:
-            doubt = f"only the first {devices:,} of the {users:,} users in {file} are simulated"
-            self._warn(str(scenario.origin.error(at, doubt)))
+            raise scenario.origin.error(("devices", "count"), problem)
         return world
 
     def _replaying(self, world: World, replay: Replay, log: Log) -> World:
@@ -102,33 +108,22 @@ class DataFiles:
                 f"{replay.speed * factor:g}, or slot to {scenario.slot * factor:g} s"
             )
             raise scenario.origin.error(("tasks", "replay"), problem)
-        for doubt in replaced_by_log(scenario, log):
-            self._warn(doubt)
+        for name in (name for name in ("size", "deadline") if getattr(log, name) is not None):
+            for at, sweep in dict(scenario.origin.overridden).items():
+                if sweep and at[:2] == ("tasks", name):  # all its points would be one world
+                    raise scenario.origin.error(at, REPLACED_BY_LOG)
         setting = replay, scenario.slot, devices
         if not self._schedule or self._schedule[0] != setting:
             self._schedule = setting, Schedule.of(log, replay.speed * scenario.slot, devices)
         schedule = self._schedule[1]
         if not given:
             scenario = scenario.model_copy(update={"slots": schedule.slots})
-        elif cut := int((schedule.slot >= scenario.slots).sum()):
-            doubt = (
-                f"the run ends before {cut:,} of the log's tasks. It needs {schedule.slots:,} slots"
-            )
-            self._warn(str(scenario.origin.error(("slots",), doubt)))
         return replace(world, scenario=scenario, log=schedule)
 
-    def _harvests(self, scenario: Scenario) -> dict[str, PowerRecord]:
-        devices, records = scenario.devices, {}
-        owners = {("devices",): devices} | {
-            ("devices", "classes", n): c for n, c in devices.classes.items()
-        }
-        for at, harvest in ((at, owner.harvest) for at, owner in owners.items()):
-            if harvest and harvest.file:
-                record = self.read(scenario, (*at, "harvest"), harvest, read_harvest)
-                records[harvest.model_dump_json()] = record
-                if 0 < (end := record.seconds[-1]) < 0.9 * scenario.slots * scenario.slot:
-                    doubt = (
-                        f"the record ends after {end:g} s, and its last reading holds from then on"
-                    )
-                    self._warn(str(scenario.origin.error((*at, "harvest"), doubt)))
-        return records
+
+def recorded_harvests(scenario: Scenario) -> list[tuple[Key, Harvest]]:
+    """The harvest sections that name a file, with their keys."""
+    devices = scenario.devices
+    own = {("devices", "classes", n, "harvest"): c.harvest for n, c in devices.classes.items()}
+    sections = {("devices", "harvest"): devices.harvest} | own
+    return [(at, harvest) for at, harvest in sections.items() if harvest and harvest.file]

@@ -26,14 +26,7 @@ class Suspect(NamedTuple):
     value: float
     unit: str
     usual: float
-
-
-class Slip(NamedTuple):
-    key: Key
-    value: float
-    unit: str
-    usual: float
-    meant: float
+    meant: float = math.nan  # the other reading that is being tried
 
     @property
     def advice(self) -> str:
@@ -45,39 +38,41 @@ class Slip(NamedTuple):
 
 def amplifying_gains(scenario: Scenario) -> Iterator[str]:
     """No channel gives out more than it takes in."""
-    for key, value, unit, _ in _settings(scenario):
+    for key, value, unit, *_ in _settings(scenario):
         if unit == "dB" and value > 1:
             doubt = f"{_written(value, unit)} is above 0 dB. Is its minus sign missing?"
             yield str(scenario.origin.error(key, doubt))
 
 
-def likely_slips(scenario: Scenario, is_cured: Callable[[Scenario], bool]) -> list[Slip]:
+def likely_mistakes(scenario: Scenario, is_cured: Callable[[Scenario], bool]) -> list[Suspect]:
     """The fewest other readings that cure a scenario, trying the oddest values first."""
 
-    def cure(slips: Sequence[Slip]) -> bool:
+    def cure(mistakes: Sequence[Suspect]) -> bool:
         try:
-            return is_cured(changed(scenario, [(_dotted(s.key), s.meant, None) for s in slips]))
+            return is_cured(changed(scenario, [(_dotted(s.key), s.meant, None) for s in mistakes]))
         except InputError:
             return False
 
     unusual = [setting for setting in _settings(scenario) if setting.value != setting.usual]
     unusual.sort(key=lambda setting: -_apart(setting.value, setting.usual))
-    suspects = [[Slip(*s, meant) for meant in _readings(s)] for s in unusual[:_MAX_SUSPECTS]]
-    for slip in (slip for readings in suspects for slip in readings):
-        if cure([slip]):
-            return [slip]
+    suspects = [
+        [s._replace(meant=meant) for meant in _readings(s)] for s in unusual[:_MAX_SUSPECTS]
+    ]
+    for mistake in (mistake for readings in suspects for mistake in readings):
+        if cure([mistake]):
+            return [mistake]
     together = [readings[0] for readings in suspects]
     if not cure(together):
         return []
-    for slip in together[::-1]:
-        if cure(others := [other for other in together if other is not slip]):
+    for mistake in together[::-1]:
+        if cure(others := [other for other in together if other is not mistake]):
             together = others
     return together
 
 
 def _readings(setting: Suspect) -> list[float]:
     """The value with a minus sign or another prefix, the nearest to the usual first."""
-    _, value, unit, usual = setting
+    _, value, unit, usual, _ = setting
     if not (unit and value):
         return [usual]
     if decibels := _DIMENSIONS[unit].decibels:

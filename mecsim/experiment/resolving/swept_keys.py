@@ -29,6 +29,28 @@ _COUNTS = (
 )
 
 
+class Sweep:
+    """The changes that make each point. They are made anew each time, and never held in memory."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._base = scenario.model_copy(update={"sweep": {}})
+        self._swept = swept_values(self._base, scenario.sweep, ("sweep",))
+
+    def __len__(self) -> int:
+        return _point_count(self._swept, one_at_a_time=self._base.one_at_a_time)
+
+    def __iter__(self) -> Iterator[tuple[Change, ...]]:
+        if not self._base.one_at_a_time:
+            yield from product(*self._swept)
+            return
+        yield (firsts := tuple(changes[0] for changes in self._swept))
+        for n, changes in enumerate(self._swept):
+            yield from ((*firsts[:n], change, *firsts[n + 1 :]) for change in changes[1:])
+
+    def parse(self, changes: tuple[Change, ...]) -> Scenario:
+        return changed(self._base, changes)
+
+
 def swept_values(
     scenario: Scenario, sweep: Mapping[str, Any], at: Key, prefix: str = ""
 ) -> list[list[Change]]:
@@ -42,23 +64,14 @@ def swept_values(
         if isinstance(given, Mapping) and name.rpartition(".")[2] in _COUNTS:
             values = list(dict.fromkeys(round(v) if isinstance(v, float) else v for v in values))
         axes.append([(prefix + name, value, (*at, name)) for value in values])
-    count = point_count(axes, one_at_a_time=scenario.one_at_a_time and not prefix)
+    count = _point_count(axes, one_at_a_time=scenario.one_at_a_time and not prefix)
     if count > MAX_POINTS:
         raise origin.error(at, f"{count:,} points are more than the limit of {MAX_POINTS:,}")
     return axes
 
 
-def point_count(swept: list[list[Change]], *, one_at_a_time: bool) -> int:
+def _point_count(swept: list[list[Change]], *, one_at_a_time: bool) -> int:
     return 1 + sum(map(len, swept)) - len(swept) if one_at_a_time else math.prod(map(len, swept))
-
-
-def points(swept: list[list[Change]], *, one_at_a_time: bool) -> Iterator[tuple[Change, ...]]:
-    if not one_at_a_time:
-        yield from product(*swept)
-        return
-    yield (firsts := tuple(changes[0] for changes in swept))
-    for position, changes in enumerate(swept):
-        yield from ((*firsts[:position], change, *firsts[position + 1 :]) for change in changes[1:])
 
 
 def require_apart(scenario: Scenario, changes: Iterable[Change]) -> None:

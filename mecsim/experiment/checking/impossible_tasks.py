@@ -9,19 +9,19 @@ import numpy as np
 
 from mecsim.engine.city.routings import Attached
 from mecsim.engine.world import World
-from mecsim.experiment.slips import amplifying_gains, likely_slips
+from mecsim.experiment.checking.unit_mistakes import amplifying_gains, likely_mistakes
 from mecsim.inputs.scenario import Scenario
 from mecsim.model.context import Context
 
 _GOOD_CHANNEL = np.array([0.99])  # a quantile of the gain
-# Tasks that are too heavy for the device are the reason to offload. This far off, it is a slip.
+# Tasks that are too heavy for the device are the reason to offload. This far off, it is a typo.
 _HOPELESS = 100
 # A sweep may well run up to the edge of what is possible, but not this many deadlines past it.
 _PAST_THE_EDGE = 10
 _MAX_JUDGED = 20  # classes, and unlike types
 
 
-def doubts(worlds: Sequence[World]) -> Iterator[str]:
+def impossible_tasks(worlds: Sequence[World]) -> Iterator[str]:
     """Warn of what cannot be done at some points, naming the value that is likely to be wrong."""
     found = [list(_findings(world)) for world in worlds]
     everywhere = set(found[0]).intersection(*found)
@@ -31,9 +31,9 @@ def doubts(worlds: Sequence[World]) -> Iterator[str]:
         for finding in (text for text in findings if text not in said):
             if finding in everywhere or finding in _findings(world, _PAST_THE_EDGE):
                 said.add(finding)
-                slips = likely_slips(world.scenario, partial(_is_cured, world, finding))
-                advice = " ".join(slip.advice for slip in slips) or _other_advice(world, finding)
-                key = slips[0].key if slips else ()
+                typos = likely_mistakes(world.scenario, partial(_is_cured, world, finding))
+                advice = " ".join(typo.advice for typo in typos) or _other_advice(world, finding)
+                key = typos[0].key if typos else ()
                 yield str(world.scenario.origin.error(key, f"{finding}. {advice}"))
 
 

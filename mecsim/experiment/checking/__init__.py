@@ -1,0 +1,1 @@
+"""Refuses a point, or warns of it. `checklist.py` lists every check."""

@@ -1,0 +1,113 @@
+"""Every check, in the order of its turn. One refuses by raising, and warns by yielding a text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from mecsim.engine.columns import COLUMNS
+from mecsim.engine.limits import check_deadlines, check_nodes, check_sizes
+from mecsim.engine.world import World
+from mecsim.errors import InputError, PluginError, suggestion
+from mecsim.experiment.checking import file_mismatches
+from mecsim.experiment.checking.impossible_tasks import impossible_tasks
+from mecsim.experiment.checking.plugin_demands import ask_plugins, shadowed_privacy
+from mecsim.experiment.columns import STRONGEST
+from mecsim.experiment.plugins import Resolver
+from mecsim.experiment.resolving.cases import Case, Cases, Point
+from mecsim.experiment.resolving.swept_keys import Change, require_apart
+from mecsim.experiment.tracebacks import Failure
+from mecsim.inputs.events import after_event, in_time_order
+from mecsim.inputs.scenario import Scenario
+from mecsim.inputs.unused_keys import blank_settings, require_effect, unused_settings
+
+MAX_RUNS = 1_000_000
+_PROFILES = ("time_s", "latency_s", "index")  # what the other tables run along
+
+
+class WholeSweepError(InputError):
+    """No one point is at fault, so none is named."""
+
+
+def check_text(scenario: Scenario) -> Iterator[str]:
+    yield from blank_settings(scenario)
+
+
+def check_keys(scenario: Scenario, changes: tuple[Change, ...]) -> Iterator[str]:
+    """A point, before any of its files is read."""
+    require_apart(scenario, changes)
+    for key, _, source in changes:
+        require_effect(scenario, key, source)
+    yield from unused_settings(scenario)
+
+
+def check_point(point: Point) -> Iterator[str]:
+    """A point with its world. A new part of the model usually adds its check here."""
+    world = point.world
+    yield from file_mismatches.replaced_by_sites(world)
+    yield from file_mismatches.users_left_out(world)
+    yield from file_mismatches.replaced_by_log(world)
+    yield from file_mismatches.log_cut_short(world)
+    yield from file_mismatches.harvest_ends_early(world)
+    yield from file_mismatches.places_left_out(world, point.places)
+    check_sizes(world)
+    check_deadlines(world)
+    yield from _check_layout(world)
+    yield from _check_events(world)
+
+
+def check_case(case: Case, resolver: Resolver) -> Iterator[str]:
+    yield from shadowed_privacy(case.policy, case.privacy)
+    yield from ask_plugins(case, resolver)
+
+
+def check_runs(scenario: Scenario, case: Case, runs: int, seen: set[int]) -> None:
+    """The plan so far. The case joins those that are `seen`."""
+    if runs > MAX_RUNS:
+        problem = f"there are more runs than the limit of {MAX_RUNS:,}"
+        raise WholeSweepError(str(scenario.origin.error(("replications",), problem)))
+    if (identity := hash((case.policy.label, repr(case.values)))) in seen:
+        problem = f"the point {dict(case.values)} comes twice. Remove the repeated value"
+        raise WholeSweepError(str(scenario.origin.error(("sweep",), problem)))
+    seen.add(identity)
+
+
+def check_figures(scenario: Scenario, cases: Cases) -> None:
+    """After the last point, when all axes and columns are known."""
+    known = [*cases.axes, "policy", *COLUMNS, *cases.columns, *_PROFILES, STRONGEST]
+    # Only the run can tell which columns a plug-in adds.
+    open_ended = any(":" in str(m.use) or not isinstance(m.use, str) for m in scenario.metrics)
+    for position, figure in enumerate(scenario.figures):
+        for name in filter(None, (figure.x, figure.y, figure.colour, figure.bound)):
+            is_open = open_ended or figure.x in _PROFILES or name.startswith("type.")
+            # A figure may be of a key that an override has fixed. It is then left out.
+            if not (name in known or is_open or name.partition(".")[0] in Scenario.model_fields):
+                problem = f"'{name}' is no metric or swept key. {suggestion(name, known)}"
+                raise scenario.origin.error(("figures", position), problem)
+
+
+def check_prices(fitted: Iterable[World], judged: Sequence[World]) -> Iterator[str]:
+    """Once workloads have their costs: every world that has one, and a sample of all worlds."""
+    for world in fitted:
+        check_deadlines(world)
+    yield from impossible_tasks(judged)
+
+
+def _check_layout(world: World) -> Iterable[str]:
+    try:
+        return world.layout.doubts if world.layout else ()
+    except (InputError, PluginError):
+        raise
+    except Exception as error:
+        raise PluginError(f"devices.mobility failed.\n{Failure.of(error)}") from error
+
+
+def _check_events(world: World) -> Iterator[str]:
+    current = scenario = world.scenario
+    check_nodes(world)
+    for event, source in in_time_order(scenario):
+        current = after_event(current, event.set, source)
+        check_nodes(world.under(current))
+        if scenario.first_slot(event.at) >= scenario.slots:
+            doubt = (
+                f"the event at {event.at:g} s comes after the end of the run, so it does "
+                "nothing. A bare number is in seconds, and the run lasts slots × slot"
+            )
+            yield str(scenario.origin.error((*source[:-1], "at"), doubt))

@@ -1,0 +1,1 @@
+"""Turns the files and plug-ins that a point names into its world and its cases."""
