@@ -266,6 +266,6 @@ def test_a_period_is_a_whole_number_of_slots():
 
 
 def test_metronome_says_when_nothing_is_worth_sending():
-    results = run({"policies": ["metronome"], "tasks.deadline": "500 ms"})
+    results = run({"policies": ["metronome"], "tasks.deadline": "50 ms", "tasks.cycles_per_bit": 1})
     assert results.runs["local_rate"][0] > 0 == results.runs["fake_rate"][0]
     assert any("send nothing" in text for text in results.warnings)

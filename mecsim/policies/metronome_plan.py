@@ -11,6 +11,7 @@ import numpy as np
 from mecsim.model.arrays import Floats, Integers, Records, compiled
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
+from mecsim.policies.metronome_forecast import Forecast
 from mecsim.policies.timetable import Timetable, saving
 from mecsim.policies.weakest import GainLaw, Members, prospects, staying_cost, upload_due
 
@@ -21,6 +22,8 @@ _DEADLINES = 12  # those that stand for a type's
 _SIZE_QUANTILES = np.array([0.5, 0.75, 0.9, 0.97, 1])
 _PARTS_OF_THE_TIME = (3 / 4, 1 / 2, 1 / 3, 1 / 4, 1 / 8)
 _GROUPS_AT_ONCE = 1000
+_PERIOD_STEP, _LONGEST_TRIED = 1.2, 32  # or six times the longest deadline, in slots
+_CLEARLY_LESS = 0.9  # a smaller difference is within the forecast's error
 
 
 class _Demand(NamedTuple):
@@ -43,6 +46,7 @@ def make_schedule(
     arrivals = members.total(rates)
     load = members.total(rates**2) / arrivals.clip(1e-300)
     periods, turns = np.empty(len(arrivals), np.int64), np.empty(arrivals.shape, TURN)
+    forecast = Forecast(context, members, table, rates)
     for first in range(0, len(arrivals), _GROUPS_AT_ONCE):
         part = slice(first, first + _GROUPS_AT_ONCE)
         options = np.zeros((*arrivals[part].shape, _TEMPOS), TURN)
@@ -51,13 +55,43 @@ def make_schedule(
             demand = _demand(context, m, arrivals[part, m].copy(), load[part, m].copy())
             constants = table.law, table.groups[part], table.needs[part, m].copy(), table.slot
             costs[:, m], options[:, m] = _price(*constants, demand, tempos)
-        periods[part] = period or _cheapest_period(costs, tempos)
-        chosen, _ = _fill(costs, tempos, 1 / periods[part].clip(1))
-        nearest = np.searchsorted(tempos, chosen / ROUNDING).clip(1)
-        turns[part] = np.take_along_axis(options, nearest[..., None], axis=2)[..., 0]
-        chosen *= turns["airtime"][part] > 0
-        periods[part] *= chosen.any(axis=1)
-        turns["share"][part] = chosen / chosen.sum(axis=1, keepdims=True).clip(1e-300)
+        if period:
+            periods[part], turns[part] = _arranged(
+                costs, options, tempos, np.full(len(costs), period)
+            )
+        else:
+            groups = np.arange(len(arrivals))[part]
+            periods[part], turns[part] = _cheapest(forecast, groups, costs, options, tempos)
+    return periods, turns
+
+
+def _arranged(
+    costs: Floats, options: Records, tempos: Floats, periods: Integers
+) -> tuple[Integers, Records]:
+    """The turns under given periods, and those periods, or 0 where no turn is possible."""
+    chosen, _ = _fill(costs, tempos, 1 / periods.clip(1))
+    nearest = np.searchsorted(tempos, chosen / ROUNDING).clip(1)
+    turns = np.take_along_axis(options, nearest[..., None], axis=2)[..., 0]
+    chosen *= turns["airtime"] > 0
+    turns["share"] = chosen / chosen.sum(axis=1, keepdims=True).clip(1e-300)
+    return periods * chosen.any(axis=1), turns
+
+
+def _cheapest(
+    forecast: Forecast, groups: Integers, costs: Floats, options: Records, tempos: Floats
+) -> tuple[Integers, Records]:
+    """Keep the period that lone turns call for, unless another is forecast to do clearly better."""
+    periods, turns = _arranged(costs, options, tempos, _period_of_lone_turns(costs, tempos))
+    own, silent = forecast.costs(groups, periods, turns), forecast.costs(groups, 0 * periods, turns)
+    periods[silent < own] = 0
+    least = np.minimum(own * _CLEARLY_LESS, silent)
+    steps = np.arange(math.log(max(3 / tempos[1], _LONGEST_TRIED), _PERIOD_STEP) + 1)
+    for period in np.unique(np.rint(_PERIOD_STEP**steps).astype(int)):
+        possible, its_turns = _arranged(costs, options, tempos, np.full(len(groups), period))
+        cost = forecast.costs(groups, possible, its_turns)
+        better = cost < least
+        least[better], periods[better] = cost[better], possible[better]
+        turns[better] = its_turns[better]
     return periods, turns
 
 
@@ -71,7 +105,7 @@ def _demand(context: Context, task_type: int, arrivals: Floats, load: Floats) ->
     return _Demand(typical, padded, fitting, float(cycles), arrivals, load)
 
 
-def _cheapest_period(costs: Floats, tempos: Floats) -> Integers:
+def _period_of_lone_turns(costs: Floats, tempos: Floats) -> Integers:
     """One of the two whole periods around what each type's own best tempo adds up to."""
     wanted = tempos[costs.argmin(axis=2)].sum(axis=1)
     shorter = np.floor(1 / wanted.clip(tempos[1])).clip(1).astype(np.int64)
