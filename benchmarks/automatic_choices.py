@@ -1,60 +1,73 @@
-"""Each policy's automatic choice against a sweep of the plain ones, over random scenarios."""
+"""What each policy's automatic choice costs, over the best that a sweep finds.
+
+The scenarios are random and synthetic. Give their number, and the first seed, to try others. A few
+missed tasks can decide a short run, so a ratio above its target is measured again on ten times as
+many tasks, and that figure counts.
+"""
+
+import sys
+from itertools import product
+from pathlib import Path
 
 import numpy as np
+from targets import finish, held
 
-PERIODS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 19, 24, 30, 40, 55, 80, 150, 1000)  # in slots
-TASKS = 3000  # in a run
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from sweeping import costs, random_scenario, random_upload, with_periods
+from test_opportunistic import least_cost, mean_cost
+
+PERIODS = (*range(1, 11), 12, 14, 17, 20, 25, 30, 40, 55, 80, 150, 1000)  # in slots
+QUARTER, TENTH = 1.25, 1.1
+EITHER = (True, False)
 
 
-def random_scenario(seed):
-    rng = np.random.default_rng(seed)
+def over_the_best(settings, name, plain):
+    own, *others = costs(settings, [{"use": name}, *plain])
+    if own > QUARTER * min(others):
+        best = [plain[position] for position in np.argsort(others)[:3]]
+        own, *others = costs(settings | {"replications": 10}, [{"use": name}, *best])
+    return own / min(others)
 
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
 
-    def between(low, high):
-        return float(f"{np.exp(rng.uniform(np.log(low), np.log(high))):.2g}")
+def metronome(seed):
+    return over_the_best(random_scenario(seed), "metronome", with_periods(PERIODS))
 
-    bits, longest = between(500, 10_000), pick(1, 3, 5, 10, 20, 20, 40, 60) / 1000
-    spread = {"min": bits / 2, "max": 1.5 * bits}
-    chance = between(0.01, 0.4)
-    settings = {
-        "seed": seed,
-        "replications": 1,
-        "metrics": [],
-        "slots": 1500,
-        "devices.count": max(20, 10 * round(TASKS / 1500 / chance / 10)),
-        "privacy.k": pick(2, 5, 5, 10),
-        "channel.fading": pick("rayleigh", "rayleigh", "rician", "none"),
-        "tasks.types": pick(1, 2, 4, 10),
-        "tasks.arrival_probability": chance,
-        "tasks.size": pick(bits, spread, {"exponential": bits}, {"median": bits, "sigma": 0.7}),
-        "tasks.cycles_per_bit": pick(1000, 10_000, 100_000),
-        "tasks.deadline": pick(longest, longest, {"min": longest / 4, "max": longest}),
-        **pick(
-            {},
-            {"channel.mean_gain": between(1e-12, 1e-8)},
-            {"devices.distance": {"min": 20, "max": pick(60, 150)}},
-        ),
-    }
-    cycles = bits * settings["tasks.cycles_per_bit"] * settings["devices.count"] / 1e-3  # a second
-    unlike = {"a": {"size": bits / 4, "prepare_cycles": 1e5}, "b": {"download_size": bits / 10}}
-    extras = [
-        {"devices.circuit_power": between(1e-3, 0.1)},
-        {"tasks.drop_cost": between(1e-5, 1e-2)},
-        {"tasks.types": unlike},
-        {"tasks.latency_weight": between(1e-3, 1)},
-        {"tasks.repeat_probability": 0.3},
-        {
-            "channel.sharing": pick("equal", "active"),
-            "channel.bandwidth": 1e6 * settings["devices.count"] * between(0.2, 1),
-        },
-        {
-            "edge.cores": 10,
-            "edge.frequency": cycles / 10 * between(0.1, 2),
-            "edge.queue_margin": longest / 5,
-        },
-    ]
-    for extra in extras:
-        settings |= extra if rng.random() < 0.2 else {}
-    return settings
+
+def opportunistic(seed):
+    upload = random_upload(seed)
+    optimum = least_cost(*upload, amounts=60 + 4 * upload[0])
+    ratio = mean_cost(*upload, tasks=4000) / optimum
+    return ratio if ratio <= TENTH else mean_cost(*upload, tasks=40_000) / optimum
+
+
+def unison(seed):
+    plain = [{"use": "unison", "gather": g, "good_slots": s} for g, s in product(EITHER, EITHER)]
+    return over_the_best(random_scenario(seed), "unison", plain)
+
+
+def cover(seed):
+    plain = [{"use": "cover", "grouping": method} for method in ("mdav", "paper", "random")]
+    return over_the_best(random_scenario(seed) | {"tasks.deadline": "1 ms"}, "cover", plain)
+
+
+CHOICES = {
+    "metronome's period, over the best whole one": (metronome, QUARTER),
+    "opportunistic's rates, over the optimum for one upload": (opportunistic, TENTH),
+    "unison's gather and good_slots, over the best of the four": (unison, QUARTER),
+    "cover's groups, over the best of the other methods": (cover, QUARTER),
+}
+
+
+def main(count=100, first=2000):
+    seeds = np.arange(first, first + count)
+    for title, (ratio_at, target) in CHOICES.items():
+        ratios = np.array([ratio_at(int(seed)) for seed in seeds])
+        print(f"{title}: median {np.median(ratios):.2f}, worst {ratios.max():.2f}", end=" ")
+        print(held(ratios.max(), at_most=target), flush=True)
+        for seed, ratio in zip(seeds[ratios > target], ratios[ratios > target], strict=True):
+            print(f"  seed {seed}: {ratio:.2f}")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
+    finish()

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from recording import record, run
+from sweeping import random_upload
 
 import mecsim
 from mecsim.policies.opportunistic import Opportunistic
@@ -10,7 +11,7 @@ from mecsim.policies.opportunistic import Opportunistic
 SLOT, NOISE, DROP_COST = 1e-3, 1e-13, 4e-3
 
 
-def least_cost(slots, bits, mean_gain, circuit=0.0, amounts=120):
+def least_cost(slots, bits, mean_gain, circuit=0.0, drop_cost=DROP_COST, amounts=120):
     """The optimum for one upload under Rayleigh fading, at 1 MHz and 1 W."""
     edges = np.concatenate([[0], np.geomspace(1e-7, 25, 300)])
     chances, gains = -np.diff(np.exp(-edges)), mean_gain * (edges[:-1] + edges[1:]) / 2
@@ -20,7 +21,7 @@ def least_cost(slots, bits, mean_gain, circuit=0.0, amounts=120):
     energy = np.where(power <= 1, (power + circuit) * seconds, np.inf)
     energy[0] = 0
     whole_slot, finishing = energy[..., -1], energy.min(axis=2)  # only the end can come early
-    cost = np.where(np.arange(amounts + 1) > 0, DROP_COST, 0)
+    cost = np.where(np.arange(amounts + 1) > 0, drop_cost, 0)
     for _ in range(slots):
         options = (whole_slot[: left + 1] + cost[left::-1, None] for left in range(amounts + 1))
         cost = np.minimum([option.min(axis=0) for option in options], finishing) @ chances
@@ -46,17 +47,18 @@ class OneAtATime(Opportunistic):
         return super().decide(Spaced())
 
 
-def mean_cost(slots, bits, mean_gain, circuit=0.0, tasks=20_000):
+def mean_cost(slots, bits, mean_gain, circuit=0.0, drop_cost=DROP_COST, tasks=20_000):
     rounds = max(200 // slots, 4)
     settings = {
         "slots": slots * rounds,
         "devices": {"count": tasks // rounds, "circuit_power": circuit},
         "channel": {"mean_gain": mean_gain, "gain_steps": None},
-        "tasks": {"size": bits, "deadline": slots * SLOT, "drop_cost": DROP_COST, "types": 1},
+        "tasks": {"size": bits, "deadline": slots * SLOT, "drop_cost": drop_cost, "types": 1},
     }
     seen = record({"use": OneAtATime, "every": slots}, settings)
     late = seen.outcome[::slots] == mecsim.Outcome.LATE
-    return (seen.energy[::slots] + DROP_COST * late).mean()
+    # In the first round it has not yet seen that the slots are independent.
+    return (seen.energy[::slots] + drop_cost * late)[1:].mean()
 
 
 @pytest.mark.parametrize(
@@ -72,6 +74,42 @@ def mean_cost(slots, bits, mean_gain, circuit=0.0, tasks=20_000):
 def test_one_upload_costs_within_a_tenth_of_the_optimum(slots, bits, mean_gain, circuit):
     ratio = mean_cost(slots, bits, mean_gain, circuit) / least_cost(slots, bits, mean_gain, circuit)
     assert 0.95 < ratio < 1.1
+
+
+@pytest.mark.parametrize(
+    "upload", [(5, 14_000, 1e-12, 0, DROP_COST), *map(random_upload, range(4))], ids=str
+)
+def test_so_does_one_that_may_be_worth_giving_up(upload):
+    assert 0.9 < mean_cost(*upload, tasks=2000) / least_cost(*upload, amounts=40) < 1.1
+
+
+def test_it_gives_up_nothing_that_a_lasting_good_channel_carries():
+    """Half of the gains carry these uploads, which independent slots would seldom do."""
+    tasks = {"size": 66_000, "deadline": "20 ms", "arrival_probability": 0.01, "drop_cost": 0.05}
+    channel = {"mean_gain": 1e-12, "correlation": 0.999999}
+    greedy, opportunistic = both({"tasks": tasks, "channel": channel, "devices.count": 60})
+    assert opportunistic.offload_rate > 0.8 * greedy.offload_rate > 0.15
+
+
+def test_an_upload_is_given_up_only_if_it_is_too_dear_for_its_own_type():
+    """With no fading it takes 1.9 mJ, which only one of the types is worth."""
+    types = {"cheap": {"drop_cost": 1e-4}, "dear": {"drop_cost": 1e-2}}
+    tasks = {"size": 9000, "deadline": "4 ms", "arrival_probability": 0.02, "cycles_per_bit": 1e5}
+    settings = {"tasks": tasks, "channel": {"mean_gain": 8e-13, "fading": "none"}, "warmup": 0.02}
+    dear = record("opportunistic", settings | {"tasks.types": types}).results.types.iloc[1]
+    cheap = record("opportunistic", settings | {"tasks.drop_cost": 1e-4}).row
+    assert dear.offload_rate > 0.9 and cheap.late_rate > 0.9
+    assert cheap.energy_per_task_j < 0.2 * dear.energy_per_task_j
+
+
+@pytest.mark.parametrize("deadline", [2.02, 6.06, 6.2])
+def test_a_prepared_upload_is_not_left_to_the_last_sliver_of_its_time(deadline):
+    tasks = {"deadline": deadline / 1000, "arrival_probability": 0.01}
+    tasks["types"] = {"a": {"prepare_cycles": 1e6, "local": False}}
+    greedy, opportunistic = both(
+        {"tasks": tasks, "channel.fading": "none", "devices.circuit_power": 0.01}
+    )
+    assert opportunistic.cost_per_task_j < 1.05 * greedy.cost_per_task_j
 
 
 def both(settings):

@@ -8,6 +8,7 @@ from mecsim.model.plugins import Policy
 from mecsim.model.records import OFFLOAD, Decision
 from mecsim.model.window import Window
 from mecsim.policies.blind_spots import warn_of_blind_spots
+from mecsim.policies.lost_causes import LostCauses
 from mecsim.policies.simple import lower_of
 from mecsim.policies.steering import Preparations
 from mecsim.policies.water_level import Radios, WaterLevels
@@ -24,11 +25,14 @@ class Opportunistic(Policy):
 
     def setup(self, context: Context) -> None:
         self.windowed = not context.tasks_wait
-        self._preparations = Preparations(context)
+        self._preparations = Preparations(context, sliver=0.25)
+        self._lost_causes = LostCauses(context)
         self.changed(context)
 
     def changed(self, context: Context) -> None:
         self._context, self._planned_for = context, np.empty(0)
+        if context.tasks_wait:
+            self._lost_causes.changed(context)
 
     def decide(self, window: Window) -> Decision:
         action = lower_of(window.local_energy, window.offload_energy)
@@ -37,6 +41,7 @@ class Opportunistic(Policy):
         queue, lacking = self._preparations.radio_queue(window, action[0] == OFFLOAD)
         relative_gain = (window.gain / window.mean_gain)[0]
         rate = self._levels_for(window).rates(queue.work, queue.time_left, relative_gain)
+        self._lost_causes.hold_back(rate, queue, relative_gain, window.gain_quantile[0])
         # A cap on the rate, unlike a power, holds on whatever share of the band the device gets.
         power = np.where(lacking, np.nan, self._context.max_power)
         return Decision(action=action, power=power, max_rate=np.where(lacking, np.nan, rate))
@@ -55,4 +60,5 @@ class Opportunistic(Policy):
             )
             longest = max(deadlines[-1] for deadlines in context.deadlines)
             self._levels = WaterLevels(context, radios, longest)
+            self._lost_causes.plan(mean_gain, bandwidth)
         return self._levels

@@ -36,9 +36,10 @@ def _joined(
 class Preparations:
     """An upload is in no radio queue until the CPU has prepared it, which may be in mid-slot."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, sliver: float = 0) -> None:
+        """An upload with only `sliver` of the next slot left to it counts as due in this one."""
         self._prepared = np.array([cost.prepare_cycles > 0 for cost in context.costs])  # by type
-        self._any, self._slot = self._prepared.any(), context.slot * ROUNDING
+        self._any, self._slot = self._prepared.any(), context.slot * (ROUNDING + sliver)
 
     def under_way(self, window: Window, uploads: Flags) -> Flags:
         """By device, whether its CPU has an upload to prepare, counting this slot's."""
