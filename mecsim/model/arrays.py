@@ -37,6 +37,15 @@ def subroutine(function: Function) -> Function:
     return _internal(function)
 
 
+def anywhere(function: Function) -> Function:
+    """Leave a formula to Python and its arrays, and inline it into any compiled caller."""
+    from numba.extending import register_jitable
+
+    register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function)
+    vars(function).update(py_func=function, targetoptions={})  # so that the cache follows its code
+    return function
+
+
 def _internal(function: Function, **options: bool) -> Function:
     return cast(Function, _jit(function, _nrt=False, no_cpython_wrapper=True, **options))
 

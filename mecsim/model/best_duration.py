@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mecsim.inputs.units import SMALLEST
-from mecsim.model import physics
+from mecsim.model import link_rate, physics
 from mecsim.model.arrays import Floats, Integers, Records, compiled, in_place, inlined, subroutine
-from mecsim.model.searches import GOLDEN, Task, efficient_rate, energy_of
+from mecsim.model.searches import GOLDEN, Task, energy_of
 
 _SCAN = 12
 
@@ -144,10 +144,9 @@ def _efficient_airtime(task: Any, watts: float) -> float:
     device = task.device
     if watts == math.inf:
         return 0.0
-    rate = efficient_rate((device.circuit_power + watts) * task.gain / device.noise)
-    return float(
-        task.cost.upload_bits * math.log(2) / (device.bandwidth * rate) if rate else np.inf
-    )
+    nats = link_rate.efficient_nats((device.circuit_power + watts) * task.gain / device.noise)
+    rate = link_rate.rate_of(nats, device.bandwidth)
+    return float(task.cost.upload_bits / rate if rate else np.inf)
 
 
 @subroutine

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.inputs.sections import MAX_LEVELS
+from mecsim.model import link_rate
 from mecsim.model.arrays import Floats, inlined, subroutine
 
 # One class of device, with what it knows of the slot, the radio and the node.
@@ -32,7 +33,6 @@ COST = np.dtype([(name, "f8") for name in _COSTS])
 
 # A setting exactly at its limit is possible, whichever way the arithmetic rounds.
 ROUNDING = 1 + 1e-9
-_LN2 = math.log(2)
 
 
 @inlined
@@ -57,14 +57,14 @@ def local_energy(device: Any, cycles: float, seconds: float) -> float:
 
 @inlined
 def rate_at(device: Any, power: float, gain: float, band: float) -> float:
-    """The Shannon rate on a share of the band, with the noise of that share."""
-    return float(band * device.bandwidth * math.log1p(power * gain / (band * device.noise)) / _LN2)
+    """The rate on a share of the band, with the noise of that share."""
+    return float(link_rate.rate_at(power * gain / (band * device.noise), band * device.bandwidth))
 
 
 @inlined
 def power_for(device: Any, rate: float, gain: float, band: float) -> float:
-    """p = (2^(r/W) − 1)·N₀·W/h, whether or not the radio has that much."""
-    return float(math.expm1(rate * _LN2 / (band * device.bandwidth)) * band * device.noise / gain)
+    """The power for a rate, whether or not the radio has that much."""
+    return float(link_rate.snr_for(rate, band * device.bandwidth) * band * device.noise / gain)
 
 
 @inlined
@@ -115,15 +115,14 @@ def _time_to_prepare(
     preparing = longest = max(seconds - quickest_upload, shortest)
     for _ in range(50):
         uploading = max(seconds - preparing, quickest_upload)
-        x = bits * _LN2 / (band * device.bandwidth * uploading)
-        growth = math.expm1(x)
-        steepness = x * (growth + 1) - growth if x > 1e-5 else x * x / 2
+        nats = link_rate.nats_of(bits, band * device.bandwidth * uploading)
+        steepness, growth = link_rate.saved_by_stretching(nats)
         saved = 2 * compute_energy(device, cycles, cycles / preparing) / preparing
         both_saved = saved + device.circuit_power
         imbalance = math.log(steepness * band * device.noise / gain / both_saved)
         if not abs(imbalance) > 1e-7 or preparing == (shortest if imbalance > 0 else longest):
             break
-        slope = 3 * saved / both_saved + x * x * (growth + 1) / steepness * preparing / uploading
+        slope = 3 * saved / both_saved + growth / steepness * preparing / uploading
         preparing = min(max(preparing * math.exp(-imbalance / slope), shortest), longest)
     return float(preparing)
 

@@ -1,7 +1,7 @@
 """Which uploads one node takes in a slot, and how its band is divided among them.
 
-On a share w of the band, an upload's signal takes scale·w·(e^(rate/w) − 1) joules. For a given set
-of senders that is convex, and one price on the band solves it. Choosing the set is a knapsack. The
+On a share w of the band, an upload's signal takes scale·w·snr(rate/w) joules. For a given set of
+senders that is convex, and one price on the band solves it. Choosing the set is a knapsack. The
 price at which demand just fits settles the clear cases, and bounds a search over the close ones.
 """
 
@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from mecsim.model import link_rate
 from mecsim.model.arrays import Flags, Floats, Integers, Records, compiled, inlined
 from mecsim.model.physics import ROUNDING
-from mecsim.model.searches import efficient_rate
 
 BID = np.dtype(
     [
@@ -69,7 +69,7 @@ def allocate(bids: Records, room: float) -> Floats:
 
 @inlined
 def _signal(bid: Any, share: float) -> float:
-    return float(bid.scale * share * math.expm1(bid.rate / share))
+    return float(bid.scale * share * link_rate.snr_for_nats(bid.rate / share))
 
 
 @inlined
@@ -85,13 +85,13 @@ def _narrowest(bid: Any) -> float:
 @inlined
 def _price_at(bid: Any, share: float) -> float:
     """What a little more of the band would save."""
-    rate = bid.rate / share
-    return float(bid.scale * max(rate * math.exp(rate) - math.expm1(rate), rate * rate / 2))
+    return float(bid.scale * link_rate.saved_by_stretching(bid.rate / share)[0])
 
 
 @inlined
 def _demand(bid: Any, price: float) -> float:
-    return float(min(max(bid.rate / efficient_rate(price / bid.scale), bid.narrowest), 1.0))
+    share = bid.rate / link_rate.efficient_nats(price / bid.scale)
+    return float(min(max(share, bid.narrowest), 1.0))
 
 
 @compiled

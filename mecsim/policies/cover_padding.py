@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.errors import InputError
+from mecsim.model import link_rate
 from mecsim.model.arrays import Floats, Integers, Records, in_place, read_only
 from mecsim.model.context import Context
 from mecsim.model.prices import NONE
@@ -172,8 +173,9 @@ class PaddedSymbols(Symbols):
 
 
 def _snr_for(groups: Any, bits: Any, airtime: Any) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.exp2(np.minimum(bits / (groups["bandwidth"] * airtime), 500)) - 1)
+    with np.errstate(divide="ignore", over="ignore"):
+        snr = link_rate.snr_in_base_two(bits, groups["bandwidth"] * airtime)
+    return np.asarray(np.minimum(snr, 2.0**500))
 
 
 def _best_cuts(sent: Floats, unsent: Floats) -> list[int]:

@@ -1,12 +1,12 @@
 """A central scheduler for each node's band and cores."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from mecsim.errors import InputError
 from mecsim.inputs.units import Positive
+from mecsim.model import link_rate
 from mecsim.model.arrays import Floats, Integers, Records
 from mecsim.model.context import Context
 from mecsim.model.outline import Outline
@@ -64,9 +64,12 @@ class Joint(Policy):
         context, bids = self._context, np.empty(len(bidders), BID)
         airtime, gain = window.airtime[0, bidders], window.gain[0, bidders]
         bids["cycles"] = window.edge_cycles[0, bidders]
-        bids["rate"] = window.size[0, bidders] * math.log(2) / context.bandwidth[bidders] / airtime
+        bids["rate"] = (
+            link_rate.nats_of(window.size[0, bidders], context.bandwidth[bidders]) / airtime
+        )
         bids["scale"] = context.noise_power[bidders] * airtime / gain
-        besides_signal = window.offload_energy[0, bidders] - bids["scale"] * np.expm1(bids["rate"])
+        signal = bids["scale"] * link_rate.snr_for_nats(bids["rate"])
+        besides_signal = window.offload_energy[0, bidders] - signal
         bids["worth"] = staying[bidders] - besides_signal
         affordable = window.budget[0, bidders] - besides_signal
         bids["most"] = np.minimum(context.max_power[bidders] * airtime, affordable)

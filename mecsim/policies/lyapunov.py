@@ -1,6 +1,5 @@
 """Drift-plus-penalty control of a device's two queues, after Neely (2010)."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from mecsim.inputs.units import Joules
+from mecsim.model import link_rate
 from mecsim.model.arrays import Floats, compiled
 from mecsim.model.context import Context
 from mecsim.model.outline import Outline
@@ -79,8 +79,8 @@ class Lyapunov(Policy):
         """What p = price·Q·W/(b·ln 2) − N₀·W/h carries. The radio itself keeps to p_max."""
         context, length = self._context, self._radio_length
         density = context.noise_power / context.bandwidth
-        above_noise = self.price * length * window.gain[0] / (self._bits * math.log(2) * density)
-        wanted = window.bandwidth[0] * np.log2(np.maximum(above_noise, 1))
+        slope = self.price * length * window.gain[0] / (self._bits * density)
+        wanted = link_rate.rate_at_slope(slope, window.bandwidth[0])
         return _bounded(wanted, *queue, context.slot)
 
 

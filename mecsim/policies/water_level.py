@@ -15,12 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mecsim.model import link_rate
 from mecsim.model.arrays import Floats, Integers, as_grid, compiled, inlined, read_only
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
-from mecsim.model.searches import efficient_rate
 
-_LN2 = math.log(2)
 _HORIZON = 512  # a longer wait is planned as this one, at the same mean rate
 _RATES = 128
 _LEAST_PENALTY = 4  # so that no upload is given up for being dear
@@ -44,7 +43,7 @@ class WaterLevels:
     def __init__(self, context: Context, radios: Radios, longest: float) -> None:
         law = tuple(context.relative_gain(_QUANTILES))
         horizon = min(math.ceil(longest / context.slot), _HORIZON)
-        snr = np.expm1(_nearest_power(1.1, np.log1p(radios.peak_snr)))
+        snr = link_rate.snr_for_nats(_nearest_power(1.1, link_rate.nats_at(radios.peak_snr)))
         penalty = _nearest_power(2, np.maximum(radios.penalty, _LEAST_PENALTY))
         traits = np.column_stack([snr, radios.circuit, penalty])
         kinds, self._kind = np.unique(traits, axis=0, return_inverse=True)
@@ -73,7 +72,7 @@ def _plan(
     """Rising mean rates, and the level's logarithm for each, with 1 to `horizon` slots to go."""
     gains = np.array(law)
     powers = np.geomspace(1e-6 * min(snr, 1), 30 * snr, _RATES)
-    grid = np.log1p(powers)
+    grid = link_rate.nats_at(powers)
     late = np.interp(powers / snr, gains, _QUANTILES, left=0, right=1)
     risk = penalty * snr * np.gradient(late, grid)
     return read_only(grid), read_only(_levels(grid, gains, risk, horizon, snr, circuit * snr))
@@ -81,7 +80,7 @@ def _plan(
 
 @inlined
 def _poured(level: float, log_gain: float, slowest: float, fastest: float) -> float:
-    rate = level + log_gain
+    rate = float(link_rate.nats_at_log_slope(level + log_gain))
     return min(rate, fastest) if rate > slowest else 0.0
 
 
@@ -94,12 +93,12 @@ def _levels(
     for later in range(horizon):
         expected = risk.copy() if later == 0 else np.zeros(len(grid))
         for cell, gain in enumerate(gains):
-            log_gain, fastest = math.log(gain), math.log1p(snr * gain)
-            slowest = min(efficient_rate(circuit * gain), fastest)
+            log_gain, fastest = math.log(gain), link_rate.nats_at(snr * gain)
+            slowest = min(link_rate.efficient_nats(circuit * gain), fastest)
             above, low, high = -1, 0.0, 0.0
             for position, rate in enumerate(grid):
                 load = rate * (later + 1)
-                level = max(load, slowest) - log_gain  # if all of it goes now
+                level = link_rate.log_slope(max(load, slowest)) - log_gain  # if all of it goes now
                 if later == 0:
                     level = level if load <= fastest else -math.inf
                 else:
@@ -114,7 +113,7 @@ def _levels(
                         part = min((load - low) / (high - low), 1.0)
                         level = after[above - 1] + part * (after[above] - after[above - 1])
                 expected[position] += _CHANCES[cell] * math.exp(level)
-        _make_rising(expected, grid, math.log1p(snr), levels[later])
+        _make_rising(expected, grid, link_rate.nats_at(snr), levels[later])
     return levels
 
 
@@ -176,12 +175,13 @@ def _rates(
         if not (gain and bits[sender].any()):
             continue
         bandwidth, snr, circuit = radios[sender, 0], radios[sender, 1], radios[sender, 2]
-        grid, plan, fastest = grids[kinds[sender]], levels[kinds[sender]], math.log1p(snr * gain)
-        load, rate, slowest = 0.0, 0.0, min(efficient_rate(circuit * snr * gain), fastest)
+        grid, plan = grids[kinds[sender]], levels[kinds[sender]]
+        load, rate, fastest = 0.0, 0.0, link_rate.nats_at(snr * gain)
+        slowest = min(link_rate.efficient_nats(circuit * snr * gain), fastest)
         for place in range(bits.shape[1]):
             slots = time_left[sender, place] / slot
             if bits[sender, place] and slots > 0:
-                own = bits[sender, place] * _LN2 / (bandwidth * slot)
+                own = link_rate.nats_of(bits[sender, place], bandwidth * slot)
                 if slots > ROUNDING:
                     load += own
                     rate = max(rate, _rate_now(grid, plan, load, slots - 1, gain, slowest))
@@ -190,5 +190,6 @@ def _rates(
                     rate = max(rate, load / slots)
                 elif slots * ROUNDING >= 1:
                     break  # it is lost, and would take all that is sent after those before it
-        rates[sender] = min(max(rate, slowest), fastest) * bandwidth / _LN2 if rate else 0.0
+        if rate:
+            rates[sender] = link_rate.rate_of(min(max(rate, slowest), fastest), bandwidth)
     return rates

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mecsim.model import link_rate
 from mecsim.model.arrays import Floats, Integers, Records, inlined, subroutine
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
 
-_LN2 = math.log(2)
 _SAFELY = 1 - 1e-12  # so that rounding never asks more of the weakest radio than it has
 # Cells of the gain's quantile, finest in the tails.
 _EDGES = np.concatenate([[0], 1 / (1 + np.exp(-np.linspace(-18, 10, 1023))), [1]])
@@ -101,7 +101,7 @@ def constants_of(
     groups["power_for_snr"] = noise * members.total(1 / mean_gain)
     groups["circuit_power"] = members.total(context.circuit_power)
     gains = context.relative_gain((np.arange(16) + 0.5) / 16)
-    rates = np.log2(1 + np.outer(groups["peak_snr"], gains)) * groups["bandwidth"][:, None]
+    rates = link_rate.rate_at(np.outer(groups["peak_snr"], gains), groups["bandwidth"][:, None])
     groups["capacity"], groups["capacity_spread"] = rates.mean(axis=1), rates.std(axis=1)
     groups["max_frequency"] = members.least(context.max_frequency)
     groups["capacitance"] = members.total(context.capacitance) / members.sizes
@@ -111,7 +111,7 @@ def constants_of(
         [(cost.prepare_cycles, cost.edge_cycles, cost.download_bits) for cost in context.costs]
     ).T
     downlink_snr = members.least(context.downlink_power * mean_gain) / noise
-    downloading = download / (groups["bandwidth"] * np.log1p(downlink_snr) / _LN2)[:, None]
+    downloading = download / link_rate.rate_at(downlink_snr, groups["bandwidth"])[:, None]
     # Jobs that reach the node together wait for each other.
     cores = members.least(context.network.cores[context.node]).clip(1)
     ahead = in_step * ((members.sizes - 1) // cores) * groups["seconds_per_edge_cycle"]
@@ -133,12 +133,12 @@ def constants_of(
 @inlined
 def fastest_rate(group: Any, gain: float) -> float:
     """The weakest radio's rate at p_max, at a gain over its mean."""
-    return float(group.bandwidth * math.log1p(group.peak_snr * gain) / _LN2)
+    return float(link_rate.rate_at(group.peak_snr * gain, group.bandwidth))
 
 
 @inlined
 def snr_for(group: Any, bits: float, airtime: float) -> float:
-    return math.expm1(bits * _LN2 / (group.bandwidth * airtime))
+    return float(link_rate.snr_for(bits, group.bandwidth * airtime))
 
 
 @inlined
