@@ -58,7 +58,7 @@ CHOICES = {
 }
 
 
-def main(count=100, first=2000):
+def main(count=100, first=3000):
     seeds = np.arange(first, first + count)
     for title, (ratio_at, target) in CHOICES.items():
         ratios = np.array([ratio_at(int(seed)) for seed in seeds])

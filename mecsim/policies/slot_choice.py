@@ -16,13 +16,16 @@ _FEWEST_SLOTS, _SLOTS_STEP = 1 / 64, 1.3  # the times on the air that are tried
 class Fading(NamedTuple):
     law: GainLaw
     inverse_of_best: Floats  # 1/g in the best parts of the time, as a geometric mean
+    typical_gains: Floats  # equally likely
     steered: bool  # whether uploads wait for good slots
 
 
 def fading_of(context: Context, law: GainLaw) -> Fading:
     falling = context.relative_gain(1 - (np.arange(_GAINS) + 0.5) / _GAINS).clip(1e-300)
     inverse = np.exp(-np.log(falling).cumsum() / np.arange(1, _GAINS + 1))
-    return Fading(law, inverse, len(law.inverse_of_chosen) > 1)
+    return Fading(
+        law, inverse, falling[_GAINS // 32 :: _GAINS // 16].copy(), len(law.inverse_of_chosen) > 1
+    )
 
 
 @subroutine

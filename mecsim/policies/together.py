@@ -43,6 +43,8 @@ class Together(Policy):
         outline.require_groups()
         warn_of_gaps(outline, name := type(self).__name__.lower())
         warn_of_blind_spots(outline, name, "latency")
+        if self.good_slots and outline.tasks_wait and outline.scenario.channel.fading != "none":
+            warn_of_blind_spots(outline, name, "shared band")
 
     def setup(self, context: Context) -> None:
         points = radios_and_profiles(context, self._profiles_to_group_by(context))

@@ -156,16 +156,22 @@ def staying_cost(group: Any, needs: Any, cycles: float, deadline: float) -> floa
     return float(group.capacitance * cycles * frequency**2 if possible else needs.drop_cost)
 
 
+@inlined
+def step_of(law: GainLaw, gain: float) -> int:
+    """The first of its steps from a gain up."""
+    octave = min(max(math.log2(gain), _LOWEST_OCTAVE), _HIGHEST_OCTAVE)
+    return min(
+        math.ceil((octave - _LOWEST_OCTAVE) * _STEPS_IN_AN_OCTAVE), len(law.chance_above) - 1
+    )
+
+
 @subroutine
 def prospects(
     law: GainLaw, group: Any, bits: float, airtime: float, slot: float
 ) -> tuple[float, float]:
     """Estimate the chance that a member completes an upload, and the energy of all members."""
     snr, slots = snr_for(group, bits, airtime), int(airtime / slot * ROUNDING)
-    octave = min(max(math.log2(snr / group.peak_snr), _LOWEST_OCTAVE), _HIGHEST_OCTAVE)
-    step = min(
-        math.ceil((octave - _LOWEST_OCTAVE) * _STEPS_IN_AN_OCTAVE), len(law.chance_above) - 1
-    )
+    step = step_of(law, snr / group.peak_snr)
     chance = law.chance_above[step]
     signal = min(snr, 1e300) * law.inverse_above[step]
     if airtime <= slot * ROUNDING:  # a member that cannot finish stays silent
