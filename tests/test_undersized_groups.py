@@ -12,6 +12,7 @@ from mecsim.report.page import render
 GROUPED = ["pcosa", "baseline", "cover", "unison", "metronome"]
 SPARSE = {"slots": 4, "devices.count": 50, "nodes": {"grid": [4, 4]}, "privacy.k": 5, "metrics": []}
 COLUMNS = ["smallest_group", "undersized_share"]
+QUICK = ("--no-plots", "--jobs", 1)
 
 
 def test_the_columns_follow_from_the_cells_for_every_policy_with_groups():
@@ -52,7 +53,7 @@ def test_a_metric_that_had_the_name_keeps_it():
 def test_every_table_shows_them_only_when_they_matter(cli, tmp_path, nodes, sweep):
     scenario = f"slots: 4\nreplications: 1\npolicies: [greedy, pcosa]\n{nodes}\n{sweep}"
     (tmp_path / "s.yaml").write_text(scenario)
-    terminal = cli("sweep" if sweep else "run", "s.yaml", "--out", "out", "--no-plots").out
+    terminal = cli("sweep" if sweep else "run", "s.yaml", "--out", "out", *QUICK).out
     results = mecsim.read_results(tmp_path / "out")
     for shown in (terminal, cli("table", "out").out, repr(results), render(results, [], {})):
         assert ("smallest group" in shown) == ("under k" in shown) == bool(nodes)
