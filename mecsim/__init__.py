@@ -12,7 +12,8 @@ from mecsim.exports import on_first_use
 if TYPE_CHECKING:
     from mecsim import diagnosis, plot, policies, projection
     from mecsim.api.simulation import load, run, sweep
-    from mecsim.engine.clock import Run
+    from mecsim.engine.processes import Run
+    from mecsim.engine.submissions import Fate
     from mecsim.errors import InputError, MecsimWarning, PluginError, RunsFailed
     from mecsim.experiment.manifest import read_results
     from mecsim.experiment.results import Results
@@ -23,16 +24,19 @@ if TYPE_CHECKING:
     from mecsim.model.column import Column
     from mecsim.model.context import Context
     from mecsim.model.moments import Moments
+    from mecsim.model.outcomes import Outcomes
     from mecsim.model.outline import Outline
     from mecsim.model.plugins import InformedObserver, Metric, Observer, Policy
-    from mecsim.model.records import Action, Decision, Knowledge, Outcome, Outcomes, Uploads
+    from mecsim.model.records import Action, Controls, Decision, Outcome
+    from mecsim.model.uploads import Knowledge, Uploads
     from mecsim.model.window import Window
     from mecsim.model.workload import CostRecord, Measurement, Workload
 
 _MODULES = ("diagnosis", "plot", "policies", "projection")
 _NAMES = {
     "api.simulation": "load run sweep",
-    "engine.clock": "Run",
+    "engine.processes": "Run",
+    "engine.submissions": "Fate",
     "errors": "InputError MecsimWarning PluginError RunsFailed",
     "experiment.manifest": "read_results",
     "experiment.results": "Results",
@@ -45,15 +49,17 @@ _NAMES = {
     "model.context": "Context",
     "model.moments": "Moments",
     "model.plugins": "InformedObserver Metric Observer Policy",
-    "model.records": "Action Decision Knowledge Outcome Outcomes Uploads",
+    "model.records": "Action Controls Decision Outcome",
+    "model.outcomes": "Outcomes",
+    "model.uploads": "Knowledge Uploads",
     "model.window": "Window",
     "model.workload": "CostRecord Measurement Workload",
 }
 _public_name = on_first_use(__name__, _NAMES)
 
 __all__ = [
-    "Action", "Bits", "Column", "Context", "CostRecord", "Cycles", "Decision", "Hertz",
-    "InformedObserver", "InputError", "Joules", "Knowledge", "Loads", "Measurement",
+    "Action", "Bits", "Column", "Context", "Controls", "CostRecord", "Cycles", "Decision", "Fate",
+    "Hertz", "InformedObserver", "InputError", "Joules", "Knowledge", "Loads", "Measurement",
     "MecsimWarning", "Metric", "Mobility", "Moments", "Network", "Observer", "Outcome", "Outcomes",
     "Outline", "PluginError", "Policy", "Request", "Results", "Routing", "Run", "RunsFailed",
     "Scenario", "Seconds", "Share", "Terrain", "Uploads", "Watts", "Window", "Workload",

@@ -102,7 +102,7 @@ def test_without_the_limit_on_the_rate_the_radios_show(tmp_path, monkeypatch, po
 
     def unlimited(self, window):
         decision = decide(self, window)
-        decision.max_rate = None
+        decision.controls.max_rate = None
         return decision
 
     monkeypatch.setattr(Together, "decide", unlimited)

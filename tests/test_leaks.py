@@ -10,8 +10,9 @@ from recording import run
 import mecsim
 from mecsim import Action, Decision
 from mecsim.metrics import Frequency, Places, Timing
+from mecsim.model.cells import Cells
 from mecsim.model.plugins import InformedObserver
-from mecsim.model.records import Air, Knowledge, Uploads
+from mecsim.model.uploads import Air, Knowledge, Uploads
 
 DEVICES = 12
 OF_TYPES = ["frequency", "linking", "sequence"]
@@ -79,9 +80,15 @@ def watch(observer, types, first, nodes=0, step=7):
     known = {"upload_shares": np.eye(devices), "rng": np.random.default_rng(0)}
     observer.setup(Knowledge(device_count=devices, type_count=devices, slots=slots, **known))
     for start in range(0, slots, step):
-        shown, starts = types[start : start + step].astype(np.int16), first[start : start + step]
-        air = Air(shown, starts, lambda starts=starts: (starts * 1.0, starts * 1.0))
-        observer.observe(Uploads(start, shown, air, np.broadcast_to(nodes, types.shape)[start]))
+        stretch = range(slots)[start : start + step]
+        rows, columns = np.nonzero(types[start : start + step] >= 0)
+        cells = Cells.numbered(stretch, devices, (start + rows) * devices + columns)
+        shown, starts, heard_by = (
+            np.broadcast_to(grid, types.shape)[cells.slot, cells.device].astype(kind)
+            for grid, kind in ((types, np.int16), (first, bool), (nodes, np.int32))
+        )
+        air = Air(cells, shown, starts, lambda starts=starts: (starts * 1.0, starts * 1.0))
+        observer.observe(Uploads(air, heard_by.copy))
     (score,) = observer.result().values()
     return score
 

@@ -22,7 +22,7 @@ def waits(arrivals, service, cores, step, allowance=np.inf, priority=0, by_deadl
     jobs = np.zeros(len(arrivals), JOB)
     jobs["arrival"], jobs["allowance"], jobs["cycles"] = arrivals, allowance, service
     jobs["task"], jobs["priority"] = np.arange(len(jobs)), priority
-    state, result = Stations.idle(1, 1, 1, 1.0, range(10**9)), np.full(len(jobs), -1.0)
+    state, result = Stations.idle(1, 1, 1.0, range(10**9)), np.full(len(jobs), -1.0)
     state.nodes[["rate", "cores", "discards", "by_deadline"]] = 1, cores, True, by_deadline
     horizons = [*np.arange(step, arrivals.max() + step, step, float), np.inf]
     parts = np.split(jobs, np.searchsorted(arrivals, horizons[:-1]))

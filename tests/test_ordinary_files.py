@@ -161,7 +161,7 @@ def test_a_track_with_no_user_is_one_device(file):
     path = file("time,lat,lon,ele\n10,48.851,2.35,31\n0,48.85,2.35,30\n")
     world, warnings = planned(devices={"mobility": {"use": "trace", "file": path}})
     assert (world.device_count, warnings) == (1, "")
-    np.testing.assert_allclose(world.layout.movement()(5), [[0, 55.6]], atol=0.01)
+    np.testing.assert_allclose(world.layout.movement()([5])[0], [[0, 55.6]], atol=0.01)
 
 
 def test_several_tracks_do_not_pass_for_one(file):

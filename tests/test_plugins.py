@@ -225,7 +225,8 @@ def test_an_observer_is_shown_only_uploads():
 
     row = run({"metrics": [Counting], "policies": ["pcosa"]}).runs.iloc[0]
     assert {name for name in dir(shown[0]) if name[0] != "_"} == {
-        *("start", "type", "length", "bits", "first", "node")
+        *("start", "stop", "slot", "pseudonym", "as_list"),
+        *("type", "length", "bits", "first", "node"),
     }
     assert row["Counting.tasks"] == pytest.approx(row.tasks * (row.offload_rate + row.fake_rate))
 

@@ -7,15 +7,12 @@ from mecsim.engine.city.nodes import RoutedNodes
 from mecsim.engine.links import Links
 from mecsim.engine.node import InstantNode, QueuedNode
 from mecsim.engine.one_slot import OneSlotDevices
-from mecsim.engine.orders import Orders
 from mecsim.engine.queued.devices import QueuedDevices
 from mecsim.engine.replay import ReplayedTraffic
 from mecsim.engine.series import Series
-from mecsim.engine.timed_slot import TimedDevices, fits
 from mecsim.engine.traffic import DrawnTraffic, Traffic
 from mecsim.engine.world import World
 from mecsim.model.battery_window import BatteryWindow
-from mecsim.model.block import Block
 from mecsim.model.window import Window
 
 
@@ -26,6 +23,11 @@ class Stages:
     devices: OneSlotDevices | QueuedDevices
     node: InstantNode
     one_slot_window: type[Window]
+
+    def use_queues(self, world: World, series: Series) -> None:
+        """One-slot devices hold nothing, so they can make way at any time."""
+        if isinstance(self.devices, OneSlotDevices):
+            self.devices = QueuedDevices(world, series)
 
 
 def assemble(world: World, series: Series) -> Stages:
@@ -45,13 +47,3 @@ def assemble(world: World, series: Series) -> Stages:
         node=node,
         one_slot_window=BatteryWindow if batteries else Window,
     )
-
-
-def refit(stages: Stages, part: Block, orders: Orders, world: World, series: Series) -> None:
-    """Change one-slot devices, which hold nothing, for the simplest that can follow some orders."""
-    if isinstance(stages.devices, OneSlotDevices) and orders.need_queues:
-        stages.devices = (
-            TimedDevices(world.device_count, answered_at_once=stages.node.answers_at_once)
-            if fits(part, orders)
-            else QueuedDevices(world, series)
-        )

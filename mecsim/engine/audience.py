@@ -1,54 +1,68 @@
-"""Those who follow a run: metrics get the outcomes, and observers only the air."""
+"""Those who follow a run: metrics get the outcomes, and observers only what the nodes hear."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from mecsim.engine.book import Page
 from mecsim.engine.informer import Informer
+from mecsim.engine.pseudonyms import Pseudonyms
+from mecsim.engine.stages import TASKS_AT_ONCE
 from mecsim.engine.world import World
 from mecsim.model.block import Block
 from mecsim.model.context import Context
-from mecsim.model.plugins import InformedObserver, Metric, Observer
-from mecsim.model.records import Air, Knowledge, Outcomes, Uploads
-
-Listener = Callable[[Outcomes], None]
+from mecsim.model.plugins import InformedObserver, Metric, Observer, takes_lists
+from mecsim.model.uploads import Air, Knowledge
 
 
 class Audience:
     def __init__(
-        self,
-        world: World,
-        context: Context,
-        metrics: Sequence[Metric | Observer],
-        listeners: Sequence[Listener],
+        self, world: World, context: Context, measures: Sequence[Metric | Observer]
     ) -> None:
-        self._slots = world.measured_slots
-        self._observers = [metric for metric in metrics if isinstance(metric, Observer)]
-        self._listeners = [m.observe for m in metrics if isinstance(m, Metric)] + list(listeners)
-        for metric in metrics:
+        self._pseudonyms, self._slots_in_grid = (
+            Pseudonyms(world),
+            max(TASKS_AT_ONCE // world.device_count, 1),
+        )
+        # By whether they take lists.
+        self._metrics: dict[bool, list[Metric]] = {}
+        self._observers: dict[bool, list[tuple[Observer, Informer | None]]] = {}
+        for measure in measures:
             rng = world.stream("metric")
-            if isinstance(metric, Observer):
-                knowledge = Knowledge(
-                    device_count=context.device_count,
-                    type_count=context.type_count,
-                    slots=len(self._slots),
-                    upload_shares=context.upload_shares,
-                    rng=rng,
-                )
-                metric.setup(knowledge)
-            else:
-                metric.setup(replace(context, rng=rng))
-        self._informers = [Informer(world, m) for m in metrics if isinstance(m, InformedObserver)]
+            if isinstance(measure, Metric):
+                measure.setup(replace(context, rng=rng))
+                self._metrics.setdefault(takes_lists(measure, "observe"), []).append(measure)
+                continue
+            knowledge = Knowledge(
+                device_count=context.device_count,
+                type_count=context.type_count,
+                slots=len(world.measured_slots),
+                upload_shares=context.upload_shares,
+                rng=rng,
+            )
+            measure.setup(knowledge)
+            informer = Informer(world, measure) if isinstance(measure, InformedObserver) else None
+            self._observers.setdefault(takes_lists(measure, "observe"), []).append(
+                (measure, informer)
+            )
 
     def hear(self, block: Block, air: Air) -> None:
-        """An observer's watch starts as the warm-up ends, and it counts slots from there."""
-        uploads = Uploads(block.start - self._slots.start, air.type, air, block.channels.node)
-        for informer in self._informers:
-            informer.watch(uploads.start, block.tasks.type)
-        for observer in self._observers:
-            observer.observe(uploads)
+        for as_list, observers in self._observers.items():
+            for slots in self._stretches(block.cells.slots, as_list):
+                uploads = self._pseudonyms.uploads(air.part(slots), block.channels, as_list=as_list)
+                for observer, informer in observers:
+                    if informer:
+                        informer.watch(block.tasks, slots)
+                    observer.observe(uploads)
 
     def read(self, page: Page) -> None:
-        outcomes = page.outcomes()
-        for listener in self._listeners:
-            listener(outcomes)
+        assert page.results is not None
+        for as_list, metrics in self._metrics.items():
+            for slots in self._stretches(page.slots, as_list):
+                results = page.results[page.tasks.cells.entries_in(slots)]
+                outcomes = page.outcomes(slots, results, as_list=as_list)
+                for metric in metrics:
+                    metric.observe(outcomes)
+
+    def _stretches(self, slots: range, as_list: bool) -> Iterator[range]:
+        """A block of few tasks may span more slots than a grid could hold."""
+        most = len(slots) if as_list else self._slots_in_grid
+        return (slots[first : first + most] for first in range(0, len(slots), most))

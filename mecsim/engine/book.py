@@ -1,4 +1,4 @@
-"""The only writer of outcomes. It holds each task until its fate is certain."""
+"""The only writer of outcomes. It numbers the tasks, and holds each until its fate is certain."""
 
 import math
 from collections import deque
@@ -8,94 +8,103 @@ from dataclasses import dataclass
 import numpy as np
 
 from mecsim.model.arrays import Floats, Records, in_place
-from mecsim.model.block import Arrivals, Block
+from mecsim.model.block import Block, Channels, Tasks
 from mecsim.model.hints import either
+from mecsim.model.outcomes import RESULT, Outcomes
 from mecsim.model.prices import NONE
-from mecsim.model.records import LATE, PENDING, RESULT, Outcomes
+from mecsim.model.records import LATE, PENDING
 
 
 @dataclass(slots=True, eq=False)
 class Page:
     """One block's tasks. Its results are filled in as it closes."""
 
-    start: int
-    tasks: Arrivals
+    first: int  # the number of its first task
+    tasks: Tasks
+    channels: Channels
     gain: Floats
     share: Floats | None = None
     results: Records | None = None
 
     @property
-    def stop(self) -> int:
-        return self.start + len(self.gain)
+    def slots(self) -> range:
+        return self.tasks.cells.slots
 
-    def outcomes(self) -> Outcomes:
-        assert self.results is not None
-        return Outcomes(self.start, self.gain, self.tasks, self.results, self.share)
+    def outcomes(self, slots: range, results: Records, *, as_list: bool = False) -> Outcomes:
+        """Of some of its slots, given their results."""
+        own = self.tasks.cells.entries_in(slots)
+        tasks, share = self.tasks.part(slots, own), None if self.share is None else self.share[own]
+        return Outcomes(tasks, self.channels, self.gain[own], results, share, as_list)
 
 
 class Book:
-    def __init__(self, devices: int) -> None:
-        self._pages: deque[Page] = deque()
+    def __init__(self) -> None:
+        self.pages: deque[Page] = deque()  # the open ones
         self._last_closed: Page | None = None
-        # The open slots' results are the first `_used` rows. A closed row is never written again.
-        self._rows: Records = np.empty((0, devices), RESULT)
+        # The open tasks' results are the first `_used`. A closed one is never written again.
+        self._results: Records = np.empty(0, RESULT)
         self._used = 0
-        self._first = 0  # the slot of the first row
+        self._first = 0  # the number of the first open task
         self._has_waited = False
 
-    def open(self, block: Block) -> None:
-        self._pages.append(Page(block.start, block.tasks, block.channels.gain))
+    @property
+    def next_task(self) -> int:
+        return self._first + self._used
 
-    def enter(self, entries: Records, share: Floats, *, final: bool) -> None:
-        """Take over the next slots' entries, which are `final` if no report on them can follow."""
-        page, used = self._pages[-1], self._used + len(entries)
+    def open(self, block: Block) -> None:
+        self.pages.append(Page(self.next_task, block.tasks, block.channels, block.gain))
+
+    def enter(self, results: Records, share: Floats, *, final: bool) -> None:
+        """Take over the next tasks' results, which are `final` if no report on them can follow."""
+        page, used = self.pages[-1], self._used + len(results)
         if len(share):
-            page.share = np.full(page.gain.shape, np.nan) if page.share is None else page.share
-            page.share[self._first + self._used - page.start :][: len(share)] = share
-        if not self._used and len(self._rows) < used:
-            self._rows = entries
+            page.share = np.full(len(page.gain), np.nan) if page.share is None else page.share
+            page.share[self.next_task - page.first :][: len(share)] = share
+        if not self._used and len(self._results) < used:
+            self._results = results
         else:
-            if len(self._rows) < used:
-                held, self._rows = self._rows, np.empty((3 * used, entries.shape[1]), RESULT)
-                _bytes(self._rows)[: self._used] = _bytes(held)[: self._used]
-            _bytes(self._rows)[self._used : used] = _bytes(entries)
+            if len(self._results) < used:
+                held, self._results = self._results[: self._used], np.empty(3 * used, RESULT)
+                _bytes(self._results[: self._used])[:] = _bytes(held)
+            _bytes(self._results[self._used : used])[:] = _bytes(results)
         self._used = used
         self._has_waited |= not final
 
     def complete(self, completions: Records) -> None:
         if len(completions):
-            _complete(completions, self._first * self._rows.shape[1], self._rows.reshape(-1))
+            _complete(completions, self._first, self._results)
 
     def close(self, until: float) -> Iterator[Page]:
         """Yield the pages that end by a slot. A task still unanswered by then is late."""
-        while self._pages and (page := self._pages[0]).stop <= until:
-            count = page.stop - page.start
-            page.results, self._rows = self._rows[:count], self._rows[count:]
-            self._first, self._used = page.stop, self._used - count
+        while self.pages and (page := self.pages[0]).slots.stop <= until:
+            count = len(page.gain)
+            page.results, self._results = self._results[:count], self._results[count:]
+            self._first, self._used = self._first + count, self._used - count
             if self._has_waited:
                 _mark_awaited(page.results, LATE)
-            self._last_closed = self._pages.popleft()
+            self._last_closed = self.pages.popleft()
             yield page
+
+    def results_of(self, page: Page) -> Records:
+        """As far as they are entered and known."""
+        if page.results is not None:
+            return page.results
+        return self._results[page.first - self._first : self._used][: len(page.gain)]
 
     def outcomes_of(self, slot: int) -> Outcomes | None:
         """A copy of what is known of a slot that is open or has just closed."""
-        for page in (*reversed(self._pages), self._last_closed):
-            if page and page.start <= slot < min(page.stop, self._first + self._used):
-                rows = slice(slot - page.start, slot - page.start + 1)
-                held = (
-                    self._rows[slot - self._first :][:1]
-                    if page.results is None
-                    else page.results[rows]
-                )
+        for page in (*reversed(self.pages), self._last_closed):
+            if page and slot in page.slots:
+                slots = range(slot, slot + 1)
+                held = self.results_of(page)[page.tasks.cells.entries_in(slots)]
                 _mark_awaited(results := _bytes(held).copy().view(RESULT), PENDING)
-                share = None if page.share is None else page.share[rows]
-                return Outcomes(slot, page.gain[rows], page.tasks.rows(rows), results, share)
+                return page.outcomes(slots, results)
         return None
 
 
-def _bytes(rows: Records) -> Records:
+def _bytes(results: Records) -> Records:
     """NumPy copies records field by field, which is many times slower."""
-    return rows.view(np.uint8)
+    return results.view(np.uint8)
 
 
 @in_place
@@ -119,8 +128,7 @@ def _complete(completions: Records, first_task: int, results: Records) -> None:
 
 @in_place
 def _mark_awaited(results: Records, outcome: np.int8) -> None:
-    for row in range(results.shape[0]):
-        for device in range(results.shape[1]):
-            result = results[row, device]
-            if (result.awaited > 0) & (result.outcome != LATE):
-                result.outcome, result.latency = outcome, math.nan
+    for entry in range(len(results)):
+        result = results[entry]
+        if (result.awaited > 0) & (result.outcome != LATE):
+            result.outcome, result.latency = outcome, math.nan

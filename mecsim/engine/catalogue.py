@@ -11,7 +11,7 @@ from mecsim.inputs.laws import Law, mean_of
 from mecsim.inputs.sections import PlainType, Tasks, TaskType
 from mecsim.model.arrays import Flags, Floats, Integers, Records, read_only
 from mecsim.model.physics import COST
-from mecsim.model.prices import NONE, Work
+from mecsim.model.prices import Work
 from mecsim.model.workload import CostRecord
 
 _SIZE_QUANTILES = np.arange(1, 101) / 100
@@ -41,10 +41,8 @@ class Catalogue:
         return tuple(self._deadlines(n, *entry) for n, entry in enumerate(self.types.items()))
 
     @cached_property
-    def deadlines_by_symbol(self) -> tuple[Floats, Floats]:
-        """How many each type has, and their grid, after a first row for no task."""
-        grid = np.vstack([np.zeros(self.deadline_grid.shape[1]), self.deadline_grid])
-        return np.array([0, *map(len, self.deadlines)], float), grid
+    def deadline_counts(self) -> Floats:
+        return np.array(list(map(len, self.deadlines)), float)
 
     @cached_property
     def deadline_grid(self) -> Floats:
@@ -74,30 +72,34 @@ class Catalogue:
             return True
         return any(isinstance(value, Law) for laws in self._kinds for value in laws)
 
+    def deadline_positions(self, types: Integers, deadlines: Floats) -> Integers:
+        """Of the first of each type's listed deadlines that is as long, or else of the last."""
+        shorter = (self.deadline_grid[types] < deadlines[:, None]).sum(axis=1)
+        return read_only(np.asarray(np.minimum(shorter, self.deadline_counts[types] - 1), np.int16))
+
     def work(self, types: Integers, size_draws: Floats, cycle_draws: Floats) -> Work:
-        """The work of tasks, given two uniform draws for each in row order."""
-        present = types[types != NONE]
-        sizes = np.empty(len(present))
+        """The work of tasks, given two uniform draws for each."""
+        return self.work_of_sizes(types, self.drawn_sizes(types, size_draws), cycle_draws)
+
+    def drawn_sizes(self, types: Integers, draws: Floats) -> Floats:
+        sizes: Floats = self.cost_table["upload_bits"][types]
         for (size, _), members in self._kinds.items():
-            own = members[present]
-            sizes[own] = size.at_quantile(size_draws[own]) if isinstance(size, Law) else size
-        return self.work_of_sizes(types, sizes, cycle_draws)
+            own = members[types]
+            sizes[own] = size.at_quantile(draws[own]) if isinstance(size, Law) else size
+        return sizes
 
     def work_of_sizes(self, types: Integers, sizes: Floats, cycle_draws: Floats) -> Work:
-        index = np.full(types.shape, NONE, np.int32)
-        present = types[types != NONE]
-        index[types != NONE] = np.arange(len(present))
         # One more row, so that NONE is a valid index even where there is no task at all.
-        costs = self.cost_table.take(np.append(present, 0))
+        costs = self.cost_table.take(np.append(types, 0))
         local, bits, edge = (costs[n][:-1] for n in ("local_cycles", "upload_bits", "edge_cycles"))
         for (_, per_bit), members in self._kinds.items():
-            own = members[present]
+            own = members[types]
             bits[own] = sizes[own]
             drawn = per_bit.at_quantile(cycle_draws[own]) if isinstance(per_bit, Law) else per_bit
             cycles = sizes[own] * drawn
             local[own] = np.where(np.isfinite(local[own]), cycles, np.inf)
-            edge[own] = np.where(self._fixed_at_edge[present[own]], edge[own], cycles)
-        return Work(costs, read_only(index))
+            edge[own] = np.where(self.fixed_at_edge[types[own]], edge[own], cycles)
+        return Work(costs, read_only(np.arange(len(types), dtype=np.int32)))
 
     @cached_property
     def _kinds(self) -> dict[tuple[float | Law, float | Law], Flags]:
@@ -109,7 +111,7 @@ class Catalogue:
         return kinds
 
     @cached_property
-    def _fixed_at_edge(self) -> Flags:
+    def fixed_at_edge(self) -> Flags:
         return np.array([getattr(t, "edge_cycles", None) is not None for t in self.types.values()])
 
     def _laws(self, task: PlainType) -> tuple[float | Law, float | Law]:

@@ -1,44 +1,38 @@
-"""SimPy's clock, counted in slots, with the events and the users' processes that run on it."""
+"""SimPy's clock, counted in slots. The slots, the events and the users' processes all run on it."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator
 from typing import Any
 
-import numpy as np
 import simpy
-
-from mecsim.engine.world import World
-from mecsim.inputs.documents import Key
-from mecsim.inputs.events import after_event, in_time_order
-from mecsim.inputs.units import TIME
+from simpy.events import NORMAL, EventPriority
 
 Steps = Generator[simpy.Event, Any, None]
 
+_LAST = EventPriority(NORMAL + 1)
+
 
 class Clock(simpy.Environment):
-    """`world` is as the events so far have left it."""
-
-    def __init__(
-        self,
-        world: World,
-        processes: Sequence[Callable[["Run"], Steps]],
-        backlog: Callable[[], float],
-    ) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.world, self.backlog = world, backlog
         self._ended: simpy.Event | None = None
-        for event, source in in_time_order(world.scenario):
-            self.process(self._event(event.at, event.set, source))
-        for position, process in enumerate(processes):
-            self.process(process(Run(self, position)))
 
     def process(self, generator: Steps) -> simpy.Process:
         process = simpy.Process(self, generator)
         process.callbacks.append(lambda ended: setattr(self, "_ended", ended))
         return process
 
-    def run_through(self, slot: int) -> None:
-        """Let all that is due by the start of a slot happen."""
-        while self.peek() <= slot:
+    def start_of(self, slot: int) -> simpy.Event:
+        """Fires once all that is due by the start of a slot has happened."""
+        return _Boundary(self, slot - self.now)
+
+    def succeed_at(self, slot: int, event: simpy.Event, value: Any) -> None:
+        def succeed(_: simpy.Event) -> None:
+            event.succeed(value)
+
+        self.timeout(slot - self.now).callbacks.append(succeed)
+
+    def run_until(self, reached: Callable[[], object]) -> None:
+        while not reached():
             self._ended = None
             try:
                 self.step()
@@ -52,32 +46,11 @@ class Clock(simpy.Environment):
             error = cause
         raise error
 
-    def change(self, changes: Mapping[str, Any], source: Key) -> None:
-        self.world = self.world.under(after_event(self.world.scenario, changes, source))
 
-    def _event(self, seconds: float, changes: Mapping[str, Any], source: Key) -> Steps:
-        yield self.timeout(self.world.scenario.first_slot(seconds))
-        self.change(changes, source)
+class _Boundary(simpy.Event):
+    """A timeout that comes after all the others of its instant."""
 
-
-class Run:
-    """What a user's SimPy process is handed."""
-
-    def __init__(self, clock: Clock, position: int) -> None:
-        self.env: simpy.Environment = clock
-        self.rng: np.random.Generator = clock.world.stream("process", position)
-        self._clock = clock
-        self._source: Key = ("processes", position)
-
-    @property
-    def backlog(self) -> float:
-        """The seconds of one core's work that the nodes hold."""
-        return self._clock.backlog()
-
-    def slots(self, time: float | str) -> int:
-        """Convert a time such as '5 s' into slots, rounding up."""
-        return self._clock.world.scenario.first_slot(TIME.to_si(time))
-
-    def set(self, changes: Mapping[str, Any]) -> None:
-        """Change the channel, the arrivals or the node from the next slot boundary on."""
-        self._clock.change(changes, self._source)
+    def __init__(self, clock: Clock, delay: float) -> None:
+        super().__init__(clock)
+        self._ok, self._value = True, None
+        clock.schedule(self, _LAST, delay)

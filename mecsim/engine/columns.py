@@ -96,7 +96,7 @@ _declare("speed_mean_m_s", "travelled seconds_followed", ratio,
          "Mean speed", "m/s", "Along straight lines from one `handover.step` to the next.")
 _declare("forwarded_rate", "forwarded tasks", ratio,
          "Forwarded", "%", "The share of tasks sent on from the node that heard them.")
-_declare("smallest_group", "group_sizes", lambda sizes: sizes.min(keepdims=True),
+_declare("smallest_group", "group_sizes", lambda sizes: 1.0 * sizes.min(keepdims=True),
          "Smallest group", "", "Its members, for a policy that forms groups.", "smallest group")
 _declare("undersized_share", "group_sizes k", lambda n, k: np.array([n[n < k].sum() / n.sum()]),
          "In groups under k", "%", "The share of devices in groups of fewer than k.", "under k")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.inputs.scenario import Scenario
-from mecsim.model.arrays import Floats, Integers, Records
+from mecsim.model.arrays import Floats, Integers, Records, read_only
 from mecsim.model.fading import fading_of
 from mecsim.model.physics import HARDWARE
 
@@ -45,7 +45,7 @@ class Hardware:
         channel, classes, count = self._scenario.channel, len(self.by_class), len(self._frequencies)
         kinds, kind_of = np.arange(count) + count, self._frequency_of
         if self.is_shared:
-            sharers = np.bincount(attached, minlength=len(kind_of)).clip(1)
+            sharers = np.bincount(attached.ravel(), minlength=len(kind_of)).clip(1)
             kinds, kind_of = np.unique(sharers * count + kind_of, return_inverse=True)
         if len(kinds) * classes > MAX_ROWS:
             problem = f"classes × unlike cells is above the limit of {MAX_ROWS:,}"
@@ -55,4 +55,4 @@ class Hardware:
         rows["bandwidth"] = channel.bandwidth / sharers
         rows["noise"] = channel.noise_density * rows["bandwidth"]
         rows["seconds_per_edge_cycle"] = 1 / self._frequencies[frequency]
-        return rows, (kind_of[attached] * classes + self._device_class).astype(np.int16)
+        return rows, read_only((kind_of[attached] * classes + self._device_class).astype(np.int16))

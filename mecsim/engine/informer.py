@@ -4,7 +4,8 @@ import numpy as np
 
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
-from mecsim.model.arrays import Integers
+from mecsim.model.arrays import Integers, compiled
+from mecsim.model.block import Tasks
 from mecsim.model.moments import Moments
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins import InformedObserver
@@ -25,30 +26,29 @@ class Informer:
             self._set_at_logged_tasks(world, rng)
         else:
             self._alarms[:, :-1] = np.sort(rng.integers(len(world.measured_slots), size=shape))
+        self._start, order = world.measured_slots.start, np.argsort(self._targets, kind="stable")
+        self._by_device = (
+            order,
+            self._targets[order].searchsorted(np.arange(world.device_count + 1)),
+        )
         self._told = np.zeros(len(self._targets), np.int64)
         self._next = self._alarms[:, 0].copy()
         longest = world.catalogue.deadline_grid[:, -1] / (world.scenario.slot * ROUNDING)
         self._patience = np.ceil(longest).astype(np.int64)
 
-    def watch(self, start: int, types: Integers) -> None:
-        """Take in the tasks of the next slots, which are counted from the end of the warm-up."""
-        slots, found = np.arange(start, start + len(types)), []
-        waiting = np.flatnonzero(self._next <= slots[-1])
-        while len(waiting):
-            tellable = types.take(self._targets[waiting], axis=1) != NONE
-            tellable &= slots[:, None] >= self._next[waiting]
-            has_task = tellable.any(axis=0)
-            told, slot = waiting[has_task], start + tellable.argmax(axis=0)[has_task]
-            found.append((slot, told))
-            self._told[told] += 1
-            self._next[told] = np.maximum(self._alarms[told, self._told[told]], slot + 1)
-            waiting = told[self._next[told] <= slots[-1]]
-        if found and len(found[0][0]):
-            slot, target = map(np.concatenate, zip(*found, strict=True))
-            order = np.lexsort((target, slot))
-            slot, target = slot[order], target[order]
-            task_type = types[slot - start, self._targets[target]]
-            self._observer.tip_off(Moments(slot, target, task_type, self._patience[task_type]))
+    def watch(self, tasks: Tasks, slots: range) -> None:
+        """Take in the tasks of the next slots."""
+        if self._next.min(initial=_NEVER) >= slots.stop - self._start:
+            return
+        own = tasks.cells.entries_in(slots)
+        slot, types = tasks.cells.slot[own] - self._start, tasks.type[own]
+        alarms = self._alarms, self._told, self._next
+        entry, target = _ring(slot, tasks.cells.device[own], types, *self._by_device, *alarms).T
+        if len(entry):
+            order = np.lexsort((target, slot[entry]))
+            entry, target = entry[order], target[order]
+            moments = Moments(slot[entry], target, types[entry], self._patience[types[entry]])
+            self._observer.tip_off(moments)
 
     def _set_at_logged_tasks(self, world: World, rng: np.random.Generator) -> None:
         """A log's tasks come in bursts, of which random slots would mostly find the first."""
@@ -64,6 +64,37 @@ class Informer:
         exist = picks < stops[:, None]
         self._alarms[:, :-1][exist] = log.slot[rows[picks[exist]]] - measured.start
         self._alarms.sort()
+
+
+@compiled
+def _ring(
+    slots: Integers,
+    devices: Integers,
+    types: Integers,
+    targets: Integers,
+    firsts: Integers,
+    alarms: Integers,
+    told: Integers,
+    upcoming: Integers,
+) -> Integers:
+    """The entries that are told of, each with its target. `firsts` finds a device's `targets`."""
+    found, due = [], np.full(len(firsts) - 1, _NEVER)  # by device: no alarm rings before this
+    for owner in range(len(due)):
+        for target in targets[firsts[owner] : firsts[owner + 1]]:
+            due[owner] = min(due[owner], upcoming[target])
+    for entry in range(len(devices)):
+        device = np.uint32(devices[entry])
+        if slots[entry] < due[device]:
+            continue
+        due[device] = _NEVER
+        for place in range(firsts[device], firsts[device + 1]):
+            target = targets[place]
+            if slots[entry] >= upcoming[target] and types[entry] != NONE:
+                found.append((entry, target))
+                told[target] += 1
+                upcoming[target] = max(alarms[target, told[target]], slots[entry] + 1)
+            due[device] = min(due[device], upcoming[target])
+    return np.array(found) if found else np.empty((0, 2), np.int64)
 
 
 def _targets_of(observer: InformedObserver, devices: int) -> Integers:

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from mecsim.engine.pool import END
 from mecsim.model.arrays import Records, inlined, subroutine
 
-END = -1
 # A job's place in a heap, and in the list of the real jobs that wait.
 PLACE = np.dtype(
     [
         *((name, "f8") for name in ("rank", "key", "tie")),  # the lowest comes first
-        *((name, "i4") for name in ("left", "right", "parent", "older", "newer", "node")),
+        *((name, "i4") for name in ("left", "right", "parent", "previous", "next", "node")),
     ],
     align=True,
 )

@@ -17,7 +17,14 @@ _CURVE_SHARES = np.concatenate([np.arange(0, 0.99, 0.005), 1 - np.geomspace(1e-2
 class Latencies:
     def __init__(self, types: int, longest: float) -> None:
         self.bins = np.zeros((_BINS, types), _BIN)  # from the longest down
-        self.top = int(np.float64(2 * longest).view(np.int64) >> _DISCARDED_BITS)
+        self.top = _top_for(longest)
+
+    def reach_to(self, longest: float) -> None:
+        if (rise := min(_top_for(longest) - self.top, _BINS - 1)) > 0:
+            shortest, self.top = self.bins[-rise - 1 :].copy(), self.top + rise
+            self.bins[rise:], self.bins[:rise] = self.bins[:-rise].copy(), 0
+            self.bins[-1]["count"] = shortest["count"].sum(axis=0)
+            self.bins[-1]["largest"] = shortest["largest"].max(axis=0)
 
     def forget(self, unfinished: Floats) -> "Latencies":
         """Return the distribution without each type's tasks that did not finish."""
@@ -44,6 +51,10 @@ class Latencies:
             return {}
         chosen = np.unique(np.searchsorted(counts, _CURVE_SHARES * counts[-1]))
         return {"latency_s": largest[chosen], "share": counts[chosen] / counts[-1]}
+
+
+def _top_for(longest: float) -> int:
+    return int(np.float64(2 * longest).view(np.int64) >> _DISCARDED_BITS)
 
 
 def _curve(bins: Records) -> tuple[Floats, Floats]:

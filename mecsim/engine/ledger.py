@@ -12,6 +12,7 @@ from mecsim.engine.series import Series
 from mecsim.engine.stages import Stage
 from mecsim.engine.world import World
 from mecsim.model.arrays import Floats, Integers, Records, aligned_zeros, in_place, ratio
+from mecsim.model.block import Tasks
 from mecsim.model.hints import either, look_ahead
 from mecsim.model.prices import NONE
 from mecsim.model.records import DROP, LATE
@@ -20,7 +21,7 @@ _OUTCOMES = ("local", "offloaded", "dropped", "late")
 _SUMS = ("fakes", "energy", "fake_energy", "latency")
 # One device's totals for one type, which fill one line of the processor's cache.
 _CELL = np.dtype([("counts", "f8", len(_OUTCOMES)), *((name, "f8") for name in _SUMS)])
-_BY_SLOT = ("energy", "tasks", "drop", "late", "fake", "uploads")
+_OVER_TIME = ("energy", "tasks", "drop", "late", "fake", "uploads")
 
 
 class Ledger:
@@ -36,17 +37,26 @@ class Ledger:
     def add(self, page: Page) -> None:
         tasks, results, latencies = page.tasks, page.results, self._latencies
         assert results is not None
+        edges = self._series.edges(page.slots)
         totals = self._cells, self._unsent, self._starved, latencies.bins, latencies.top
-        _enter(tasks.type, results, *totals, by_slot := np.empty((len(_BY_SLOT), len(results))))
-        for name, values in zip(_BY_SLOT, by_slot, strict=True):
-            self._series.record(name, page.start, values)
+        stops = tasks.cells.slot.searchsorted(edges[1:])
+        sums = np.empty((len(_OVER_TIME), len(stops)))
+        _enter(tasks.cells.device, tasks.type, results, totals, stops, sums)
+        self._series.add(_OVER_TIME, edges, sums)
         if tasks.slipped is not None:
-            self._tally("slipped", tasks.type, tasks.slipped)
-        if page.share is not None or tasks.work.position is not tasks.type:
-            share, sent = page.outcomes().share, results["sent"]
+            self._tally("slipped", tasks, tasks.slipped)
+        if page.share is not None or tasks.work.costs is not self._world.prices.costs:
+            sent = results["sent"]
+            share = np.where(
+                sent, 1.0 if page.share is None else np.nan_to_num(page.share, nan=1), 0
+            )
             usual = self._world.prices.costs["edge_cycles"][tasks.type] * sent
-            self._tally("kept", tasks.type, sent - share)
-            self._tally("extra_load", tasks.type, share * tasks.work.of("edge_cycles") - usual)
+            self._tally("kept", tasks, sent - share)
+            self._tally("extra_load", tasks, share * tasks.work.of("edge_cycles") - usual)
+
+    def expect(self, deadline: float) -> None:
+        """Make room for a latency that is longer than any of the scenario's deadlines."""
+        self._latencies.reach_to(deadline)
 
     def uploads(self) -> Floats:
         """Devices × types: what the node saw, fakes included."""
@@ -82,11 +92,11 @@ class Ledger:
                 tables[name] = {**columns, **tables.get(name, {})}
         return tables
 
-    def _tally(self, name: str, types: Integers, values: Any) -> None:
-        rows, devices = np.nonzero(values)
+    def _tally(self, name: str, tasks: Tasks, values: Any) -> None:
         if name not in self._others:
             self._others[name] = np.zeros(self._unsent.shape)
-        np.add.at(self._others[name], (devices, types[rows, devices]), values[rows, devices])
+        own = np.flatnonzero(values)
+        np.add.at(self._others[name], (tasks.cells.device[own], tasks.type[own]), values[own])
 
     def _tallies(self) -> dict[str, Floats]:
         """Arrays of devices × types."""
@@ -133,48 +143,45 @@ def _jain_index(costs: Floats) -> Floats:
 
 @in_place
 def _enter(
-    types: Integers,
-    results: Records,
-    cells: Records,
-    unsent: Floats,
-    starved: Floats,
-    latencies: Records,
-    top_bin: int,
-    by_slot: Floats,
+    devices: Integers, types: Integers, results: Records, totals: Any, stops: Integers, sums: Floats
 ) -> None:
-    """Add to the totals, and fill in each slot's own."""
-    for row in range(len(types)):
+    """Add to the totals, and fill in the sums of each stretch of entries."""
+    cells, unsent, starved, latencies, top_bin = totals
+    for point, stop in enumerate(stops):
+        entries = range(np.uint64(stops[point - 1] if point else 0), np.uint64(stop))
         tasks = drops = late = fakes = sent = 0
         energy, faking, unusual = 0.0, NONE, False
-        for device in range(types.shape[1]):
-            look_ahead(cells, types[row], device)
-            result = results[row, device]
+        for entry in entries:
+            look_ahead(cells, devices, types, entry)
+            result = results[entry]
             faking &= result.fake
-            if types[row, device] == NONE:
+            if types[entry] == NONE:
                 continue
             # Unsigned indices spare Numba a check for negative ones.
-            kind, outcome = np.uint16(types[row, device]), np.uint8(result.outcome)
+            kind, outcome = np.uint16(types[entry]), np.uint8(result.outcome)
             spent, latency = result.energy, result.latency
             tasks, energy, sent = tasks + 1, energy + spent, sent + result.sent
             drops, late = drops + (outcome == DROP), late + (outcome == LATE)
             unusual |= result.starved
             latency = either(latency > 0, latency, 0.0)
-            cell = cells[device, kind]
+            cell = cells[np.uint32(devices[entry]), kind]
             cell.counts[outcome] += 1
             cell.energy += spent
             cell.latency += latency
             count_latency(latencies, top_bin, kind, latency)
-        for device in range(types.shape[1] if faking != NONE else 0):
-            # With no fake these add zero, which is quicker than a mispredicted branch.
-            result = results[row, device]
-            faked, cell = result.fake != NONE, cells[device, np.uint16(max(result.fake, 0))]
-            fakes, energy = fakes + faked, energy + result.fake_energy
-            cell.fakes += faked
-            cell.fake_energy += result.fake_energy
-        for device in range(types.shape[1] if unusual or late else 0):
-            result = results[row, device]
-            if result.starved | ((result.outcome == LATE) > result.sent):
-                starved[device, types[row, device]] += result.starved
-                unsent[device, types[row, device]] += (result.outcome == LATE) > result.sent
-        by_slot[0, row], by_slot[1, row], by_slot[2, row] = energy, tasks, drops
-        by_slot[3, row], by_slot[4, row], by_slot[5, row] = late, fakes, sent + fakes
+        if faking != NONE:
+            for entry in entries:
+                # With no fake these add zero, which is quicker than a mispredicted branch.
+                result, faked = results[entry], results[entry].fake != NONE
+                cell = cells[np.uint32(devices[entry]), np.uint16(max(result.fake, 0))]
+                fakes, energy = fakes + faked, energy + result.fake_energy
+                cell.fakes += faked
+                cell.fake_energy += result.fake_energy
+        if unusual or late:
+            for entry in entries:
+                result = results[entry]
+                if result.starved | ((result.outcome == LATE) > result.sent):
+                    starved[devices[entry], types[entry]] += result.starved
+                    unsent[devices[entry], types[entry]] += (result.outcome == LATE) > result.sent
+        sums[0, point], sums[1, point], sums[2, point] = energy, tasks, drops
+        sums[3, point], sums[4, point], sums[5, point] = late, fakes, sent + fakes

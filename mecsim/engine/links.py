@@ -1,69 +1,174 @@
 """Each device's gain, slot by slot, and the node that it is attached to."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mecsim.engine.stages import Stage
+from mecsim.engine import uniforms
+from mecsim.engine.stages import CELLS_AT_ONCE, Stage
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
-from mecsim.model.arrays import Floats, compiled, read_only
-from mecsim.model.block import Channels
-from mecsim.model.fading import Fading
+from mecsim.model.arrays import Flags, Floats, Integers, Records, compiled, inlined, read_only
+from mecsim.model.block import Gains
+from mecsim.model.cells import Cells
+from mecsim.model.fading import relative_gain
+from mecsim.model.price_loops import NOT_GIVEN
+from mecsim.model.prices import Prices
+
+FOREVER = 2**62  # slots
+NEVER_SILENT = read_only(np.empty((0, 0), np.int64))
+
+
+class Whereabouts(NamedTuple):
+    """Arrays of handover steps × devices. The last step lasts."""
+
+    first: int  # the slot at which the first step starts
+    step: int  # in slots
+    node: Integers
+    hardware_row: Integers
+    mean_gain: Floats
+    silent_until: Integers  # the slot at which its last handover stops interrupting it, or empty
+
+
+class Sky(NamedTuple):
+    """What a compiled loop needs to find the gain in any cell of some slots."""
+
+    start: int
+    drawn: Floats  # the gain in every cell from `start` on, or empty
+    stream: Any
+    law: Any
+
+
+class Channels:
+    """Every device's channel in some slots. Only what is asked for is drawn."""
+
+    def __init__(self, prices: Prices, where: Whereabouts, luck: Uniforms) -> None:
+        self.where, self._prices, self._luck = where, prices, luck
+        self._last: tuple[Integers | None, Prices] = None, prices
+
+    def gains(self, cells: Cells) -> Gains:
+        if cells.device is not self._last[0] or len(self.where.node) > 1:  # grids share theirs
+            tables = self.where.hardware_row, self.where.mean_gain
+            self._last = cells.device, self._prices.of(*(self._at(t, cells) for t in tables))
+        quantile, prices = self.quantiles(cells), self._last[1]
+        gain = prices.fading.at_quantile(quantile)
+        gain *= prices.mean_gain
+        if (interrupted := self.interrupted(cells)) is not None:
+            gain[interrupted] = 0
+        return Gains(read_only(gain), read_only(quantile), prices)
+
+    def quantiles(self, cells: Cells) -> Floats:
+        """Where each gain falls in its law, independently of the slot before."""
+        return self._luck.at(cells)
+
+    def interrupted(self, cells: Cells) -> Flags | None:
+        silent_until = self.where.silent_until
+        return np.asarray(cells.slot < self._at(silent_until, cells)) if len(silent_until) else None
+
+    def nodes(self, cells: Cells) -> Integers:
+        return self._at(self.where.node, cells)
+
+    def prices_in(self, slot: int) -> Prices:
+        """By device."""
+        where = self.where
+        step = min((slot - where.first) // where.step, len(where.node) - 1)
+        return self._prices.of(where.hardware_row[step], where.mean_gain[step])
+
+    def sky(self, cells: Cells, gain: Floats) -> tuple[Any, ...]:
+        """The fields of `Sky`, given the gains that are drawn already."""
+        drawn = gain if cells.is_grid else NOT_GIVEN
+        return cells.slots.start, drawn, self._luck.stream, self._prices.fading.constants
+
+    def _at(self, table: Records, cells: Cells) -> Records:
+        if len(table) == 1:
+            return cells.spread(table[0])
+        steps = np.minimum((cells.slot - self.where.first) // self.where.step, len(table) - 1)
+        return read_only(np.asarray(table.take(steps * cells.devices + cells.device)))
+
+
+class CorrelatedChannels(Channels):
+    """Luck with a memory cannot be skipped, so it is drawn for every cell beforehand."""
+
+    grid: Cells
+    drawn: Floats
+
+    def quantiles(self, cells: Cells) -> Floats:
+        return self.drawn[self.grid.find(cells.numbers)]
+
+    def sky(self, cells: Cells, gain: Floats) -> tuple[Any, ...]:
+        every = Cells.every(cells.slots, cells.devices)
+        return super().sky(every, gain if cells.is_grid else self.gains(every).gain)
+
+
+@inlined
+def step_at(where: Whereabouts, slot: int) -> int:
+    return min((slot - where.first) // where.step, len(where.node) - 1)
+
+
+@inlined
+def gain_at(sky: Sky, where: Whereabouts, step: int, slot: int, luck: Any, device: int) -> float:
+    """`luck` is the stream's state in the slot's first cell."""
+    if len(sky.drawn):
+        return float(sky.drawn[(slot - sky.start) * where.node.shape[1] + device])
+    if len(where.silent_until) and slot < where.silent_until[step, device]:
+        return 0.0
+    quantile = uniforms.uniform(uniforms.ahead(sky.stream, luck, device))
+    return float(relative_gain(sky.law, quantile) * where.mean_gain[step, device])
 
 
 class Links(Stage):
     """Devices that stay where they are."""
 
-    def __init__(self, world: World) -> None:
-        correlated = world.scenario.channel.correlation and world.scenario.channel.fading != "none"
-        self._luck = (CorrelatedLuck if correlated else Luck)(world)
-        self.attached = world.attached  # in the slots last drawn
+    moves = False
 
-    def steady_until(self, start: int) -> float:
+    def __init__(self, world: World) -> None:
+        channel, self._devices = world.scenario.channel, world.device_count
+        self._correlation = channel.correlation if channel.fading != "none" else 0
+        self._luck, self._rng = (
+            Uniforms(world.stream("gain"), self._devices),
+            world.stream("scatter"),
+        )
+        self._scatter = np.empty((self._devices, 0, 2))
+        self._world: World | None = None
+        self.attached = world.attached  # in the last slot drawn
+        self.channels: Channels  # of the slots last drawn
+
+    def furthest(self, start: int) -> float:
+        return start + CELLS_AT_ONCE // self._devices if self._correlation else math.inf
+
+    def next_move(self, start: int) -> float:
         """The first slot after `start` in which a device may be somewhere else."""
         return math.inf
 
     def draw(self, world: World, slots: range) -> Channels:
-        quantile, gain = self._faded(world, slots)
-        gain *= world.mean_gains
-        return Channels(read_only(gain), quantile, self.attached, world.prices)
+        if world is not self._world or self._correlation:
+            prices, self._world = world.prices, world
+            tables = self.attached[None], prices.classes[None], prices.mean_gain[None]
+            where = Whereabouts(0, FOREVER, *tables, NEVER_SILENT)
+            self._open(prices, where, slots)
+        return self.channels
 
-    def _faded(self, world: World, slots: range) -> tuple[Floats, Floats]:
-        """The quantiles, and the gains over their means."""
-        quantile = self._luck.quantiles(world.prices.fading, len(slots))
-        return read_only(quantile), world.prices.fading.at_quantile(quantile)
-
-
-class Luck:
-    """Where each gain falls in its law, independently of the slot before."""
-
-    def __init__(self, world: World) -> None:
-        self._uniforms, self._devices = Uniforms(world.stream("gain")), world.device_count
-
-    def quantiles(self, fading: Fading, slots: int) -> Floats:
-        return self._uniforms.draw((slots, self._devices))
-
-
-class CorrelatedLuck(Luck):
-    """The scattered part of each complex gain is a first-order autoregression."""
-
-    def __init__(self, world: World) -> None:
-        self._rng, self._devices = world.stream("scatter"), world.device_count
-        self._correlation = world.scenario.channel.correlation
-        self._scatter = np.empty((self._devices, 0, 2))
-
-    def quantiles(self, fading: Fading, slots: int) -> Floats:
+    def _open(self, prices: Prices, where: Whereabouts, slots: range) -> None:
+        if not self._correlation:
+            self.channels = Channels(prices, where, self._luck)
+            return
+        fading = prices.fading
         if self._scatter.shape[1] != fading.access_points:
             self._scatter = self._rng.standard_normal((self._devices, fading.access_points, 2))
-        best = _strongest(self._scatter, self._correlation, float(fading.direct), slots, self._rng)
-        return np.minimum(fading.quantile_of(best), 1 - 2**-53)
+        best = _strongest(
+            self._scatter, self._correlation, float(fading.direct), len(slots), self._rng
+        )
+        self.channels = channels = CorrelatedChannels(prices, where, self._luck)
+        channels.grid = Cells.every(slots, self._devices)
+        channels.drawn = np.minimum(fading.quantile_of(best), 1 - 2**-53).reshape(-1)
 
 
 @compiled
 def _strongest(
     scatter: Floats, correlation: float, direct: float, slots: int, rng: np.random.Generator
 ) -> Floats:
+    """The scattered part of each complex gain is a first-order autoregression."""
     best = np.zeros((slots, len(scatter)))
     fresh, spread = math.sqrt(1 - correlation**2), math.sqrt((1 - direct) / 2)
     for row in range(slots):

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mecsim.engine import stations
+from mecsim.engine import stations, uniforms
 from mecsim.engine.arrival_order import rising_order
 from mecsim.engine.series import Series
 from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Stage
@@ -38,6 +38,9 @@ class InstantNode(Stage):
     def align(self, leaders: Integers) -> None:
         """Give each device the slot phase of another."""
 
+    def count_from(self, task: int) -> None:
+        """Take in which is the first task after the warm-up."""
+
 
 class QueuedNode(InstantNode):
     """One queue for several cores."""
@@ -46,9 +49,10 @@ class QueuedNode(InstantNode):
 
     def __init__(self, world: World, series: Series, count: int = 1) -> None:
         self.reach = world.longest_deadline_slots
-        sizes = count, len(world.types), world.device_count
+        sizes = count, len(world.types)
         self._stations = Stations.idle(*sizes, world.scenario.slot, world.measured_slots)
-        self._phases, self._ties = world.phases(), Uniforms(world.stream("ties"))
+        self._phases = world.phases()
+        self._ties = Uniforms(world.stream("ties"), world.device_count).stream
         self._in_flight = NO_JOBS  # handed over, but arriving after the last horizon
         self._series = series
         self._capacity = np.zeros(count)  # in core-slots
@@ -58,16 +62,15 @@ class QueuedNode(InstantNode):
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         self._configure_once(world)
-        ties = self._ties.draw((len(slots), len(self._phases)))
         arrivals = np.empty(len(self._in_flight) + len(jobs))
         arrivals[: len(self._in_flight)] = self._in_flight["arrival"]
-        own = arrivals[len(self._in_flight) :]
-        cycles, ranked = _stamp(jobs, slots.start, self._phases, ties, own)
+        own, edges = arrivals[len(self._in_flight) :], self._series.edges(slots)
+        sums, ranked = _stamp(jobs, edges, self._phases, self._ties, own)
         self._has_priorities |= ranked
         if self._mean_rate and slots.start in world.measured_slots:
             self._capacity += self._cores * len(slots)
-            self._series.record("offered_cores", slots.start, cycles / self._mean_rate)
-            self._series.record("cores", slots.start, np.full(len(slots), self._cores.sum()))
+            sums *= (1 / self._mean_rate,), (self._cores.sum(),)
+            self._series.add(("offered_cores", "cores"), edges, sums)
         return self._advance(jobs, arrivals, float(slots.stop))
 
     def drain(self, world: World) -> Records:
@@ -79,6 +82,9 @@ class QueuedNode(InstantNode):
 
     def align(self, leaders: Integers) -> None:
         self._phases = self._phases[leaders]
+
+    def count_from(self, task: int) -> None:
+        self._stations.common["first_task"] = task
 
     def by_type(self) -> Mapping[str, Floats]:
         return {name: self._stations.by_type[name] for name in ("busy", "served", "waited")}
@@ -136,21 +142,25 @@ def _answered_at_once(jobs: Records) -> Records:
 
 @compiled
 def _stamp(
-    jobs: Records, start: int, phases: Floats, ties: Floats, arrivals: Floats
+    jobs: Records, edges: Integers, phases: Floats, ties: Any, arrivals: Floats
 ) -> tuple[Floats, bool]:
-    """Put jobs on the node's clock. Return each slot's cycles, and whether any has a priority."""
-    cycles, ranked = np.zeros(len(ties)), False
-    row = first = 0
+    """Put jobs on the node's clock. Return the cycles and the slots between the edges, and whether
+    any job has a priority."""
+    sums, ranked, point = np.zeros((2, len(edges) - 1)), False, 0
+    slot, luck = edges[0], uniforms.state_at(ties, edges[0] * len(phases))
     for position in range(len(jobs)):
         job = jobs[position]
-        while job.cell >= first + len(phases):  # they come slot by slot
-            row, first = row + 1, first + len(phases)
-        device = np.uint32(job.cell - first)
-        job.arrival = arrivals[position] = (start + row) + (phases[device] + job.arrival)
-        job.tie = ties[row, device]
-        cycles[row] += job.cycles
+        if job.slot > slot:  # they come slot by slot
+            slot, luck = job.slot, uniforms.ahead(ties, luck, (job.slot - slot) * len(phases))
+            while slot >= edges[point + 1]:
+                point += 1
+        job.arrival = arrivals[position] = slot + (phases[np.uint32(job.device)] + job.arrival)
+        job.tie = uniforms.uniform(uniforms.ahead(ties, luck, job.device))
+        sums[0, point] += job.cycles
         ranked |= job.priority != 0
-    return cycles, ranked
+    for point in range(len(edges) - 1):
+        sums[1, point] = edges[point + 1] - edges[point]
+    return sums, ranked
 
 
 @inlined

@@ -1,12 +1,14 @@
 """The range of each of a decision's numbers, and the cells in which it has an effect."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from mecsim.engine.limits import MAX_OPEN_TASKS
 from mecsim.model.arrays import Floats, Integers, in_place
 from mecsim.model.block import Block
+from mecsim.model.cells import Cells
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
 from mecsim.model.prices import NONE
@@ -17,31 +19,42 @@ _TINY, _HUGE = 5e-324, 1e300
 
 
 class Impossible(Exception):
-    """A decision that cannot be carried out, at a flat position in the slots being worked."""
+    """A decision that cannot be carried out."""
 
-    def __init__(self, cell: int, problem: str) -> None:
-        super().__init__(problem)
-        self.cell = cell
+    def __init__(self, slot: int, device: int, problem: str) -> None:
+        super().__init__(f"slot {slot}, device {device}: {problem}")
+
+
+def impossible(cells: Cells, entry: int, problem: str) -> Impossible:
+    return Impossible(cells.slot[entry], cells.device[entry], problem)
 
 
 def check_range(
-    name: str, values: Floats, cells: tuple[Integers, ...], part: Block, context: Context
+    name: str,
+    values: Floats,
+    cells: Cells,
+    part: Block,
+    decided: tuple[Integers, ...],
+    context: Context,
 ) -> None:
-    """`cells` are the tasks' types, the actions and the fakes."""
+    """`decided` are the actions and the fakes."""
     where, low, high = _range(name, part, context)
-    highs, whole = np.array(high, float, ndmin=2), name in ("delay", "node")
-    if (cell := _first_outside(values, where, float(low), highs, whole, *cells)) < 0:
+    highs, whole = np.array(high, float, ndmin=1), name in ("delay", "node")
+    if name in ("frequency", "power"):
+        highs = highs[:1] if highs.min() == highs.max() else highs.take(cells.device)
+    limits = where, float(low), highs, whole
+    if (entry := _first_outside(values, limits, part.tasks.type, *decided)) < 0:
         return
-    value, most = values.flat[cell], np.broadcast_to(highs, values.shape).flat[cell]
+    value, most = values[entry], highs[min(entry, len(highs) - 1)]
     if whole and np.floor(value) < value:
-        raise Impossible(cell, f"{name} must be a whole number")
+        raise impossible(cells, entry, f"{name} must be a whole number")
     bounds = "above 0" if low == _TINY else f"at least {low:g}"
     bounds += (
         f" and within the deadline of {most:g} s"
         if name == "duration"
         else f" and at most {most:g}"
     )
-    raise Impossible(cell, f"the {name} must be {bounds}, not {value:g}")
+    raise impossible(cells, entry, f"the {name} must be {bounds}, not {value:g}")
 
 
 def _range(name: str, part: Block, context: Context) -> tuple[int, float, float | Floats]:
@@ -73,25 +86,17 @@ def _range(name: str, part: Block, context: Context) -> tuple[int, float, float 
 
 @in_place
 def _first_outside(
-    values: Floats,
-    where: int,
-    low: float,
-    highs: Floats,
-    whole: bool,
-    types: Integers,
-    action: Integers,
-    fake: Integers,
+    values: Floats, limits: Any, types: Integers, action: Integers, fake: Integers
 ) -> int:
-    """`highs` has one value, one for each device or one for each cell."""
-    for row in range(values.shape[0]):
-        for device in range(values.shape[1]):
-            value = values[row, device]
-            high = highs[min(row, highs.shape[0] - 1), min(device, highs.shape[1] - 1)]
-            if value < low or value > high * ROUNDING or (whole and np.floor(value) < value):
-                real, kind = types[row, device] != NONE, _ALWAYS
-                kind |= _ATTEMPTS if real and action[row, device] != DROP else 0
-                kind |= _UPLOADS if real and action[row, device] == OFFLOAD else 0
-                kind |= _FAKES if len(fake) and fake[row, device] != NONE else 0
-                if kind & where:
-                    return int(row * values.shape[1] + device)
+    where, low, highs, whole = limits  # there is one high, or one for each entry
+    for entry, value in enumerate(values):
+        high = highs[min(entry, len(highs) - 1)]
+        if value < low or value > high * ROUNDING or (whole and np.floor(value) < value):
+            if where == _ALWAYS:
+                return entry
+            kind = _ATTEMPTS if types[entry] != NONE and action[entry] != DROP else 0
+            kind |= _UPLOADS if types[entry] != NONE and action[entry] == OFFLOAD else 0
+            kind |= _FAKES if len(fake) and fake[entry] != NONE else 0
+            if kind & where:
+                return entry
     return -1

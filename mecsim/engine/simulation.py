@@ -1,10 +1,9 @@
-"""One run, stepped from outside:
+"""One run. Its slots are a SimPy process, which draws a block of them and waits for decisions:
 
     while not simulation.done:
         simulation.apply(policy.decide(simulation.observe()))
 
-It draws a block of slots at once, and accounts for the decisions when the block ends or when
-somebody asks how things stand.
+It accounts for the decisions when the block ends, or when somebody asks how things stand.
 """
 
 import math
@@ -12,26 +11,33 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import simpy
 
-from mecsim.engine.assembly import assemble, refit
-from mecsim.engine.audience import Audience, Listener
+from mecsim.engine.assembly import assemble
+from mecsim.engine.audience import Audience
 from mecsim.engine.book import Book
-from mecsim.engine.clock import Clock, Run, Steps
+from mecsim.engine.clock import Clock, Steps
+from mecsim.engine.decisions import Decisions
 from mecsim.engine.ledger import Ledger
 from mecsim.engine.order_ranges import Impossible
-from mecsim.engine.orders import Decisions, checked
+from mecsim.engine.orders import checked
+from mecsim.engine.processes import Door, Run
 from mecsim.engine.series import Series
-from mecsim.engine.traffic import no_arrivals
+from mecsim.engine.stages import CELLS_AT_ONCE, TASKS_AT_ONCE
+from mecsim.engine.traffic import no_tasks
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
 from mecsim.inputs.sections import Privacy
-from mecsim.model.arrays import Floats, Integers, read_only
-from mecsim.model.block import Block
-from mecsim.model.plugins import Metric, Observer, Policy
-from mecsim.model.records import DROP, Air, Decision, Outcomes
-from mecsim.model.window import Waiting, Window
+from mecsim.model.arrays import Floats, Integers
+from mecsim.model.block import Block, Tasks
+from mecsim.model.cells import Cells
+from mecsim.model.outcomes import Outcomes
+from mecsim.model.plugins import Metric, Observer, Policy, takes_lists
+from mecsim.model.records import DROP, Decision
+from mecsim.model.uploads import Air
+from mecsim.model.window import Window
+from mecsim.model.window_frame import Waiting
 
-_TASKS_AT_ONCE = 32_768  # about what the processor's cache holds
 _DRAINED_AT_ONCE = 64  # slots
 
 
@@ -41,9 +47,8 @@ class Simulation:
         world: World,
         label: str,
         privacy: Privacy,
-        metrics: Sequence[Metric | Observer] = (),
+        measures: Sequence[Metric | Observer] = (),
         processes: Sequence[Callable[[Run], Steps]] = (),
-        listeners: Sequence[Listener] = (),
         book: Book | None = None,
     ) -> None:
         # Freeing one large array teaches glibc to keep freed memory. Otherwise it hands each
@@ -54,30 +59,32 @@ class Simulation:
         self.context = world.context(privacy, world.stream("policy"), self._warn)
         self.now = 0  # the next slot to decide
         self.done = False
-        self.steers_drain = False
+        self.steers_drain = self.takes_lists = self.follows_moves = False  # as a policy's
         self._series = Series(world.measured_slots, world.scenario.slot)
         self._stages = assemble(world, self._series)
-        self._book, self.ledger = book or Book(world.device_count), Ledger(world, self._series)
-        self._audience = Audience(world, self.context, metrics, listeners)
-        self._clock = Clock(world, processes, lambda: float(self.node_backlogs().sum()))
+        self._book, self.ledger = book or Book(), Ledger(world, self._series)
+        self._audience = Audience(world, self.context, measures)
+        self._clock = Clock()
+        self._door = Door(self._clock, self, self._stages.links, self._book, processes)
+        self._clock.process(self._slots())
         self._block: Block | None = None
         self._window: Window | None = None
         self._settled = 0  # the first slot that is not accounted for
         self._air: list[Air] = []
+        self._stride = self._slots_in_grid = max(TASKS_AT_ONCE // world.device_count, 1)
 
     def observe(self, *, windowed: bool = False) -> Window:
         """The next slot or, if `windowed`, all that are drawn. An event may renew `context`."""
-        if self.done:
+        if (block := self._block or self._next_block()) is None:
             raise PluginError("the run is over.")
-        block = self._draw() if self._block is None else self._block
         kind = Window if windowed else self._stages.one_slot_window
-        self._window = kind(self, block, self.now - block.start, one_slot=not windowed)
+        self._window = kind(self, block, self.now, one_slot=not windowed, as_list=self.takes_lists)
         return self._window
 
     def apply(self, decision: Decision) -> None:
         """Carry out a decision on the slots last observed. After the last, open work drains."""
         self._take(decision)
-        while self.now >= self.context.slots and not (self.done or self.steers_drain):
+        while self.now >= self.context.slots and self._next_block() and not self.steers_drain:
             self.observe(windowed=True)
             self._take(Decision(action=DROP))
 
@@ -85,21 +92,28 @@ class Simulation:
         """Account for the decisions so far. An impossible one raises a `PluginError`."""
         if self._block is None or self._settled == self.now:
             return
-        part = self._block.rows(self._settled - self._block.start, self.now - self._block.start)
         slots, stages, book = range(self._settled, self.now), self._stages, self._book
-        given, draining = self._decisions.given_for(part), slots.start >= self.context.slots
-        if draining:
+        part, given = self._block.part(slots), self._decisions.given_for(slots)
+        if draining := slots.start >= self.context.slots:
             given.pop("fake", None)
+        elif slots.start == self._block.cells.slots.start:
+            book.open(self._block)
+        if slots.start == self.world.measured_slots.start:
+            stages.node.count_from(book.next_task)
+        controlled = (
+            part.cells if self._decisions.controlled is None else self._decisions.controlled
+        )
         try:
-            orders = checked(given, part, self.context)
-            refit(stages, part, orders, self.world, self._series)
-            report = stages.devices.work(part, orders)
+            orders, steering = checked(given, controlled, part, self.context)
+            if orders.need_queues or len(steering.slot):
+                stages.use_queues(self.world, self._series)
+            report = stages.devices.work(
+                part, stages.links.channels, orders, steering, book.next_task
+            )
         except Impossible as fault:
-            row, device = divmod(fault.cell, self.context.device_count)
-            where = f"policy '{self.label}', slot {part.start + row}, device {device}"
-            raise PluginError(f"{where}: {fault}.") from None
+            raise PluginError(f"policy '{self.label}', {fault}.") from None
         if not draining:
-            book.enter(report.entries, orders.share, final=not self._reach)
+            book.enter(report.results, orders.share, final=not self._reach)
             self._air.append(report.air)
         book.complete(report.completions)
         book.complete(stages.node.serve(report.jobs, slots, self.world))
@@ -109,6 +123,13 @@ class Simulation:
         """Give the members of each group one slot phase."""
         _, firsts, positions = np.unique(groups, return_index=True, return_inverse=True)
         self._stages.node.align(firsts[positions])
+
+    def expect(self, deadline: float) -> None:
+        """Get ready for a task whose deadline is longer than any of the scenario's."""
+        node = self._stages.node
+        self._stages.use_queues(self.world, self._series)
+        self.ledger.expect(deadline)
+        node.reach = node.reach and max(node.reach, self.world.scenario.first_slot(deadline))
 
     def tables(self) -> dict[str, dict[str, Any]]:
         """The finished run's columns, by table."""
@@ -134,66 +155,105 @@ class Simulation:
         self.settle()
         return self._book.outcomes_of(slot)
 
-    def record(self, name: str, start: int, values: Floats) -> None:
-        self._series.record(f"policy.{name}", start, values)
+    def record(self, name: str, slots: range, values: Floats) -> None:
+        self._series.record(f"policy.{name}", slots, values)
 
-    @property
-    def _reach(self) -> int:
-        """For how many slots after its own a task must stay open."""
-        return max(self._stages.devices.reach, self._stages.node.reach)
+    def widen(self, numbers: Integers) -> Window:
+        """Give the window of lists that was last observed some further cells."""
+        assert self._block
+        tasks = self._block.tasks
+        self._offer(tasks.widened(tasks.cells.including(numbers), self.context.slot))
+        return self.observe(windowed=True)
 
-    def _draw(self) -> Block:
-        """Draw up to the next event, move or end, and no more than fits the cache."""
-        start, measured, stages = self.now, self.world.measured_slots, self._stages
-        most = min(self.world.scenario.window or math.inf, _TASKS_AT_ONCE / self.world.device_count)
-        if draining := start >= measured.stop:
-            stop: float = start + _DRAINED_AT_ONCE
-        else:
-            self._clock.run_through(start)
-            if self._clock.world is not self.world:
-                self.world, old = self._clock.world, self.context
+    def _slots(self) -> Steps:
+        clock, stages, end = self._clock, self._stages, self.context.slots
+        while self.now < end:
+            yield clock.start_of(self.now)
+            while self._door.announce_handovers():
+                yield clock.start_of(self.now)
+            if self._door.world is not self.world:
+                self.world, old = self._door.world, self.context
                 self.context = self.world.context(old.privacy, old.rng, self._warn)
-            stop = min(
-                measured.start if start < measured.start else measured.stop, self._clock.peek()
-            )
-        slots = range(
-            start, math.ceil(min(stop, start + max(int(most), 1), stages.links.steady_until(start)))
-        )
-        tasks = (no_arrivals if draining else stages.traffic.draw)(self.world, slots)
-        channels = stages.links.draw(self.world, slots)
-        quotes = channels.prices.at_deadlines(
-            tasks.work, tasks.deadline_index, tasks.deadline, channels.gain
-        )
-        self._block = block = Block(start, tasks, channels, *map(read_only, quotes))
-        self._decisions, self._stop = Decisions(block, self.label), slots.stop
-        if not draining:
-            self._book.open(block)
-        return block
+            tasks = stages.traffic.draw(self.world, *self._next_slots())
+            yield self._await_decisions(self._door.submissions.joined_with(tasks, self.world))
+        yield clock.start_of(end)
+        while stages.devices.busy:  # the clock stands still, so no process outlives the run
+            slots = range(self.now, self.now + _DRAINED_AT_ONCE)
+            yield self._await_decisions(no_tasks(self.world, slots))
+        self._book.complete(stages.node.drain(self.world))
+        self._close(math.inf)
+        self.done = True
+
+    def _next_block(self) -> Block | None:
+        self._clock.run_until(lambda: self._block or self.done)
+        return self._block
 
     def _take(self, decision: Decision) -> None:
         window, block, self._window = self._window, self._block, None
         if window is None or block is None:
             raise PluginError("observe the next slot before deciding on it.")
         self._decisions.add(decision, window)
-        self.now += window.shape[0]
-        if self.now == self._stop:
+        self.now = window.stop
+        if self.now == block.tasks.cells.slots.stop:
             self._end(block)
+            self._decided.succeed()
+
+    def _next_slots(self) -> tuple[range, int]:
+        """Up to whatever SimPy has next, and no more slots and tasks than the stages can hold."""
+        most, tasks = self._slots_in_grid, TASKS_AT_ONCE
+        if self.takes_lists and self._stride > most:  # any of its tasks may be long on the air
+            most = self._stride
+            tasks = min(tasks, CELLS_AT_ONCE // self.world.longest_deadline_slots)
+        start, measured, stages = self.now, self.world.measured_slots, self._stages
+        stop = min(
+            measured.start if start < measured.start else measured.stop,
+            start + min(self.world.scenario.window or most, most),
+            self._clock.peek(),
+            self._door.furthest(start),
+            stages.links.furthest(start),
+            stages.devices.furthest(start),
+            stages.links.next_move(start)
+            if self.follows_moves or not self.takes_lists
+            else math.inf,
+        )
+        return range(start, max(math.ceil(stop), start + 1)), tasks
+
+    def _await_decisions(self, tasks: Tasks) -> simpy.Event:
+        cells = tasks.cells
+        self._stages.links.draw(self.world, cells.slots)
+        if not (self.takes_lists or cells.is_grid):
+            tasks = tasks.widened(Cells.every(cells.slots, cells.devices), self.context.slot)
+        self._offer(tasks)
+        self._decided = self._clock.event()
+        return self._decided
+
+    def _offer(self, tasks: Tasks) -> None:
+        self._block = Block.quoted(tasks, self._stages.links.channels)
+        self._decisions = Decisions(tasks.cells, self.label)
 
     def _end(self, block: Block) -> None:
         self.settle()
-        if block.start in self.world.measured_slots:
+        slots, controlled = block.cells.slots, self._decisions.controlled
+        aired = sum(len(air.cells) for air in self._air)
+        if slots.start in self.world.measured_slots:
             self._audience.hear(block, Air.joined(self._air))
         self._block, self._air = None, []
+        self._door.submissions.announce(slots, self.context.slot)
         self._close(self.now - self._reach)
-        if self.now >= self.context.slots and not self._stages.devices.busy:
-            self._clock.run_through(self.context.slots)
-            self._book.complete(self._stages.node.drain(self.world))
-            self._close(math.inf)
-            self.done = True
+        # The next block gets as many slots as would have made this one's lists fill the cache.
+        filled = max(
+            len(block.cells) / TASKS_AT_ONCE, max(aired, len(controlled or ())) / CELLS_AT_ONCE
+        )
+        self._stride = max(int(len(slots) / max(filled, 1 / 4)), self._slots_in_grid)
+
+    @property
+    def _reach(self) -> int:
+        """For how many slots after its own a task must stay open."""
+        return max(self._stages.devices.reach, self._stages.node.reach)
 
     def _close(self, until: float) -> None:
         for page in self._book.close(until):
-            if page.start in self.world.measured_slots:
+            if page.slots.start in self.world.measured_slots:
                 self.ledger.add(page)
                 self._audience.read(page)
 
@@ -204,11 +264,12 @@ class Simulation:
 def play(simulation: Simulation, policy: Policy) -> None:
     """Let a policy decide a whole run."""
     policy.setup(context := simulation.context)
-    simulation.steers_drain = policy.steers_drain
+    simulation.steers_drain, simulation.follows_moves = policy.steers_drain, policy.follows_moves
+    simulation.takes_lists = policy.windowed and takes_lists(policy, "decide")
     if policy.groups_in_step and policy.groups is not None:
         simulation.align(policy.groups)
     while not simulation.done:
-        window = simulation.observe(windowed=policy.windowed)
+        window = simulation.observe(windowed=policy.windowed or simulation.takes_lists)
         if simulation.context is not context:
             policy.changed(context := simulation.context)
         simulation.apply(policy.decide(window))

@@ -1,14 +1,21 @@
-"""What the stages of a run hand to one another. Times are in slots, and latencies in seconds."""
+"""What the stages of a run hand to one another. Times are in slots, and latencies in seconds.
 
+Each task has a number of its own, in order of arrival, which a fake beside it shares.
+"""
+
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mecsim.model.arrays import Floats, Records
-from mecsim.model.records import Air
+from mecsim.model.arrays import Floats, Records, inlined
+from mecsim.model.uploads import Air
 
-# An upload that has ended. A task's number is its slot × the number of devices + its device.
+TASKS_AT_ONCE = 32_768  # about what the processor's cache holds
+CELLS_AT_ONCE = 4 * TASKS_AT_ONCE  # of those that take less room than a task
+
+# An upload that has ended.
 JOB = np.dtype(
     [
         ("arrival", "f8"),  # into its slot, until a node adds that slot and the device's phase
@@ -20,7 +27,8 @@ JOB = np.dtype(
         ("priority", "f8"),
         ("tie", "f8"),  # orders equal arrivals
         ("task", "i8"),
-        ("cell", "i4"),  # row × devices + device, in the slots that are being worked
+        ("slot", "i8"),  # in which the upload ended
+        ("device", "i4"),
         ("attached", "i4"),  # the node that heard it
         ("node", "i4"),  # the node that the policy asked for, or NONE
         ("type", "i2"),
@@ -34,6 +42,7 @@ COMPLETION = np.dtype(
         ("task", "i8"),
         ("energy", "f8"),
         ("latency", "f8"),  # 0 if this part does not end the task
+        ("device", "i4"),
         ("fake", "?"),
         ("late", "?"),
         ("starved", "?"),
@@ -44,10 +53,45 @@ COMPLETION = np.dtype(
 NO_JOBS, NO_COMPLETIONS = np.empty(0, JOB), np.empty(0, COMPLETION)
 
 
+class Cargo(NamedTuple):
+    """What an upload takes to the node. A queued piece has the same fields."""
+
+    task: int
+    device: int
+    type: int
+    fake: bool
+    bits: float
+    cycles: float
+    answer_bits: float
+    priority: float
+    node: int
+    deadline: float  # in seconds from the task's arrival
+    downloading: float  # seconds
+
+
+class Ending(NamedTuple):
+    """When and where an upload ends."""
+
+    slot: int
+    part: float  # of that slot
+    elapsed: float  # seconds since the task arrived
+    attached: int
+
+
+@inlined
+def fill_job(job: Any, cargo: Any, ending: Ending, slot_length: float) -> None:
+    job.task, job.device, job.type, job.fake = cargo.task, cargo.device, cargo.type, cargo.fake
+    job.bits, job.cycles, job.answer_bits = cargo.bits, cargo.cycles, cargo.answer_bits
+    job.priority, job.node, job.attached = cargo.priority, cargo.node, ending.attached
+    job.slot, job.arrival = ending.slot, ending.part
+    job.elsewhere = ending.elapsed + cargo.downloading
+    job.allowance = (cargo.deadline - job.elsewhere) / slot_length
+
+
 class Report(NamedTuple):
     """What the devices did in some slots."""
 
-    entries: Records  # for the book: what is known of each task as it is taken on
+    results: Records  # for the book: what is known of each task as it is taken on
     completions: Records
     jobs: Records
     air: Air
@@ -55,6 +99,10 @@ class Report(NamedTuple):
 
 class Stage:
     """Any stage may add to the results. `columns.py` turns its tallies into columns."""
+
+    def furthest(self, start: int) -> float:
+        """The slot at which a block must end, if this stage holds something for every cell."""
+        return math.inf
 
     def by_device(self) -> Mapping[str, Floats]:
         return {}

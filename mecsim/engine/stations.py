@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mecsim.engine import job_heap
-from mecsim.engine.job_heap import END, PLACE
+from mecsim.engine.job_heap import PLACE
+from mecsim.engine.pool import END, USAGE, claim, free, with_room
 from mecsim.engine.stages import COMPLETION, JOB
 from mecsim.model.arrays import Floats, Records, inlined, subroutine
 
@@ -31,7 +32,8 @@ STATION = np.dtype(
 _COMMON = np.dtype(
     [
         *((name, "f8") for name in ("slot", "first", "end")),  # the last two bound what is measured
-        *((name, "i8") for name in ("first_task", "spare", "used", "held", "newest", "answers")),
+        *((name, "i8") for name in ("first_task", "newest", "answers")),
+        *USAGE,
         ("notes_departures", "?"),
     ],
     align=True,
@@ -54,20 +56,18 @@ class Stations(NamedTuple):
     departures: Records = np.empty(0, DEPARTURE)  # beside the answers
 
     @classmethod
-    def idle(cls, count: int, types: int, devices: int, slot: float, measured: range) -> "Stations":
+    def idle(cls, count: int, types: int, slot: float, measured: range) -> "Stations":
         nodes, common = np.zeros(count, STATION), np.zeros(1, _COMMON)
         nodes["top"] = common["spare"] = common["newest"] = END
         common["slot"], common["first"], common["end"] = slot, measured.start, measured.stop
-        common["first_task"] = measured.start * devices
+        common["first_task"] = 2**62  # until the warm-up is over
         return cls(nodes, np.empty((count, 0)), common, np.zeros(types, _SERVICE))
 
     def ready_for(self, jobs: int) -> "Stations":
         """Return them with room for some more jobs and for their cores, and with no answers."""
         needed = int(self.common["held"][0]) + jobs + 1  # one may be held twice for a moment
-        pool, places, finishes = self.pool, self.places, self.finishes
-        if needed > len(pool):
-            pool, places = np.empty(2 * needed, JOB), np.empty(2 * needed, PLACE)
-            pool[: len(self.pool)], places[: len(self.pool)] = self.pool, self.places
+        pool, places = (with_room(own, self.common, needed) for own in (self.pool, self.places))
+        finishes = self.finishes
         if (more := self.nodes["cores"].max() - finishes.shape[1]) > 0:
             finishes = np.pad(finishes, ((0, 0), (0, more)))
         self.common["answers"] = 0
@@ -110,9 +110,9 @@ def arrive(stations: Stations, node: int, job: Any, alone: bool) -> None:
     station.waiting += 1
     station.waiting_cycles += job.cycles
     if not job.fake:
-        place.older, place.newer = common.newest, END
+        place.previous, place.next = common.newest, END
         if common.newest != END:
-            stations.places[common.newest].newer = member
+            stations.places[common.newest].next = member
         common.newest = member
 
 
@@ -169,7 +169,7 @@ def discard_overdue(stations: Stations, horizon: float) -> None:
     member = stations.common[0].newest if stations.nodes[0].discards else END
     while member != END:
         job, place = stations.pool[member], stations.places[member]
-        older = place.older
+        older = place.previous
         if horizon - job.arrival > job.allowance + _ROUNDING:
             _answer(stations, place.node, job, math.inf)
             _leave(stations, member)
@@ -179,21 +179,9 @@ def discard_overdue(stations: Stations, horizon: float) -> None:
 @inlined
 def hold(stations: Stations, job: Any) -> int:
     """Copy a job into the pool."""
-    common = stations.common[0]
-    member = common.spare
-    if member == END:
-        member, common.used = common.used, common.used + 1
-    else:
-        common.spare = stations.places[member].left
-    common.held += 1
+    member = claim(stations.places, stations.common[0])
     stations.pool[member] = job
-    return int(member)
-
-
-@inlined
-def release(stations: Stations, member: int) -> None:
-    common = stations.common[0]
-    stations.places[member].left, common.spare, common.held = common.spare, member, common.held - 1
+    return member
 
 
 @inlined
@@ -236,7 +224,7 @@ def _answer(stations: Stations, node: int, job: Any, stay: float) -> bool:
     common.answers += 1
     answer.task, answer.energy, answer.latency = job.task, 0, job.elsewhere + stay * common.slot
     answer.late = not stay <= job.allowance + _ROUNDING or stay == math.inf
-    answer.fake = answer.starved = answer.silent = False
+    answer.device, answer.fake, answer.starved, answer.silent = job.device, False, False, False
     stations.nodes[node].in_time += (not answer.late) & (job.task >= common.first_task)
     if common.notes_departures:
         departure = stations.departures[common.answers - 1]
@@ -254,13 +242,13 @@ def _leave(stations: Stations, member: int) -> None:
     station.waiting -= 1
     station.waiting_cycles = station.waiting_cycles - job.cycles if station.waiting else 0
     if not job.fake:
-        if place.older != END:
-            stations.places[place.older].newer = place.newer
-        if place.newer != END:
-            stations.places[place.newer].older = place.older
+        if place.previous != END:
+            stations.places[place.previous].next = place.next
+        if place.next != END:
+            stations.places[place.next].previous = place.previous
         else:
-            stations.common[0].newest = place.older
-    release(stations, member)
+            stations.common[0].newest = place.previous
+    free(stations.places, stations.common[0], member)
 
 
 @inlined

@@ -6,17 +6,8 @@ import numpy as np
 _PURPOSES = (
     *("profiles", "distance", "phase", "arrival", "type", "repeat", "deadline", "gain", "ties"),
     *("policy", "metric", "process", "workload"),
-    *(
-        "size",
-        "cycles",
-        "scatter",
-        "harvest",
-        "moments",
-        "sites",
-        "positions",
-        "mobility",
-        "routing",
-    ),
+    *("size", "cycles", "scatter", "harvest", "moments", "sites", "positions", "mobility"),
+    *("routing", "submitted"),
 )
 
 

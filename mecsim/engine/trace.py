@@ -1,7 +1,8 @@
 """Streams a Parquet row for each task, and one for each fake, to disk."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ import pyarrow.parquet as pq
 
 from mecsim.engine.world import World
 from mecsim.model.arrays import Flags, Integers
+from mecsim.model.outcomes import Outcomes
+from mecsim.model.plugins import Metric
 from mecsim.model.prices import NONE
-from mecsim.model.records import Outcomes
 from mecsim.outputs import atomically
 
 _OUTCOMES = ("local", "offload", "drop", "late")
@@ -51,43 +53,55 @@ def trace_paths(folder: Path, run: int) -> tuple[Path, Path]:
 
 
 @contextmanager
-def tracing(
-    folder: Path, run: int, policy: str, world: World
-) -> Iterator[Callable[[Outcomes], None]]:
-    """Yield the function that writes outcomes. The files appear only if the block ends well."""
+def tracing(folder: Path, run: int, policy: str, world: World) -> Iterator[Metric]:
+    """Yield the metric that writes outcomes. The files appear only if the block ends well."""
+    with ExitStack() as stack:
+        tasks, fakes = (_Stream(path, stack) for path in trace_paths(folder, run))
+        yield _Tracer(tasks, fakes, run, policy, world)
+        tasks.flush()
+        fakes.flush()
 
-    def named(codes: Integers, names: Any) -> Any:
-        return pa.DictionaryArray.from_arrays(codes.astype(np.int16), pa.array(list(names)))
 
-    def identity(outcomes: Outcomes, where: Flags, types: Integers) -> dict[str, Any]:
-        rows, devices = np.nonzero(where)
-        return {
-            "run": np.full(len(rows), run, np.int32),
-            "policy": named(np.zeros(len(rows), np.int16), [policy]),
-            "replication": np.full(len(rows), world.replication, np.int32),
-            "slot": outcomes.start + rows,
-            "device": devices.astype(np.int32),
-            "type": named(types[where], world.types),
-            "gain": outcomes.gain[where],
-        }
+@dataclass
+class _Tracer(Metric):
+    tasks: _Stream
+    fakes: _Stream
+    run: int
+    policy: str
+    world: World
 
-    def write(outcomes: Outcomes) -> None:
+    takes_lists = True
+
+    def observe(self, outcomes: Outcomes) -> None:
         real, faked = outcomes.type != NONE, outcomes.fake != NONE
         details = {
             "deadline_s": outcomes.deadline[real],
-            "outcome": named(outcomes.outcome[real], _OUTCOMES),
+            "outcome": _named(outcomes.outcome[real], _OUTCOMES),
             "energy_j": outcomes.energy[real],
             "latency_s": outcomes.latency[real],
             "size_bits": outcomes.size[real],
             "cycles": outcomes.cycles[real],
             "share": outcomes.share[real],
         }
-        tasks.write(identity(outcomes, real, outcomes.type) | details)
+        self.tasks.write(self._identity(outcomes, real, outcomes.type) | details)
         energy = {"energy_j": outcomes.fake_energy[faked]}
-        fakes.write(identity(outcomes, faked, outcomes.fake) | energy)
+        self.fakes.write(self._identity(outcomes, faked, outcomes.fake) | energy)
 
-    with ExitStack() as stack:
-        tasks, fakes = (_Stream(path, stack) for path in trace_paths(folder, run))
-        yield write
-        tasks.flush()
-        fakes.flush()
+    def result(self) -> dict[str, float]:
+        return {}
+
+    def _identity(self, outcomes: Outcomes, where: Flags, types: Integers) -> dict[str, Any]:
+        count = np.count_nonzero(where)
+        return {
+            "run": np.full(count, self.run, np.int32),
+            "policy": _named(np.zeros(count, np.int16), [self.policy]),
+            "replication": np.full(count, self.world.replication, np.int32),
+            "slot": outcomes.slot[where],
+            "device": outcomes.device[where],
+            "type": _named(types[where], self.world.types),
+            "gain": outcomes.gain[where],
+        }
+
+
+def _named(codes: Integers, names: Any) -> Any:
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int16), pa.array(list(names)))

@@ -1,4 +1,4 @@
-"""Where tasks come from. Each quantity takes one uniform for each slot and device, in order."""
+"""Where tasks come from. Each quantity has one uniform for each cell, drawn where it is used."""
 
 from abc import ABC, abstractmethod
 
@@ -6,17 +6,16 @@ import numpy as np
 
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
-from mecsim.model.arrays import Floats, Integers, compiled, read_only
-from mecsim.model.block import Arrivals
+from mecsim.model.arrays import Floats, Integers, compiled, in_place, read_only
+from mecsim.model.block import Tasks
+from mecsim.model.cells import Cells
 from mecsim.model.prices import NONE
-
-_UNUSED = np.empty((0, 0))
 
 
 class Traffic(ABC):
     @abstractmethod
-    def draw(self, world: World, slots: range) -> Arrivals:
-        """The tasks of the next slots."""
+    def draw(self, world: World, slots: range, most: int) -> Tasks:
+        """The tasks of the next slots, or of as many of them as hold about `most` tasks."""
 
 
 class DrawnTraffic(Traffic):
@@ -24,45 +23,47 @@ class DrawnTraffic(Traffic):
 
     def __init__(self, world: World) -> None:
         purposes = ("arrival", "type", "repeat", "deadline", "size", "cycles")
-        self._streams = {purpose: Uniforms(world.stream(purpose)) for purpose in purposes}
+        self._streams = {p: Uniforms(world.stream(p), world.device_count) for p in purposes}
         self._kept, self._alias = _alias_tables(world.profiles)
         self._previous_type = np.full(world.device_count, NONE, np.int16)
 
-    def draw(self, world: World, slots: range) -> Arrivals:
-        shape, repeating = (len(slots), world.device_count), world.scenario.tasks.repeat_probability
-        types = _pick_types(self._uniforms("type", shape), self._kept, self._alias)
-        _thin_and_repeat(
-            types,
-            self._uniforms("arrival", shape, needed=world.arrival_probability.min() < 1),
-            world.arrival_probability,
-            self._uniforms("repeat", shape, needed=repeating > 0),
-            float(repeating),
-            self._previous_type,
-        )
+    def draw(self, world: World, slots: range, most: int) -> Tasks:
+        streams, chances, devices = self._streams, world.arrival_probability, world.device_count
+        if world.always_busy:
+            cells = Cells.every(slots[: max(most // devices, 1)], devices)
+        elif chances.any():
+            cells = streams["arrival"].below(slots, chances, most)
+        else:
+            return no_tasks(world, slots)
+        types = _pick_types(streams["type"].at(cells), cells.device, self._kept, self._alias)
+        if repeating := float(world.scenario.tasks.repeat_probability):
+            _repeat(
+                types, cells.device, streams["repeat"].at(cells), repeating, self._previous_type
+            )
+        elif cells.is_grid:  # an event may yet make them repeat
+            self._previous_type = types[-devices:].copy()
+        else:
+            self._previous_type[cells.device] = types
         types, catalogue = read_only(types), world.catalogue
-        deadlines = drawn_deadlines(world, types, self._uniforms("deadline", shape))
+        deadlines = drawn_deadlines(world, types, streams["deadline"].at(cells))
         if not catalogue.varies:
-            return Arrivals(types, *deadlines, world.prices.of_types(types))
-        sizes, cycles = (self._uniforms(name, shape)[types != NONE] for name in ("size", "cycles"))
-        return Arrivals(types, *deadlines, catalogue.work(types, sizes, cycles))
-
-    def _uniforms(self, purpose: str, shape: tuple[int, int], *, needed: bool = True) -> Floats:
-        if needed:
-            return self._streams[purpose].draw(shape)
-        self._streams[purpose].skip(shape[0] * shape[1])  # an event may yet make them matter
-        return _UNUSED
+            return Tasks(cells, types, *deadlines, world.prices.of_types(types))
+        sizes, cycles = (streams[name].at(cells) for name in ("size", "cycles"))
+        return Tasks(cells, types, *deadlines, catalogue.work(types, sizes, cycles))
 
 
-def no_arrivals(world: World, slots: range) -> Arrivals:
-    types = read_only(np.full((len(slots), world.device_count), NONE, np.int16))
-    deadlines = drawn_deadlines(world, types, np.zeros(types.shape))
-    return Arrivals(types, *deadlines, world.prices.of_types(types))
+def no_tasks(world: World, slots: range) -> Tasks:
+    cells = Cells.numbered(slots, world.device_count, np.empty(0, np.int64))
+    types = read_only(np.empty(0, np.int16))
+    return Tasks(cells, types, read_only(np.empty(0)), types, world.prices.of_types(types))
 
 
 def drawn_deadlines(world: World, types: Integers, draws: Floats) -> tuple[Floats, Integers]:
     """Each task's deadline, and its position on the type's grid."""
-    counts, grid = world.catalogue.deadlines_by_symbol
-    index, deadline = _pick_deadlines(types, draws, counts, grid, world.scenario.slot)
+    catalogue = world.catalogue
+    index, deadline = _pick_deadlines(
+        types, draws, catalogue.deadline_counts, catalogue.deadline_grid
+    )
     return read_only(deadline), read_only(index)
 
 
@@ -92,51 +93,34 @@ def _alias_tables(profiles: Floats) -> tuple[Floats, Integers]:
 
 
 @compiled
-def _pick_types(draws: Floats, kept: Floats, alias: Integers) -> Integers:
-    types = np.empty(draws.shape, np.int16)
-    for row in range(draws.shape[0]):
-        for device in range(draws.shape[1]):
-            scaled = draws[row, device] * kept.shape[1]
-            column = np.uint32(np.int32(scaled))
-            # An index, because a branch on a coin toss is mispredicted half the time.
-            moved = np.uint32(scaled - column >= kept[device, column])
-            types[row, device] = alias[device, column, moved]
+def _pick_types(draws: Floats, devices: Integers, kept: Floats, alias: Integers) -> Integers:
+    types = np.empty(len(draws), np.int16)
+    for entry in range(len(draws)):
+        # Unsigned indices spare Numba a check for negative ones.
+        device, scaled = np.uint32(devices[entry]), draws[entry] * kept.shape[1]
+        column = np.uint32(np.int32(scaled))
+        # An index, because a branch on a coin toss is mispredicted half the time.
+        types[entry] = alias[device, column, np.uint32(scaled - column >= kept[device, column])]
     return types
 
 
-@compiled
-def _thin_and_repeat(
-    types: Integers,
-    arrival_draws: Floats,
-    arrival_probability: Floats,
-    repeat_draws: Floats,
-    repeat_probability: float,
-    previous: Integers,
+@in_place
+def _repeat(
+    types: Integers, devices: Integers, draws: Floats, chance: float, previous: Integers
 ) -> None:
-    for row in range(len(arrival_draws)):
-        for device in range(types.shape[1]):
-            arrives = arrival_draws[row, device] < arrival_probability[device]
-            types[row, device] = types[row, device] if arrives else NONE
-    for row in range(len(types)):
-        for device in range(types.shape[1] if len(repeat_draws) else 0):
-            known = (types[row, device] != NONE) & (previous[device] != NONE)
-            if known & (repeat_draws[row, device] < repeat_probability):
-                types[row, device] = previous[device]
-        for device in range(types.shape[1]):
-            latest = types[row, device]
-            previous[device] = previous[device] if latest == NONE else latest
+    for entry, device in enumerate(devices):
+        if (previous[device] != NONE) & (draws[entry] < chance):
+            types[entry] = previous[device]
+        previous[device] = types[entry]
 
 
 @compiled
 def _pick_deadlines(
-    types: Integers, draws: Floats, counts: Floats, grid: Floats, slot: float
+    types: Integers, draws: Floats, counts: Floats, grid: Floats
 ) -> tuple[Integers, Floats]:
-    index, deadline = np.empty(types.shape, np.int16), np.empty(types.shape)
-    for row in range(types.shape[0]):
-        for device in range(types.shape[1]):
-            # A negative index would cost Numba a check, and a branch could not be predicted.
-            symbol = np.uint16(types[row, device] + 1)
-            position = np.int32(draws[row, device] * counts[symbol])
-            index[row, device] = position
-            deadline[row, device] = grid[symbol, np.uint32(position)] + slot * (symbol == 0)
+    index, deadline = np.empty(len(types), np.int16), np.empty(len(types))
+    for entry in range(len(types)):
+        task_type = np.uint16(types[entry])
+        index[entry] = position = np.int32(draws[entry] * counts[task_type])
+        deadline[entry] = grid[task_type, np.uint32(position)]
     return index, deadline

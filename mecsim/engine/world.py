@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from mecsim.engine.catalogue import Catalogue
-from mecsim.engine.city.layout import City, Layout, gain_at
+from mecsim.engine.city.layout import City, Layout
 from mecsim.engine.city.network import network_of, set_aside
 from mecsim.engine.hardware import Hardware
 from mecsim.engine.schedule import Schedule
@@ -25,6 +25,7 @@ from mecsim.model.context import Context
 from mecsim.model.fading import fading_of
 from mecsim.model.physics import ROUNDING
 from mecsim.model.prices import Prices
+from mecsim.model.propagation import propagation_of
 from mecsim.model.workload import CostRecord
 
 _DEFAULT_DEVICES = 50
@@ -50,7 +51,7 @@ class World:
     def under(self, scenario: Scenario) -> Self:
         """The same world after an event."""
         world = replace(self, scenario=scenario)
-        vars(world)["layout"] = self.layout
+        vars(world).update(layout=self.layout, catalogue=self.catalogue)
         return world
 
     def stream(self, purpose: str, *more: int) -> np.random.Generator:
@@ -64,7 +65,7 @@ class World:
         count = devices.count or min(filter(None, (users, places)), default=_DEFAULT_DEVICES)
         return devices.classes or {"all": DeviceClass.model_construct(count=count)}
 
-    @property
+    @cached_property
     def device_count(self) -> int:
         return sum(members.count for members in self.classes.values())
 
@@ -133,6 +134,10 @@ class World:
 
         return self.by_device([chance(own, self.scenario.tasks) for own in self.classes.values()])
 
+    @cached_property
+    def always_busy(self) -> bool:
+        return bool(self.arrival_probability.min() == 1)
+
     @property
     def idle_power(self) -> Floats:
         return self.by_device(self.by_class("idle_power"))
@@ -157,6 +162,11 @@ class World:
     def node_count(self) -> int:
         return len(self.network)
 
+    @property
+    def site_count(self) -> int:
+        """The nodes that have a place."""
+        return len(self.layout.sites) if self.layout else 0
+
     @cached_property
     def attached(self) -> Integers:
         """The node that each device starts at."""
@@ -166,8 +176,9 @@ class World:
     def mean_gains(self) -> Floats:
         """Where each device starts."""
         channel = self.scenario.channel
-        if layout := self.layout:
-            return read_only(gain_at(layout.distances(layout.start, self.attached), channel))
+        mean_gain = propagation_of(channel).mean_gain
+        if self.layout:
+            return mean_gain(self.layout.distances)
         gains = np.empty(self.device_count)
         draws = self.stream("distance").random(self.device_count)
         spans = self.by_class("distance")
@@ -176,21 +187,27 @@ class World:
             if members.mean_gain or span is None:
                 gains[own] = members.mean_gain or channel.mean_gain
             else:
-                gains[own] = gain_at(span.min + (span.max - span.min) * draws[own], channel)
+                gains[own] = mean_gain(span.min + (span.max - span.min) * draws[own])
         return read_only(gains.clip(units.SMALLEST, units.LARGEST))
 
     @cached_property
     def prices(self) -> Prices:
         scenario, catalogue = self.scenario, self.catalogue
-        devices = *self._hardware.rows(self.attached), self.mean_gains
-        exact = Prices(*devices, catalogue.cost_table, fading_of(scenario.channel), scenario.slot)
-        unlisted = catalogue.varies or (self._hardware.is_shared and scenario.devices.mobility)
-        return exact if unlisted else exact.listed(catalogue.deadline_grid)
+        (hardware, classes), fading = (
+            self._hardware.rows(self.attached),
+            fading_of(scenario.channel),
+        )
+        common = catalogue.cost_table, fading, scenario.slot, bool(hardware["level_count"].any())
+        exact = Prices(hardware, classes, self.mean_gains, *common)
+        return exact if catalogue.varies else exact.with_list(catalogue.deadline_grid)
 
     def prices_at(self, attached: Integers, mean_gains: Floats) -> Prices:
-        """The prices once devices have moved."""
+        """The prices once devices have moved, for steps × devices."""
         hardware, classes = self._hardware.rows(attached)
-        return replace(self.prices, hardware=hardware, classes=classes, mean_gain=mean_gains)
+        listed = None if self._hardware.is_shared else self.prices.listed
+        return replace(
+            self.prices, hardware=hardware, classes=classes, mean_gain=mean_gains, listed=listed
+        )
 
     @cached_property
     def drop_costs(self) -> Floats:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from mecsim.engine.audience import Listener
 from mecsim.engine.book import Book
 from mecsim.engine.columns import columns_of
 from mecsim.engine.simulation import Simulation, play
@@ -19,6 +18,7 @@ from mecsim.experiment.resolving.cases import Case
 from mecsim.experiment.scripts import Script
 from mecsim.experiment.tracebacks import Failure
 from mecsim.model.arrays import Integers, ratio
+from mecsim.model.plugins import Metric
 
 Columns = dict[str, list[Any]]
 
@@ -64,7 +64,7 @@ class Trial:
         self,
         job: Job,
         scratch: Path | None = None,
-        listeners: Sequence[Listener] = (),
+        listeners: Sequence[Metric] = (),
         book: Book | None = None,
     ) -> None:
         case, world = job.case, job.case.world
@@ -74,8 +74,9 @@ class Trial:
         self._job, self._case = job, replace(case, world=world)
         self._metrics = [metric.bound(scratch)() for metric in case.metrics]
         processes = [process.bound(scratch) for process in case.processes]
+        measures = [*self._metrics, *listeners]
         self.simulation = Simulation(
-            world, case.policy.label, case.privacy, self._metrics, processes, listeners, book
+            world, case.policy.label, case.privacy, measures, processes, book
         )
 
     def tables(self, groups: Integers | None = None) -> dict[str, dict[str, Any]]:
@@ -127,8 +128,8 @@ def _groups_of(policy: Any, case: Case) -> Integers | None:
 
 
 def _describe_groups(groups: Integers | None, k: int) -> dict[str, Any]:
-    if groups is None:
-        return {}
+    if groups is None:  # empty, so that the order of the columns is the same for any policies
+        return {"smallest_group": [np.nan], "undersized_share": [np.nan]}
     return columns_of({"group_sizes": np.unique(groups, return_counts=True)[1], "k": k})
 
 

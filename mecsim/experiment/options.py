@@ -65,7 +65,7 @@ def _validated_as(hint: Any) -> Any:
 
 def _model_of_instance(instance: Instance) -> type[Section]:
     if not instance.options:
-        return create_model(instance.__name__, __base__=Section)
+        return Section
     return _model_of(type(instance.original), instance.options)
 
 
@@ -88,4 +88,5 @@ def _model_of(target: Any, defaults: Mapping[str, Any] | None = None) -> type[Se
         if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
     }
     is_open = any(p.kind is p.VAR_KEYWORD for p in parameters)
-    return create_model(target.__name__, __base__=_OpenSection if is_open else Section, **fields)
+    base = _OpenSection if is_open else Section
+    return create_model(target.__name__, __base__=base, **fields) if fields else base

@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from mecsim.errors import InputError
+from mecsim.inputs.city import Coordinate
 from mecsim.inputs.documents import Key
 from mecsim.inputs.loading import changed
 from mecsim.inputs.scenario import Event, Scenario
 from mecsim.inputs.unused_keys import require_effect
+from mecsim.inputs.validation import validated_number
 
 _CHANGEABLE = re.compile(
     r"(channel|edge|backhaul|cloud)\.\w+|tasks\.(arrival_(probability|rate)|repeat_probability)"
@@ -15,12 +18,39 @@ _CHANGEABLE = re.compile(
     r"|devices\.distance(\.\w+)?"
     r"|devices\.classes\..+\.(mean_gain|arrival_(probability|rate)|distance(\.\w+)?)"
 )
+_PLACE = re.compile(r"nodes\.([0-9]{1,9})\.([xy])")
+
+
+class Move(NamedTuple):
+    node: int
+    axis: int  # 0 for x, and 1 for y
+    metres: float
 
 
 def in_time_order(scenario: Scenario) -> list[tuple[Event, Key]]:
     """Return each event with the key of its changes."""
     numbered = sorted(enumerate(scenario.events), key=lambda pair: pair[1].at)
     return [(event, ("events", position, "set")) for position, event in numbered]
+
+
+def moves_and_changes(
+    scenario: Scenario, changes: Mapping[str, Any], source: Key, sites: int
+) -> tuple[list[Move], dict[str, Any]]:
+    """Set apart the moves of nodes. They may come often, and need no new scenario."""
+    moves, others = [], {}
+    for dotted, value in _flattened(changes):
+        if not (place := _PLACE.fullmatch(dotted)):
+            others[dotted] = value
+        elif int(place[1]) >= sites:
+            known = f"They are numbered from 0 to {sites - 1}" if sites else "Set nodes"
+            raise scenario.origin.error(source, f"there is no such node to move. {known}", dotted)
+        else:
+            try:
+                metres = validated_number(Coordinate, value, dotted)
+            except InputError as error:
+                raise scenario.origin.error(source, str(error)) from None
+            moves.append(Move(int(place[1]), "xy".index(place[2]), metres))
+    return moves, others
 
 
 def after_event(scenario: Scenario, changes: Mapping[str, Any], source: Key) -> Scenario:
@@ -32,9 +62,7 @@ def after_event(scenario: Scenario, changes: Mapping[str, Any], source: Key) -> 
     fading = scenario.channel.fading, updated.channel.fading
     for dotted, _, _ in triples:
         if not _CHANGEABLE.fullmatch(dotted):
-            problem = (
-                "cannot change during a run. Only the channel, arrivals and nodes' service can"
-            )
+            problem = "cannot change during a run. Only the channel, arrivals and the nodes can"
             raise scenario.origin.error(source, problem, dotted)
         if getattr(scenario, section := dotted.partition(".")[0]) is None:
             raise scenario.origin.error(source, f"the scenario has no {section} section", dotted)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -9,6 +10,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     SerializerFunctionWrapHandler,
+    TypeAdapter,
     ValidationError,
     model_serializer,
     model_validator,
@@ -117,6 +119,20 @@ def validated(
         key = tuple(part for part in location if not str(part).startswith(BRANCH))
         name = ".".join([shown_as, *map(str, key)]) if shown_as else None
         raise origin.error((*at, *key), _explained(error, cause), name) from None
+
+
+def validated_number(kind: Any, value: object, name: str) -> float:
+    """Validate one value with its unit, which is far quicker than a whole scenario."""
+    try:
+        return float(_adapter(kind).validate_python(value))
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        raise InputError(
+            f"{name}: {_explained(error, error.get('ctx', {}).get('error'))}."
+        ) from None
+
+
+_adapter = cache(TypeAdapter)
 
 
 def _explained(error: Mapping[str, Any], cause: Exception | None) -> str:

@@ -8,12 +8,12 @@ import numpy as np
 from mecsim.errors import InputError
 from mecsim.metrics.bins import EXACTLY, ROUGHLY, bin_of, rounded
 from mecsim.metrics.scoring import named_correctly
-from mecsim.model.arrays import Flags, Floats, Integers, Records, in_place, inlined
+from mecsim.model.arrays import Floats, Integers, Records, in_place, inlined
 from mecsim.model.column import Column
 from mecsim.model.outline import Outline
 from mecsim.model.plugins import Observer
 from mecsim.model.prices import NONE
-from mecsim.model.records import Knowledge, Uploads
+from mecsim.model.uploads import Knowledge, Uploads
 
 MAX_DEVICES = 10_000
 _STRETCHES = 16  # in each half of the run
@@ -49,6 +49,7 @@ class Learned(Observer):
             "Re-identified by a classifier", "%", f"Likewise. Empty under {2 * _STRETCHES} slots."
         )
     }
+    takes_lists = True
 
     def check_scenario(self, outline: Outline) -> None:
         if outline.device_count > MAX_DEVICES:
@@ -62,8 +63,9 @@ class Learned(Observer):
         self._history = np.full(knowledge.device_count, NONE, _HISTORY)
 
     def observe(self, uploads: Uploads) -> None:
-        seen = uploads.start, uploads.type, uploads.length, uploads.bits, uploads.first
-        _describe(*seen, self.knowledge.slots, self._history, self._features)
+        own = uploads.as_list(with_silence=True)
+        heard = own.slot, own.pseudonym, own.type, own.length, own.bits, own.first
+        _describe(heard, self.knowledge.slots, self._history, self._features)
 
     def result(self) -> dict[str, float]:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -100,32 +102,22 @@ def _tally(histogram: Any, value: Any) -> None:
 
 
 @in_place
-def _describe(
-    start: int,
-    types: Integers,
-    lengths: Floats,
-    sizes: Floats,
-    first: Flags,
-    slots: int,
-    history: Records,
-    features: Records,
-) -> None:
-    for row in range(types.shape[0]):
-        now = start + row
-        for device in range(types.shape[1]):
-            shown, length, bits = types[row, device], lengths[row, device], sizes[row, device]
-            if shown == NONE:
-                continue
-            own, past = features[now * len(features) // slots, device], history[device]
-            _tally(own.types, shown)
-            _tally(own.lengths, rounded(length, ROUGHLY))
-            _tally(own.sizes, rounded(bits, ROUGHLY))
-            _tally(own.rates, rounded(bits / length, ROUGHLY))
-            exactly = rounded(length, EXACTLY), rounded(bits, EXACTLY)
-            _tally(own.exact, bin_of(shown, exactly[0], exactly[1], len(own.exact)))
-            if first[row, device]:
-                _tally(own.gaps, rounded(now - past.start, ROUGHLY))
-                _tally(own.beats, now)
-                _tally(own.pairs, bin_of(shown, past.last, 0, len(own.pairs)))
-                _tally(own.returns, (shown == past.last) + 2 * (shown == past.last_but_one))
-                past.start, past.last, past.last_but_one = now, shown, past.last
+def _describe(heard: Any, slots: int, history: Records, features: Records) -> None:
+    times, senders, types, lengths, sizes, first = heard
+    for entry, now in enumerate(times):
+        shown, length, bits = types[entry], lengths[entry], sizes[entry]
+        if shown == NONE:
+            continue
+        own, past = features[now * len(features) // slots, senders[entry]], history[senders[entry]]
+        _tally(own.types, shown)
+        _tally(own.lengths, rounded(length, ROUGHLY))
+        _tally(own.sizes, rounded(bits, ROUGHLY))
+        _tally(own.rates, rounded(bits / length, ROUGHLY))
+        exactly = rounded(length, EXACTLY), rounded(bits, EXACTLY)
+        _tally(own.exact, bin_of(shown, exactly[0], exactly[1], len(own.exact)))
+        if first[entry]:
+            _tally(own.gaps, rounded(now - past.start, ROUGHLY))
+            _tally(own.beats, now)
+            _tally(own.pairs, bin_of(shown, past.last, 0, len(own.pairs)))
+            _tally(own.returns, (shown == past.last) + 2 * (shown == past.last_but_one))
+            past.start, past.last, past.last_but_one = now, shown, past.last

@@ -1,16 +1,17 @@
 """The observer with a stopwatch."""
 
 import math
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mecsim.metrics.bins import EXACTLY, ROUGHLY, bin_of, rounded
-from mecsim.metrics.scoring import halves, likelihoods, named_correctly
-from mecsim.model.arrays import Floats, Integers, in_place
+from mecsim.metrics.scoring import half_spans, halves, likelihoods, named_correctly
+from mecsim.model.arrays import Floats, Integers, in_place, inlined
 from mecsim.model.column import Column
 from mecsim.model.plugins import Observer
-from mecsim.model.records import Knowledge, Uploads
+from mecsim.model.prices import NONE
+from mecsim.model.uploads import Knowledge, Uploads
 
 _FEWEST_BINS, _MOST_BINS = 24, 512
 _BINS_OF_ALL_DEVICES = 64_000
@@ -27,6 +28,7 @@ class Length(Observer):
     columns: ClassVar = {
         "reid_length": Column("Re-identified by length", "%", "Likewise. Empty under 2 slots.")
     }
+    takes_lists = True
 
     def setup(self, knowledge: Knowledge) -> None:
         self.knowledge, devices = knowledge, knowledge.device_count
@@ -34,22 +36,43 @@ class Length(Observer):
         self.counts = np.zeros((2, devices, 2 * max(bins, _FEWEST_BINS)), np.int32)
 
     def observe(self, uploads: Uploads) -> None:
-        for half, rows in halves(self.knowledge, uploads):
-            _count(uploads.type[rows], uploads.length[rows], uploads.bits[rows], self.counts[half])
+        for half, own in halves(self.knowledge, uploads := uploads.as_list(with_silence=True)):
+            heard = uploads.type[own], uploads.length[own], uploads.bits[own]
+            _count(uploads.pseudonym[own], *heard, self.counts[half])
 
     def result(self) -> dict[str, float]:
         if self.knowledge.slots < 2:
             return {"reid_length": math.nan}
+        for counts, slots in zip(self.counts, half_spans(self.knowledge), strict=True):
+            _count_silence(len(slots), counts)
         return {"reid_length": named_correctly(self.knowledge, likelihoods(*self.counts))}
 
 
+@inlined
+def _bins(shown: int, length: float, bits: float, bins: int) -> tuple[Any, Any]:
+    rough = bin_of(shown, rounded(length, ROUGHLY), rounded(bits, ROUGHLY), bins)
+    exact = bin_of(shown, rounded(length, EXACTLY), rounded(bits, EXACTLY), bins)
+    return rough, exact + np.uint64(bins)
+
+
 @in_place
-def _count(types: Integers, lengths: Floats, sizes: Floats, counts: Integers) -> None:
+def _count(
+    senders: Integers, types: Integers, lengths: Floats, sizes: Floats, counts: Integers
+) -> None:
+    # A list that is a grid is read a device at a time, whose counts then stay in the cache.
+    stride = 1 if len(types) % len(counts) else len(counts)
+    for first in range(stride):
+        for entry in range(np.uint64(first), np.uint64(len(types)), np.uint64(stride)):
+            rough, exact = _bins(types[entry], lengths[entry], sizes[entry], counts.shape[1] // 2)
+            counts[np.uint32(senders[entry]), rough] += 1
+            counts[np.uint32(senders[entry]), exact] += 1
+
+
+@in_place
+def _count_silence(slots: int, counts: Integers) -> None:
     bins = counts.shape[1] // 2
-    for device in range(types.shape[1]):  # so that its counts stay in the cache
-        for row in range(types.shape[0]):
-            shown, length, bits = types[row, device], lengths[row, device], sizes[row, device]
-            rough = bin_of(shown, rounded(length, ROUGHLY), rounded(bits, ROUGHLY), bins)
-            exact = bin_of(shown, rounded(length, EXACTLY), rounded(bits, EXACTLY), bins)
-            counts[device, rough] += 1
-            counts[device, exact + np.uint64(bins)] += 1
+    rough, exact = _bins(NONE, 0.0, 0.0, bins)
+    for own in counts:
+        silent = slots - own[:bins].sum()
+        own[rough] += silent
+        own[exact] += silent

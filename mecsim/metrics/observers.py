@@ -1,22 +1,24 @@
 """Three ways for the edge node to put names to pseudonyms, from types and slots alone.
 
-Counts are kept by symbol: 0 for silence, and m + 1 for type m.
+Counts are kept by symbol: 0 for silence, and m + 1 for type m. A list of uploads may leave silence
+out, so it is counted from what is left of the slots.
 """
 
 import math
 from collections.abc import Callable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mecsim.errors import InputError
-from mecsim.metrics.rare_pairs import RareLikelihoods, RarePairs
-from mecsim.metrics.scoring import halves, likelihoods, named_correctly
-from mecsim.model.arrays import Flags, Floats, Integers, compiled, in_place
+from mecsim.metrics.rare_pairs import LAST_HEARD, RareLikelihoods, RarePairs, pairs_ending
+from mecsim.metrics.scoring import half_spans, halves, likelihoods, named_correctly
+from mecsim.model.arrays import Flags, Floats, Integers, Records, compiled, in_place, read_only
 from mecsim.model.column import Column
 from mecsim.model.outline import Outline
 from mecsim.model.plugins import Observer
-from mecsim.model.records import Knowledge, Uploads
+from mecsim.model.prices import NONE
+from mecsim.model.uploads import Knowledge, Uploads
 
 MAX_PAIR_COUNTS = 100_000_000  # devices × (types + 1)²
 _SMALL_TABLE = 16_000_000  # counts; up to this many, a full table of pairs is the quickest
@@ -28,13 +30,15 @@ class Frequency(Observer):
     columns: ClassVar = {
         "reid_frequency": Column("Re-identified by frequency", "%", "The share of devices named.")
     }
+    takes_lists = True
 
     def setup(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
         self.counts = np.zeros((knowledge.device_count, knowledge.type_count + 1), np.int32)
 
     def observe(self, uploads: Uploads) -> None:
-        _count_starts(uploads.type, uploads.first, self.counts)
+        uploads = uploads.as_list(with_silence=True)
+        _count_starts(uploads.pseudonym, uploads.type, uploads.first, self.counts)
 
     def result(self) -> dict[str, float]:
         uploads = self.counts[:, 1:]
@@ -50,6 +54,7 @@ class Linking(Observer):
     columns: ClassVar = {
         "reid_linking": Column("Re-identified by linking", "%", "Likewise. Empty under 2 slots.")
     }
+    takes_lists = True
     span = 1  # the slots in one counted pattern
 
     def setup(self, knowledge: Knowledge) -> None:
@@ -58,8 +63,8 @@ class Linking(Observer):
         self.counts = np.zeros((2, knowledge.device_count, patterns), np.int32)
 
     def observe(self, uploads: Uploads) -> None:
-        for half, rows in halves(self.knowledge, uploads):
-            _count_symbols(uploads.type[rows], self.counts[half])
+        for half, own in halves(self.knowledge, uploads := uploads.as_list(with_silence=True)):
+            _count_symbols(uploads.pseudonym[own], uploads.type[own], self.counts[half])
 
     def result(self) -> dict[str, float]:
         (column,) = self.columns
@@ -68,6 +73,8 @@ class Linking(Observer):
         return {column: named_correctly(self.knowledge, self._likelihoods())}
 
     def _likelihoods(self) -> Callable[[Integers], Floats]:
+        for counts, slots in zip(self.counts, half_spans(self.knowledge), strict=True):
+            counts[:, 0] = len(slots) - (self.span - 1) - counts[:, 1:].sum(axis=1)
         return likelihoods(*self.counts)
 
 
@@ -77,6 +84,7 @@ class Sequence(Linking):
     columns: ClassVar = {
         "reid_sequence": Column("Re-identified by sequence", "%", "Likewise. Empty under 4 slots.")
     }
+    takes_lists = True
     span = 2
 
     def check_scenario(self, outline: Outline) -> None:
@@ -90,49 +98,57 @@ class Sequence(Linking):
         devices, symbols = knowledge.device_count, knowledge.type_count + 1
         self.knowledge = knowledge
         self.rare: list[RarePairs] = []
+        # As if each half began with a silent slot. No pair ends in that one.
+        self.latest = np.zeros((2, devices), LAST_HEARD)
+        self.latest["slot"][1] = knowledge.slots // 2
         if symbols**2 > knowledge.slots and devices * symbols**2 > _SMALL_TABLE:
             self.rare = [RarePairs(devices, symbols) for _ in range(2)]
         else:
             super().setup(knowledge)
-            self.latest = np.full((2, devices), -1, np.int32)
 
     def observe(self, uploads: Uploads) -> None:
-        symbols = self.knowledge.type_count + 1
-        for half, rows in halves(self.knowledge, uploads):
-            types = uploads.type[rows]
-            if self.rare:
-                self.rare[half].add(types)
-            else:
-                _count_pairs(types, symbols, self.latest[half], self.counts[half])
+        for half, own in halves(self.knowledge, uploads := uploads.as_list(with_silence=True)):
+            self._add(half, uploads.slot[own], uploads.pseudonym[own], uploads.type[own])
+
+    def _add(self, half: int, *heard: Integers) -> None:
+        if self.rare:
+            self.rare[half].add(heard, self.latest[half])
+        else:
+            _count_pairs(heard, self.knowledge.type_count + 1, self.latest[half], self.counts[half])
 
     def _likelihoods(self) -> Callable[[Integers], Floats]:
+        spans = half_spans(self.knowledge)
+        for half, slots in enumerate(spans):  # a last silence closes the pairs that are open
+            senders = np.flatnonzero(self.latest[half]["slot"] < slots[-1]).astype(np.int32)
+            slot, silence = np.full(len(senders), slots[-1]), np.full(len(senders), NONE, np.int16)
+            self._add(half, read_only(slot), read_only(senders), read_only(silence))
         if self.rare:
-            return RareLikelihoods(*(pairs.counts() for pairs in self.rare))
+            tables = (pairs.counts(len(s) - 1) for pairs, s in zip(self.rare, spans, strict=True))
+            return RareLikelihoods(*tables)
         return super()._likelihoods()
 
 
 @in_place
-def _count_starts(types: Integers, first: Flags, counts: Integers) -> None:
-    for row in range(types.shape[0]):
-        for device in range(types.shape[1]):
-            counts[device, np.uint32(types[row, device] + 1)] += first[row, device]
+def _count_starts(senders: Integers, types: Integers, first: Flags, counts: Integers) -> None:
+    for entry in range(len(types)):
+        counts[np.uint32(senders[entry]), np.uint32(types[entry] + 1)] += first[entry]
 
 
 @in_place
-def _count_symbols(types: Integers, counts: Integers) -> None:
-    for row in range(types.shape[0]):
-        for device in range(types.shape[1]):
-            counts[device, np.uint32(types[row, device] + 1)] += 1
+def _count_symbols(senders: Integers, types: Integers, counts: Integers) -> None:
+    for entry in range(len(types)):
+        counts[np.uint32(senders[entry]), np.uint32(types[entry] + 1)] += 1
 
 
 @in_place
-def _count_pairs(types: Integers, symbols: int, latest: Integers, counts: Integers) -> None:
-    for row in range(types.shape[0]):
-        for device in range(types.shape[1]):
-            symbol = types[row, device] + 1
-            if latest[device] >= 0:
-                counts[device, np.uint32(latest[device] * symbols + symbol)] += 1
-            latest[device] = symbol
+def _count_pairs(heard: Any, symbols: int, latest: Records, counts: Integers) -> None:
+    slots, senders, types = heard
+    for entry in range(np.uint64(len(types))):
+        sender = np.uint32(senders[entry])
+        one, other = pairs_ending(latest[sender], slots[entry], types[entry] + 1, symbols)
+        counts[sender, np.uint32(one)] += 1
+        if other:
+            counts[sender, np.uint32(other)] += 1
 
 
 @compiled

@@ -12,7 +12,7 @@ from mecsim.model.arrays import Integers, compiled
 from mecsim.model.column import Column
 from mecsim.model.plugins import Observer
 from mecsim.model.prices import NONE
-from mecsim.model.records import Knowledge, Uploads
+from mecsim.model.uploads import Knowledge, Uploads
 
 _LEAST_BATCH = 100_000
 
@@ -23,15 +23,16 @@ class Places(Observer):
     columns: ClassVar = {
         "reid_places": Column("Re-identified by places", "%", "Likewise. Empty under 2 slots.")
     }
+    takes_lists = True
 
     def setup(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
         self._visits = [_Visits(knowledge.device_count) for _ in range(2)]
 
     def observe(self, uploads: Uploads) -> None:
-        heard_by = uploads.node
-        for half, rows in halves(self.knowledge, uploads):
-            self._visits[half].add(heard_by[rows])
+        heard_by = (uploads := uploads.as_list(with_silence=True)).node
+        for half, own in halves(self.knowledge, uploads):
+            self._visits[half].add(uploads.pseudonym[own], heard_by[own])
 
     def result(self) -> dict[str, float]:
         if self.knowledge.slots < 2:
@@ -52,8 +53,8 @@ class _Visits:
         self._ended: list[Integers] = []
         self._ended_count = 0
 
-    def add(self, heard_by: Integers) -> None:
-        if len(ended := _extend_stays(heard_by, self._stays)):
+    def add(self, senders: Integers, heard_by: Integers) -> None:
+        if len(ended := _extend_stays(senders, heard_by, self._stays)):
             self._ended.append(ended)
             self._ended_count += len(ended)
         if self._ended_count > max(_LEAST_BATCH, self._counts.nnz // 4):
@@ -71,15 +72,13 @@ class _Visits:
 
 
 @compiled
-def _extend_stays(heard_by: Integers, stays: Integers) -> Integers:
+def _extend_stays(senders: Integers, heard_by: Integers, stays: Integers) -> Integers:
     """Return the stays that ended."""
-    ended, count = np.empty((heard_by.size, 3), np.int64), 0
-    for row in range(heard_by.shape[0]):
-        for device in range(heard_by.shape[1]):
-            node = heard_by[row, device]
-            if (node != stays[device, 1]) & (node != NONE):
-                for field in range(3):
-                    ended[count, field] = stays[device, field]
-                stays[device, 1], stays[device, 2], count = node, 0, count + 1
-            stays[device, 2] += node != NONE
+    ended, count = np.empty((len(senders), 3), np.int64), 0
+    for entry, device in enumerate(senders):
+        if (heard_by[entry] != stays[device, 1]) & (heard_by[entry] != NONE):
+            for field in range(3):
+                ended[count, field] = stays[device, field]
+            stays[device, 1], stays[device, 2], count = heard_by[entry], 0, count + 1
+        stays[device, 2] += heard_by[entry] != NONE
     return ended[:count].copy()

@@ -5,40 +5,61 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.arrays import Floats, Integers, Records, compiled, inlined
 
+LAST_HEARD = np.dtype([("slot", "i8"), ("symbol", "i8")])
 _LEAST_BATCH = 250_000
 
 
+@inlined
+def pairs_ending(last: Any, slot: int, symbol: int, symbols: int) -> tuple[int, int]:
+    """The two pairs that an upload completes. Pair 0, of two silences, also stands for none."""
+    gap, before = slot - last.slot, last.symbol * symbols
+    last.slot, last.symbol = slot, symbol
+    if gap == 1:
+        return before + symbol, 0
+    return before, symbol * (gap > 0)
+
+
 class RarePairs:
-    """Keeps only the pairs that occur, so it is no larger than the slots that it has seen."""
+    """Keeps only the pairs that occur, so it is no larger than the uploads that it has seen."""
 
     def __init__(self, devices: int, symbols: int) -> None:
         self._symbols = symbols
         self._counts: Any = csr_array((devices, symbols**2), dtype=np.int32)
-        self._waiting: list[Integers] = []  # slots × devices, led by the last slot counted
+        self._waiting: list[Integers] = []  # rows of a sender and a pair
         self._waiting_size = 0
 
-    def add(self, types: Integers) -> None:
-        if len(types):
-            self._waiting.append(types + 1)
-            self._waiting_size += types.size
+    def add(self, heard: tuple[Integers, ...], latest: Records) -> None:
+        self._waiting.append(_pairs(heard, self._symbols, latest))
+        self._waiting_size += len(self._waiting[-1])
         # Batches that grow with the counts keep the merging linear in the run's length.
         if self._waiting_size > max(_LEAST_BATCH, self._counts.nnz // 4):
             self._merge()
 
-    def counts(self) -> Any:
+    def counts(self, pairs_each: int) -> Any:
         """Devices × pairs."""
         self._merge()
-        return self._counts
+        silent = pairs_each - self._counts.sum(axis=1)
+        cells: Any = np.arange(len(silent)), np.zeros(len(silent), int)
+        return self._counts + csr_array((silent, cells), shape=self._counts.shape)
 
     def _merge(self) -> None:
-        symbols: Integers = np.concatenate(self._waiting, dtype=np.int32)
-        pairs = symbols[:-1] * self._symbols + symbols[1:]
-        devices = np.tile(np.arange(pairs.shape[1], dtype=np.int32), len(pairs))
-        ones = np.ones(pairs.size, np.int32)
-        self._counts += csr_array((ones, (devices, pairs.ravel())), shape=self._counts.shape)
-        self._waiting, self._waiting_size = [symbols[-1:].copy()], 0
+        senders, pairs = np.vstack([np.empty((0, 2), np.int32), *self._waiting]).T
+        ones = np.ones(len(pairs), np.int32)
+        self._counts += csr_array((ones, (senders, pairs)), shape=self._counts.shape)
+        self._waiting, self._waiting_size = [], 0
+
+
+@compiled
+def _pairs(heard: Any, symbols: int, latest: Records) -> Integers:
+    (slots, senders, types), count = heard, 0
+    found = np.empty((2 * len(slots), 2), np.int32)
+    for entry, sender in enumerate(senders):
+        for pair in pairs_ending(latest[sender], slots[entry], types[entry] + 1, symbols):
+            found[count, 0], found[count, 1] = sender, pair
+            count += pair > 0
+    return found[:count].copy()
 
 
 class RareLikelihoods:

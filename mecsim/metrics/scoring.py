@@ -1,12 +1,12 @@
 """What the observers share: the two halves of a run, the targets, and the share that is named."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from mecsim.model.arrays import Floats, Integers
-from mecsim.model.records import Knowledge, Uploads
+from mecsim.model.uploads import Knowledge, Uploads
 
 MAX_TARGETS = 2000
 _SCORES_AT_ONCE = 4_000_000
@@ -15,10 +15,17 @@ Scores = Callable[[Integers], Floats]
 """Gives some targets × all candidates, the highest for the candidate that the observer names."""
 
 
-def halves(knowledge: Knowledge, uploads: Uploads) -> Iterator[tuple[int, slice]]:
-    """Each half of the run, with the rows of the uploads that fall in it."""
-    cut = max(knowledge.slots // 2 - uploads.start, 0)
-    return enumerate((slice(cut), slice(cut, None)))
+def halves(knowledge: Knowledge, uploads: Uploads) -> list[tuple[int, slice]]:
+    """The halves of the run that a list of uploads falls in, each with its entries."""
+    middle = knowledge.slots // 2
+    if uploads.start < middle < uploads.stop:
+        cut = uploads.slot.searchsorted(middle)
+        return [(0, slice(cut)), (1, slice(cut, None))]
+    return [(int(uploads.start >= middle), slice(None))]
+
+
+def half_spans(knowledge: Knowledge) -> tuple[range, range]:
+    return range(knowledge.slots // 2), range(knowledge.slots // 2, knowledge.slots)
 
 
 def likelihoods(before: Integers, after: Integers) -> Scores:

@@ -9,18 +9,19 @@ from pydantic import Field
 
 from mecsim.inputs.units import Count
 from mecsim.metrics.scoring import sample_of_targets
-from mecsim.model.arrays import Flags, Integers, Records, in_place
+from mecsim.model.arrays import Integers, Records, in_place, inlined
 from mecsim.model.column import Column
 from mecsim.model.moments import Moments
 from mecsim.model.plugins import InformedObserver
 from mecsim.model.prices import NONE
-from mecsim.model.records import Knowledge, Uploads
+from mecsim.model.uploads import Knowledge, Uploads
 
 # For an upload in the very slot, and one less for each doubling of the wait, down to a half.
 _FULL_POINTS = 12
 _POINTS_BY_WAIT = (_FULL_POINTS - np.log2(np.arange(1, 65)).astype(int)).astype(np.uint8)
 _MAX_BYTES = 200_000_000  # of points; past it there are fewer targets
 _START = np.dtype([("device", "u4"), ("since", "u4")])  # the slots since its last of that type
+_SENDER = np.dtype([("slot", "i8"), ("type", "i8")])  # as it was last heard
 
 
 @dataclass(kw_only=True)
@@ -38,6 +39,7 @@ class Timing(InformedObserver):
             "Re-identified by timing", "%", "Likewise, of the devices that it is told about."
         )
     }
+    takes_lists = True
 
     def setup(self, knowledge: Knowledge) -> None:
         devices, dtype = knowledge.device_count, np.min_scalar_type(self.moments * _FULL_POINTS)
@@ -45,82 +47,73 @@ class Timing(InformedObserver):
         self._points = np.zeros((len(self.targets), devices), dtype)
         self._told_of = np.zeros(len(self.targets), bool)
         self._open = np.empty((0, len(Moments._fields)), np.int64)
-        self._before = np.full(devices, NONE, np.int16)  # the types in the last slot seen
+        self._senders, self._starts = np.zeros(devices, _SENDER), np.zeros(devices, np.int64)
         self._latest = np.full((devices, knowledge.type_count), -1)  # the slots of starts
         # One slot's starts, by type. What is never written takes no memory.
         self._listed = np.empty((knowledge.type_count, devices), _START)
         self._counts = np.empty(knowledge.type_count, np.int64)
-        self._starts = np.zeros(devices, np.int64)
 
     def tip_off(self, moments: Moments) -> None:
         self._told_of[moments.target] = True
         self._open = np.vstack([self._open, np.column_stack(moments)])
 
     def observe(self, uploads: Uploads) -> None:
-        _follow(
-            uploads.start,
-            uploads.type,
-            uploads.first,
-            self._open,
-            self._before,
-            self._latest,
-            self._listed,
-            self._counts,
-            self._starts,
-            self._points,
-        )
+        own = uploads.as_list(with_silence=True)
+        memory = self._starts, self._senders, self._latest, self._listed, self._counts
+        _follow((own.slot, own.pseudonym, own.type, own.first), self._open, memory, self._points)
         known = Moments(*self._open.T)
-        self._open = self._open[known.slot + known.patience > uploads.start + len(uploads.type)]
+        self._open = self._open[known.slot + known.patience > uploads.stop]
 
     def result(self) -> dict[str, float]:
         assert self.targets is not None
-        named = []
+        named, starts = [], self._starts
         for position in np.flatnonzero(self._told_of):
             points, device = self._points[position], self.targets[position]
             if points[device] < points.max():
                 named.append(0.0)
                 continue
-            more_starts = self._starts[points == points[device]] - self._starts[device]
+            more_starts = starts[points == points[device]] - starts[device]
             named.append((more_starts.min() == 0) / np.count_nonzero(more_starts == 0))
         return {"reid_timing": float(np.mean(named)) if named else math.nan}
 
 
 @in_place
-def _follow(
-    start: int,
-    types: Integers,
-    first: Flags,
-    moments: Integers,
-    before: Integers,
-    latest: Integers,
-    listed: Records,
-    counts: Integers,
-    starts: Integers,
-    points: Any,
-) -> None:
-    oldest = come = 0  # the moments between these may be open
-    for row in range(len(types)):
-        now = start + row
+def _follow(heard: Any, moments: Integers, memory: Any, points: Any) -> None:
+    (slots, senders, types, first), (starts, known, latest, listed, counts) = heard, memory
+    for entry in range(len(slots)):
+        starts[np.uint32(senders[entry])] += first[entry]
+    oldest = come = entry = 0  # the moments between the first two may be open
+    while entry < len(slots):
+        now = slots[entry]
         while come < len(moments) and moments[come, 0] <= now:
             come += 1
         while oldest < come and moments[oldest, 0] + moments[oldest, 3] <= now:
             oldest += 1
+        # Until a moment opens, only the slot before it matters, and that may be the last one here.
+        needed = min(moments[come, 0] - 1, slots[-1]) if come < len(moments) else slots[-1]
+        if oldest == come and now < needed:
+            entry = np.searchsorted(slots, needed)
+            continue
         for position in range(len(counts) if oldest < come else 0):
             counts[position] = 0
-        for device in range(types.shape[1] if oldest < come else 0):
-            shown = types[row, device]
+        while entry < len(slots) and slots[entry] == now:
+            device, kind = np.uint32(senders[entry]), types[entry]
+            sender = known[device]
             # An upload that starts behind another shows its type only in the next slot.
-            if (shown != NONE) & (first[row, device] | (shown != before[device])):
-                kind: Any = np.uint16(shown)
-                entry = listed[kind, counts[kind]]
-                entry.device, entry.since = device, now - latest[device, kind]
+            is_new = first[entry] | (kind != sender.type) | (sender.slot + 1 != now)
+            if oldest < come and is_new & (kind != NONE):
+                start = listed[kind, counts[kind]]
+                start.device, start.since = device, now - latest[device, kind]
                 counts[kind], latest[device, kind] = counts[kind] + 1, now
-        for moment in range(oldest, come):
-            wait, target, told = now - moments[moment, 0], moments[moment, 1], moments[moment, 2]
-            gained = _POINTS_BY_WAIT[min(wait, len(_POINTS_BY_WAIT) - 1)]
-            own, followers = points[target], listed[told]
-            for position in range(counts[told] if wait < moments[moment, 3] else 0):
-                own[followers[position].device] += gained * (followers[position].since > wait)
-        for device in range(types.shape[1]):
-            starts[device] += first[row, device]
-            before[device] = types[row, device]
+            sender.slot, sender.type = now, kind
+            entry += 1
+        for moment in moments[oldest:come]:
+            _reward(moment, now, listed[moment[2], : counts[moment[2]]], points[moment[1]])
+
+
+@inlined
+def _reward(moment: Integers, now: int, followers: Records, points: Any) -> None:
+    wait = now - moment[0]
+    gained = _POINTS_BY_WAIT[min(wait, len(_POINTS_BY_WAIT) - 1)]
+    for position in range(len(followers) if wait < moment[3] else 0):
+        points[followers[position].device] += gained * (followers[position].since > wait)

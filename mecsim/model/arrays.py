@@ -32,6 +32,11 @@ def inlined(function: Function) -> Function:
     return _internal(function, forceinline=True)
 
 
+def spliced(function: Function) -> Function:
+    """The same for one that returns records, which a call could only return as copies."""
+    return _internal(function, inline="always")
+
+
 def subroutine(function: Function) -> Function:
     """Compile a function that makes no array, and that only compiled functions call."""
     return _internal(function)
@@ -46,7 +51,7 @@ def anywhere(function: Function) -> Function:
     return function
 
 
-def _internal(function: Function, **options: bool) -> Function:
+def _internal(function: Function, **options: Any) -> Function:
     return cast(Function, _jit(function, _nrt=False, no_cpython_wrapper=True, **options))
 
 
@@ -88,6 +93,11 @@ def as_grid(value: ArrayLike, shape: tuple[int, ...], dtype: type[np.generic]) -
     grid = np.empty(shape, dtype)
     grid[...] = array
     return read_only(grid)
+
+
+def as_list(value: ArrayLike, shape: tuple[int, ...], dtype: type[np.generic]) -> Records:
+    """The same, read row by row."""
+    return as_grid(value, shape, dtype).reshape(-1)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Records:

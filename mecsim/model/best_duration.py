@@ -7,7 +7,7 @@ import numpy as np
 
 from mecsim.inputs.units import SMALLEST
 from mecsim.model import link_rate, physics
-from mecsim.model.arrays import Floats, Integers, Records, compiled, in_place, inlined, subroutine
+from mecsim.model.arrays import Floats, Records, in_place, inlined, subroutine
 from mecsim.model.searches import GOLDEN, Task, energy_of
 
 _SCAN = 12
@@ -25,44 +25,23 @@ class Terms(NamedTuple):
 
 @in_place
 def best_durations(
-    hardware: Records, classes: Integers, costs: Records, law: Floats, share: float, cells: Floats
+    hardware: Records, costs: Records, law: Floats, share: float, lists: Floats
 ) -> None:
-    """`share` is 0 to stay, or 1. `cells` stacks a grid for each of the names below, and its first
+    """`share` is 0 to stay, or 1. `lists` stacks one for each of the names below, and its first
     two become the durations and the energies: both infinite where none will do."""
-    for row in range(cells.shape[1]):
-        for column in range(cells.shape[2]):
-            cell = cells[:, row, column]
-            index, deadline, gain, mean, on_energy, on_time, least, most, level, budget = cell
-            seconds = energy = math.inf
-            if index >= 0:
-                task = Task(hardware[classes[column]], costs[int(index)], gain, mean, law)
-                terms = Terms(max(on_energy, 0.0), on_time, least, min(most, level), budget)
-                if share:
-                    seconds = _best_offload(task, terms, deadline)
-                else:
-                    seconds = _best_local(task, terms, deadline)
-                energy = energy_of(task, share, seconds) if seconds < math.inf else math.inf
-            cells[0, row, column], cells[1, row, column] = seconds, energy
-
-
-@compiled
-def airtimes(
-    hardware: Records,
-    classes: Integers,
-    costs: Records,
-    index: Integers,
-    duration: Floats,
-    gain: Floats,
-    mean_gain: Floats,
-) -> Floats:
-    seconds = np.zeros(index.shape)
-    for cell in np.ndindex(index.shape):
-        if index[cell] >= 0:
-            device, cost = hardware[classes[cell[1]]], costs[index[cell]]
-            time, now, mean = float(duration[cell]), float(gain[cell]), float(mean_gain[cell])
-            plan = physics.plan_offload(device, cost, 1.0, time, now, mean, 1.0)
-            seconds[cell] = plan[1] if plan[1] > 0 else 0.0
-    return seconds
+    for entry in range(lists.shape[1]):
+        row, index, deadline, gain, mean = lists[:5, entry]
+        on_energy, on_time, least, most, level, budget = lists[5:, entry]
+        seconds = energy = math.inf
+        if index >= 0:
+            task = Task(hardware[int(row)], costs[int(index)], gain, mean, law)
+            terms = Terms(max(on_energy, 0.0), on_time, least, min(most, level), budget)
+            if share:
+                seconds = _best_offload(task, terms, deadline)
+            else:
+                seconds = _best_local(task, terms, deadline)
+            energy = energy_of(task, share, seconds) if seconds < math.inf else math.inf
+        lists[0, entry], lists[1, entry] = seconds, energy
 
 
 @inlined

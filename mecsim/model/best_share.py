@@ -6,34 +6,22 @@ from typing import Any
 import numpy as np
 
 from mecsim.model import physics
-from mecsim.model.arrays import Flags, Floats, Integers, Records, compiled, inlined, subroutine
-from mecsim.model.searches import GOLDEN, Task, energy_of
+from mecsim.model.arrays import Floats, compiled, inlined, subroutine
+from mecsim.model.price_loops import Priced, task_at
+from mecsim.model.searches import GOLDEN, energy_of
 
 _IMPOSSIBLE = 1e200
 
 
 @compiled
-def best_shares(
-    hardware: Records,
-    classes: Integers,
-    costs: Records,
-    index: Integers,
-    deadline: Floats,
-    gain: Floats,
-    divisible: Flags,
-    mean_gain: Floats,
-    law: Floats,
-) -> Floats:
+def best_shares(priced: Any, deadline: Floats, gain: Floats, divisible: Floats) -> Floats:
     """Shares and energies. The energy is infinite where no share will do."""
-    best = np.zeros((2, *index.shape))
+    tasks, best = Priced(*priced), np.zeros((2, len(gain)))
     best[1] = math.inf
-    for row in range(index.shape[0]):
-        for column in range(index.shape[1]):
-            if index[row, column] >= 0:
-                device, cost = hardware[classes[column]], costs[index[row, column]]
-                task = Task(device, cost, gain[row, column], mean_gain[column], law)
-                share, energy = _best_share(task, deadline[row, column], divisible[row, column])
-                best[0, row, column], best[1, row, column] = share, energy
+    for entry in range(len(gain)):
+        if tasks.position[entry] >= 0:
+            task, can_split = task_at(tasks, entry, gain[entry]), divisible[entry] > 0
+            best[0, entry], best[1, entry] = _best_share(task, deadline[entry], can_split)
     return best
 
 

@@ -1,49 +1,91 @@
-"""Some consecutive slots as the engine draws them. Arrays are read-only, of slots × devices."""
+"""Some consecutive slots as the engine draws them: read-only lists with an entry for each task.
+
+A list may also have blank entries, of type NONE, for cells in which a policy wants to act.
+"""
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
-from mecsim.model.arrays import Flags, Floats, Integers
-from mecsim.model.prices import Prices, Work
+from mecsim.model.arrays import Flags, Floats, Integers, read_only
+from mecsim.model.cells import Cells, scattered
+from mecsim.model.prices import NONE, Prices, Work
 
 
 @dataclass(slots=True, eq=False)
-class Arrivals:
+class Tasks:
+    cells: Cells
     type: Integers
     deadline: Floats
     deadline_index: Integers
     work: Work
-    slipped: Flags | None = None  # the replayed tasks that found their own slot taken
+    slipped: Flags | None = None  # the tasks that found their own slot taken
+    any_submitted: bool = False
 
-    def rows(self, rows: slice) -> "Arrivals":
-        work = Work(self.work.costs, self.work.position[rows])
-        return Arrivals(self.type[rows], self.deadline[rows], self.deadline_index[rows], work)
+    def part(self, slots: range, entries: Any) -> "Tasks":
+        work = Work(self.work.costs, self.work.position[entries])
+        own = self.type[entries], self.deadline[entries], self.deadline_index[entries]
+        return Tasks(self.cells.part(slots, entries), *own, work)
+
+    def widened(self, cells: Cells, slot: float) -> "Tasks":
+        """With a blank entry in each further cell. Its deadline is the slot's length."""
+        if len(cells) == len(self.cells):
+            return self
+        at = cells.find(self.cells.numbers), len(cells)
+        return Tasks(
+            cells,
+            scattered(self.type, *at, NONE),
+            scattered(self.deadline, *at, slot),
+            scattered(self.deadline_index, *at, 0),
+            Work(self.work.costs, scattered(self.work.position, *at, NONE)),
+            None if self.slipped is None else scattered(self.slipped, *at, False),
+            self.any_submitted,
+        )
 
 
-@dataclass(slots=True, eq=False)
-class Channels:
+class Gains(NamedTuple):
+    """The channel in some cells."""
+
     gain: Floats  # 0 while a device cannot send
     quantile: Floats
-    node: Integers  # by device: the one that it is attached to
-    prices: Prices  # which know each device's mean gain and band
+    prices: Prices  # which know each entry's hardware and mean gain
+
+
+class Channels(Protocol):
+    """Every device's channel in a block's slots. Only what is asked for is drawn."""
+
+    def gains(self, cells: Cells) -> Gains: ...
+    def quantiles(self, cells: Cells) -> Floats: ...
+    def interrupted(self, cells: Cells) -> Flags | None: ...
+    def nodes(self, cells: Cells) -> Integers: ...
+    def prices_in(self, slot: int) -> Prices: ...
 
 
 @dataclass(slots=True, eq=False)
 class Block:
-    """The tasks, the channels that they meet, and each option's energy at the deadline."""
+    """The tasks, the gains that they meet, and each option's energy at the deadline."""
 
-    start: int
-    tasks: Arrivals
+    tasks: Tasks
     channels: Channels
+    gain: Floats
+    quantile: Floats
+    prices: Prices
     local_energy: Floats
     offload_energy: Floats
 
-    def __len__(self) -> int:
-        return len(self.local_energy)
+    @staticmethod
+    def quoted(tasks: Tasks, channels: Channels) -> "Block":
+        gain, _, prices = gains = channels.gains(tasks.cells)
+        quotes = prices.at_deadlines(tasks.work, tasks.deadline_index, tasks.deadline, gain)
+        return Block(tasks, channels, *gains, *map(read_only, quotes))
 
-    def rows(self, first: int, stop: int) -> "Block":
-        if stop - first == len(self):
+    @property
+    def cells(self) -> Cells:
+        return self.tasks.cells
+
+    def part(self, slots: range) -> "Block":
+        if slots == self.cells.slots:
             return self
-        rows, old = slice(first, stop), self.channels
-        channels = Channels(old.gain[rows], old.quantile[rows], old.node, old.prices)
-        energies = self.local_energy[rows], self.offload_energy[rows]
-        return Block(self.start + first, self.tasks.rows(rows), channels, *energies)
+        own = self.cells.entries_in(slots)
+        gains = self.gain[own], self.quantile[own], self.prices.part(own)
+        energies = self.local_energy[own], self.offload_energy[own]
+        return Block(self.tasks.part(slots, own), self.channels, *gains, *energies)

@@ -120,7 +120,7 @@ class Context:
         """Devices × types: the lowest gain at which a fake is possible."""
         work = self._prices.of_types(np.arange(self.type_count)[:, None])
         by_class = [
-            self._prices.of_class(index, 1).least_gain(work, self.slot, np.inf)[:, 0]
+            self._prices.of_class(index).least_gain(work, self.slot, np.inf)[:, 0]
             for index in range(len(self._prices.hardware))
         ]
         return self._by_device(np.array(by_class))
@@ -153,14 +153,14 @@ class Context:
     def price_local(self, device: int, task_type: int, durations: Floats) -> Floats:
         """What computing would take on one device, for each duration."""
         work = self._work(task_type, len(durations), 1)
-        return self._prices.of_device(device, 1).local(work, durations[:, None])[:, 0]
+        return self._prices.part(device).local(work, durations[:, None])[:, 0]
 
     def price_offload(
         self, device: int, task_type: int, durations: Floats, gains: Floats
     ) -> Floats:
         """What offloading would take on one device, durations × gains."""
         work = self._work(task_type, len(durations), len(gains))
-        return self._prices.of_device(device, len(gains)).offload(work, durations[:, None], gains)
+        return self._prices.part(device).offload(work, durations[:, None], gains)
 
     def first_alike_type(self) -> list[int]:
         """For each type, the first one with the same costs and deadlines."""
@@ -189,7 +189,7 @@ class Context:
         work = self._work(task_type, *deadlines.shape)
         thresholds = []
         for index in range(len(self._prices.hardware)):
-            prices = self._prices.of_class(index, 1)
+            prices = self._prices.of_class(index)
             thresholds.append(prices.least_gain(work, deadlines, prices.local(work, deadlines)))
         by_deadline = np.stack(thresholds, axis=1)
         missed = sum(self.chance_below(self._by_device(gains))[:, 0] for gains in by_deadline)

@@ -1,13 +1,15 @@
 """The law of the gain to the best access point, relative to its mean to one of them."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from mecsim.inputs.sections import Channel
-from mecsim.model.arrays import Floats, in_place, read_only
+from mecsim.model.arrays import Floats, in_place, inlined, read_only
 
 # Cells of the quantile, finest in the tails: an upload's expected power comes from the deep fades.
 _EDGES = np.concatenate([[0], 1 / (1 + np.exp(-np.linspace(-21, 9, 254))), [1]])
@@ -47,6 +49,16 @@ class Fading(ABC):
         columns = np.append(gains, np.inf), _EDGES, np.append(from_here_up, 0)
         return read_only(np.column_stack(columns))
 
+    @cached_property
+    def constants(self) -> tuple[float, float, Floats]:
+        """What `relative_gain` needs, to draw one gain within a compiled loop."""
+        return float(self.access_points), float(self.steps or 0), self._log_gains
+
+    @cached_property
+    def _log_gains(self) -> Floats:
+        """At each of `_LOGITS` of the quantile, unless the law has a closed form."""
+        return np.empty(0)
+
     @abstractmethod
     def _unrounded_at(self, quantile: Floats) -> Floats:
         """A new array of gains, whose signs are ignored."""
@@ -55,11 +67,32 @@ class Fading(ABC):
     def _one_below(self, gain: Floats) -> Floats: ...
 
 
+@inlined
+def relative_gain(constants: Any, quantile: float) -> float:
+    """`Fading.at_quantile` for one value. NumPy is several times quicker for many."""
+    points, steps, log_gains = constants
+    if len(log_gains) == 1:  # no fading
+        return 1.0
+    if len(log_gains):
+        logarithm = np.log(quantile) / points
+        logit = min(max(logarithm - math.log(-math.expm1(logarithm)), _LOGITS[0]), _LOGITS[-1])
+        place = (logit - _LOGITS[0]) * ((len(_LOGITS) - 1) / (_LOGITS[-1] - _LOGITS[0]))
+        below = min(int(place), len(_LOGITS) - 2)
+        rise = log_gains[below + 1] - log_gains[below]
+        return _rounded(math.exp(log_gains[below] + (place - below) * rise), steps)
+    tail = 1 - quantile if points == 1 else -math.expm1(np.log(quantile) / points)
+    return _rounded(-math.log(tail), steps)
+
+
+@inlined
+def _rounded(gain: float, steps: float) -> float:
+    return float(max(np.rint(gain * steps), 1.0) * (1 / steps)) if steps else gain
+
+
 @in_place
 def _round(gains: Floats, steps: float) -> None:
     for position in range(len(gains)):
-        gain = abs(gains[position])
-        gains[position] = max(np.rint(gain * steps), 1.0) * (1 / steps) if steps else gain
+        gains[position] = _rounded(abs(gains[position]), steps)
 
 
 class Rayleigh(Fading):
@@ -108,6 +141,10 @@ class NoFading(Fading):
 
     def _one_below(self, gain: Floats) -> Floats:
         return np.where(gain > 1, 1.0, 0.0)
+
+    @cached_property
+    def _log_gains(self) -> Floats:
+        return np.zeros(1)
 
 
 @lru_cache(32)

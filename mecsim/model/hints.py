@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 from mecsim.model.arrays import Integers, Records, inlined
 
 _CACHED_DEVICES = 1000  # a table of so few stays in the cache by itself
-_AHEAD = 24  # devices
+_AHEAD = 24  # entries
 
 
 def _hint(plain: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
@@ -34,11 +34,11 @@ def either(typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
 
 
 @inlined
-def look_ahead(table: Records, columns: Integers, device: int) -> None:
-    """In a pass over `table[device, columns[device]]`, send for a later device's cell."""
-    later = device + _AHEAD
-    if _CACHED_DEVICES < later < len(table):
-        _prefetch(table, (later, np.intp(columns[np.uint64(later)])))
+def look_ahead(table: Records, rows: Integers, columns: Integers, entry: Any) -> None:
+    """In a pass over `table[rows[entry], columns[entry]]`, send for a later entry's cell."""
+    later = np.uint64(entry) + np.uint64(_AHEAD)
+    if len(table) > _CACHED_DEVICES and later < np.uint64(len(rows)):
+        _prefetch(table, (np.intp(rows[later]), np.intp(columns[later])))
 
 
 @_hint(lambda array, index: None)

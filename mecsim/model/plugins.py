@@ -14,13 +14,28 @@ from mecsim.model.arrays import Integers
 from mecsim.model.column import Column
 from mecsim.model.context import Context
 from mecsim.model.moments import Moments
+from mecsim.model.outcomes import Outcomes
 from mecsim.model.outline import Checked
-from mecsim.model.records import Decision, Knowledge, Outcomes, Uploads
+from mecsim.model.records import Decision
+from mecsim.model.uploads import Knowledge, Uploads
 from mecsim.model.window import Window
+
+
+def takes_lists(plugin: "Policy | Measure", method: str) -> bool:
+    """Only the class that wrote a method, or one below it, can say that it takes lists."""
+    for owner in (plugin, *type(plugin).__mro__):
+        if method in vars(owner):
+            return "takes_lists" in vars(owner) and plugin.takes_lists
+        if "takes_lists" in vars(owner) and owner is not plugin:
+            return plugin.takes_lists
+    return False
 
 
 class Measure(Checked, ABC):
     """What metrics and observers share."""
+
+    takes_lists: bool = False
+    """Whether `observe` takes arrays with an entry for each task or upload, in place of grids."""
 
     columns: ClassVar[Mapping[str, Column]] = {}
     """The title, unit and meaning of any of its results, for tables and figures."""
@@ -36,8 +51,14 @@ class Policy(Checked, ABC):
     windowed: bool = False
     """Whether `decide` takes many slots at once, and promises not to look ahead in them.
 
-    It is read after `setup`, like the three below.
+    It is read after `setup`, like those below.
     """
+
+    takes_lists: bool = False
+    """Whether a windowed `decide` takes arrays with an entry for each task, in place of grids."""
+
+    follows_moves: bool = False
+    """Whether each window of lists must end when devices move, as a window of grids does."""
 
     groups: Integers | None = None
     """Each device's anonymity group, for `devices.csv`, if the policy forms any."""

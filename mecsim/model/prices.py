@@ -3,14 +3,22 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mecsim.model import price_loops
-from mecsim.model.arrays import Floats, Integers, Records, as_grid, compiled, inlined, read_only
+from mecsim.model.arrays import (
+    Floats,
+    Integers,
+    Records,
+    as_grid,
+    as_list,
+    compiled,
+    inlined,
+    read_only,
+)
 from mecsim.model.fading import Fading
 from mecsim.model.hints import either
 from mecsim.model.physics import ROUNDING
@@ -29,63 +37,79 @@ class Work(NamedTuple):
     """What some tasks take. Tasks of a fixed size share their type's row of costs."""
 
     costs: Records
-    position: Integers  # rows × devices: the row of costs, or NONE where there is no task
+    position: Integers  # by entry: the row of costs, or NONE where there is no task
 
     def of(self, name: str) -> Floats:
-        """One of the costs for each cell, and 0 where there is no task."""
-        return _gathered(self.costs[name], self.position)
+        """One of the costs for each entry, and 0 where there is no task."""
+        return _gathered(self.costs[name], self._positions).reshape(self.position.shape)
 
     def cycles(self) -> Floats:
         """Each task's work: on the device or, if it cannot run there, at the node."""
-        return _cycles(self.costs, self.position)
+        return _cycles(self.costs, self._positions).reshape(self.position.shape)
+
+    @property
+    def _positions(self) -> Integers:
+        return read_only(self.position.reshape(-1))
 
 
 @compiled
 def _gathered(values: Floats, position: Integers) -> Floats:
-    cells = np.empty(position.shape)
-    for row in range(position.shape[0]):
-        for column in range(position.shape[1]):
-            cells[row, column] = (
-                values[position[row, column]] if position[row, column] != NONE else 0
-            )
-    return cells
+    entries = np.empty(len(position))
+    for entry, row in enumerate(position):
+        entries[entry] = values[row] if row != NONE else 0
+    return entries
 
 
 @compiled
 def _cycles(costs: Records, position: Integers) -> Floats:
-    cells = np.zeros(position.shape)
-    for row in range(position.shape[0]):
-        for column in range(position.shape[1]):
-            cost = costs[position[row, column]]
-            if position[row, column] != NONE:
-                cells[row, column] = (
-                    cost.local_cycles if cost.local_cycles < math.inf else cost.edge_cycles
-                )
-    return cells
+    entries = np.zeros(len(position))
+    for entry, row in enumerate(position):
+        if row != NONE:
+            local = costs[row].local_cycles
+            entries[entry] = local if local < math.inf else costs[row].edge_cycles
+    return entries
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Prices:
-    """Prices arrays of rows × devices. Any argument but the work may be broadcast to them."""
+    """Prices work of any shape. Each argument, `classes` and `mean_gain` are broadcast to it."""
 
-    hardware: Records  # by class
-    classes: Integers  # by device
-    mean_gain: Floats  # by device
+    hardware: Records
+    classes: Integers  # by device or by entry: the row of `hardware`
+    mean_gain: Floats  # likewise
     costs: Records  # by type, at the mean size
     fading: Fading
     slot: float
+    has_levels: bool  # of DVFS
+    listed: "_PriceList | None" = None
+
+    def of(self, classes: Integers, mean_gain: Floats) -> "Prices":
+        """The same prices for other senders."""
+        common = self.costs, self.fading, self.slot, self.has_levels, self.listed
+        return Prices(self.hardware, classes, mean_gain, *common)
+
+    def part(self, index: Any) -> "Prices":
+        """For some of the senders, or for one."""
+        return self.of(self.classes[index], self.mean_gain[index])
+
+    def of_class(self, index: int) -> "Prices":
+        """Only what ends within the slot needs no mean gain."""
+        return self.of(np.array(index), np.ones(()))
 
     def of_types(self, types: Integers) -> Work:
         return Work(self.costs, types)
 
-    def of_device(self, device: int, columns: int) -> "Prices":
-        """Return prices for arrays whose columns all belong to one device."""
-        classes, gains = (np.full(columns, own[device]) for own in (self.classes, self.mean_gain))
-        return replace(self, classes=classes, mean_gain=gains)
+    def fake_types(self, types: ArrayLike, shape: tuple[int, ...]) -> Integers:
+        """A plug-in's types, checked, since the compiled loops do not check."""
+        types, count = np.asarray(types), len(self.costs)
+        whole = types.dtype.kind in "iu"
+        if not whole or (types.size and (types.min() < NONE or types.max() >= count)):
+            raise ValueError(f"a fake's type must be an integer, -1 to {count - 1}")
+        return as_grid(types, shape, np.int16)
 
-    def of_class(self, index: int, columns: int) -> "Prices":
-        """The same for a class. Only what ends within the slot needs no mean gain."""
-        return replace(self, classes=np.full(columns, index, np.int16), mean_gain=np.ones(columns))
+    @property
+    def bandwidth(self) -> Floats:
+        return np.asarray(self.hardware["bandwidth"][self.classes])
 
     def local(self, work: Work, durations: ArrayLike) -> Floats:
         """The energy of computing within a duration."""
@@ -100,24 +124,34 @@ class Prices:
         band: ArrayLike | None = None,
     ) -> Floats:
         """The energy of offloading within a duration: a share of a task, on a share of the band."""
-        links = read_only(self.mean_gain), self.fading.table
-        return self.apply(
-            price_loops.offload_energy, work, durations, gains, share, band, more=links
-        )
+        return self.apply(price_loops.offload_energy, work, durations, gains, share, band)
 
     def at_deadlines(
         self, work: Work, positions: Integers, deadlines: Floats, gains: Floats
     ) -> tuple[Floats, Floats]:
-        """The local and the offload energy of tasks that take until their deadlines."""
+        """The local and the offload energy of a list of tasks that take until their deadlines."""
+        if self.listed and work.costs is self.costs:
+            return _look_up(*self.listed[:2], self.classes, work.position, positions, gains)
         return self.local(work, deadlines), self.offload(work, deadlines, gains)
 
     def fake(self, types: Integers, gains: Floats) -> Floats:
         """The energy of fakes, which are offloads that have the whole slot."""
-        return self.offload(self.of_types(types), self.slot, gains)
+        if not self.listed:
+            return self.offload(self.of_types(types), self.slot, gains)
+        prices, starts, whole_slot = self.listed
+        lists = self.classes.reshape(-1), types.reshape(-1), gains.reshape(-1)
+        return _look_up_fakes(prices[whole_slot:], starts, *lists).reshape(types.shape)
+
+    def fake_airtime(self, types: Integers, duration: ArrayLike) -> Floats:
+        """The time to send that has a fake answered within a duration, at the mean gain."""
+        work, gain = self.of_types(types), self.mean_gain
+        lead = work.of("prepare_cycles") / self.hardware["max_frequency"][self.classes]
+        seconds = np.asarray(duration) - self.set_aside(work, gain) - lead
+        return np.where(np.isfinite(self.offload(work, duration, gain)), seconds, np.inf)
 
     def local_time(self, work: Work, durations: Floats) -> Floats:
         """When a task that is computed within a duration finishes."""
-        if not self._has_levels:
+        if not self.has_levels:
             return durations
         return read_only(self.apply(price_loops.local_time, work, durations))
 
@@ -149,17 +183,24 @@ class Prices:
             low, high = np.where(enough, low, middle), np.where(enough, middle, high)
         return np.where(high < _HUGE_GAIN, high, np.inf)
 
-    def apply(
-        self, loop: Callable[..., Any], work: Work, *grids: ArrayLike | None, more: Any = ()
-    ) -> Floats:
+    def apply(self, loop: Callable[..., Any], work: Work, *values: ArrayLike | None) -> Floats:
         """Run a compiled loop. Every call has one layout, so that each loop is compiled once."""
         shape = work.position.shape
-        index = as_grid(work.position, shape, np.int32)
-        arrays = [NOT_GIVEN if grid is None else as_grid(grid, shape, np.float64) for grid in grids]
-        result: Floats = loop(self.hardware, self.classes, work.costs, index, *arrays, *more)
-        return result
+        lists = [NOT_GIVEN if v is None else as_list(v, shape, np.float64) for v in values]
+        result: Floats = loop(self.priced(work), *lists)
+        return result.reshape(result.shape[:-1] + shape)
 
-    def listed(self, deadlines: Floats) -> "Prices":
+    def priced(self, work: Work) -> tuple[Any, ...]:
+        """The fields of `Priced`."""
+        shape = work.position.shape
+        classes, position = (
+            as_list(self.classes, shape, np.int16),
+            as_list(work.position, shape, np.int32),
+        )
+        mean_gain = as_list(self.mean_gain, shape, np.float64)
+        return self.hardware, classes, work.costs, position, mean_gain, self.fading.table
+
+    def with_list(self, deadlines: Floats) -> "Prices":
         """Return quicker prices, if there can be any, for fixed sizes and types × deadlines."""
         varies = self.costs["prepare_cycles"].any() or self.costs["download_bits"].any()
         too_many = len(self.hardware) * deadlines.size > _MAX_LISTED_PRICES
@@ -171,7 +212,7 @@ class Prices:
         signal_only = replace(self, hardware=self.hardware.copy())
         signal_only.hardware["circuit_power"] = 0
         for index, device in enumerate(self.hardware):
-            prices = signal_only.of_class(index, durations.shape[1])
+            prices = signal_only.of_class(index)
             airtime = durations - prices.set_aside(work, _HUGE_GAIN)
             listed["local"][index] = prices.local(work, durations)
             listed["fixed"][index] = device["circuit_power"] * airtime
@@ -182,31 +223,17 @@ class Prices:
         firsts: dict[bytes, int] = {}
         starts = [firsts.setdefault(row.tobytes(), n) * len(row) for n, row in enumerate(rows)]
         by_type = np.reshape(starts[1:], listed.shape[:2])
-        parts = self.hardware, self.classes, self.mean_gain, self.costs, self.fading, self.slot
-        return _ListedPrices(*parts, rows, np.pad(by_type, ((0, 0), (1, 0))).astype(np.int32))
-
-    @cached_property
-    def _has_levels(self) -> bool:
-        return bool(self.hardware["level_count"].any())
+        by_symbol = np.pad(by_type, ((0, 0), (1, 0))).astype(np.int32)
+        return replace(self, listed=_PriceList(rows.reshape(-1), by_symbol, rows.shape[1] - 1))
 
 
-@dataclass(frozen=True, eq=False)
-class _ListedPrices(Prices):
+class _PriceList(NamedTuple):
     """With nothing to prepare or download, the gain only divides an offload's energy. Looking the
     rest up is several times quicker than the exponential."""
 
-    price_list: Records  # a row of deadlines, and then the whole slot, for each class and type
-    starts: Integers  # classes × (no task, and each type): where its row is in the flat list
-
-    def at_deadlines(
-        self, work: Work, positions: Integers, deadlines: Floats, gains: Floats
-    ) -> tuple[Floats, Floats]:
-        listed = self.price_list.reshape(-1), self.starts, self.classes
-        return _look_up(*listed, work.position, positions, gains)
-
-    def fake(self, types: Integers, gains: Floats) -> Floats:
-        listed = self.price_list.reshape(-1)[self.price_list.shape[1] - 1 :], self.starts
-        return _look_up_fakes(*listed, self.classes, read_only(types), gains)
+    prices: Records  # a row of deadlines, and then the whole slot, for each class and type
+    starts: Integers  # classes × (no task, and each type): where its row starts
+    whole_slot: int  # the last place in a row
 
 
 @inlined
@@ -224,13 +251,11 @@ def _look_up(
     positions: Integers,
     gains: Floats,
 ) -> tuple[Floats, Floats]:
-    local, offload = np.empty(types.shape), np.empty(types.shape)
-    for row in range(types.shape[0]):
-        for column in range(types.shape[1]):
-            start = starts[np.uint16(classes[column]), np.uint16(types[row, column] + 1)]
-            price: Any = listed[np.uint32(start + positions[row, column])]
-            local[row, column] = price.local
-            offload[row, column] = _listed_offload(price, gains[row, column])
+    local, offload = np.empty(len(types)), np.empty(len(types))
+    for entry in range(len(types)):
+        start = starts[np.uint16(classes[entry]), np.uint16(types[entry] + 1)]
+        price: Any = listed[np.uint32(start + positions[entry])]
+        local[entry], offload[entry] = price.local, _listed_offload(price, gains[entry])
     return local, offload
 
 
@@ -238,9 +263,8 @@ def _look_up(
 def _look_up_fakes(
     listed: Records, starts: Integers, classes: Integers, types: Integers, gains: Floats
 ) -> Floats:
-    energy = np.empty(types.shape)
-    for row in range(types.shape[0]):
-        for column in range(types.shape[1]):
-            start = starts[np.uint16(classes[column]), np.uint16(types[row, column] + 1)]
-            energy[row, column] = _listed_offload(listed[np.uint32(start)], gains[row, column])
+    energy = np.empty(len(types))
+    for entry in range(len(types)):
+        start = starts[np.uint16(classes[entry]), np.uint16(types[entry] + 1)]
+        energy[entry] = _listed_offload(listed[np.uint32(start)], gains[entry])
     return energy

@@ -1,31 +1,20 @@
 """What a policy sees when it decides."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mecsim.errors import PluginError
 from mecsim.model import price_loops
-from mecsim.model.arrays import Flags, Floats, Integers, Records, as_grid, read_only
-from mecsim.model.best_duration import airtimes, best_durations
+from mecsim.model.arrays import Flags, Floats, Integers, as_grid, read_only
+from mecsim.model.best_duration import best_durations
 from mecsim.model.best_share import best_shares
-from mecsim.model.block import Block
-from mecsim.model.context import Context
+from mecsim.model.outcomes import Outcomes
 from mecsim.model.physics import ROUNDING
-from mecsim.model.prices import NONE, Prices, Work
-from mecsim.model.records import Outcomes
-
-CPU, RADIO = 0, 1
-
-
-class Waiting(NamedTuple):
-    """A queue's released jobs, as devices × places in the order of service, padded with no work."""
-
-    work: Floats  # the cycles or bits left
-    time_left: Floats  # seconds until it is due, and infinity for padding
-    time_given: Floats  # the same when it was queued
+from mecsim.model.prices import Prices, Work
+from mecsim.model.window_frame import CPU, RADIO, Present, Waiting, WindowFrame
 
 
 class BestDuration(NamedTuple):
@@ -40,45 +29,26 @@ class BestShare(NamedTuple):
     energy: Floats  # infinite where no share is possible
 
 
-class Present(Protocol):
-    """The state of a run, which a window reaches into only when it is asked to."""
+class Window(WindowFrame):
+    """Read-only arrays of slots × devices or, for a policy that takes lists, of one entry for each
+    task. Energy is infinite where an option is impossible."""
 
-    @property
-    def context(self) -> Context: ...
-    def node_backlogs(self) -> Floats: ...
-    def device_backlogs(self) -> Floats: ...
-    def waiting(self, queue: int) -> Waiting: ...
-    def battery(self) -> tuple[Floats, Floats]: ...
-    def outcomes_of(self, slot: int) -> Outcomes | None: ...
-    def record(self, name: str, start: int, values: Floats) -> None: ...
-
-
-class Window:
-    """Read-only arrays of slots × devices. Energy is infinite where an option is impossible."""
-
-    __slots__ = ("_block", "_one_slot", "_rows", "_run", "shape", "start")
-
-    def __init__(self, run: Present, block: Block, first: int, *, one_slot: bool) -> None:
-        slots, devices = block.local_energy.shape
-        self._run, self._block, self._one_slot = run, block, one_slot
-        self._rows = slice(first, first + 1 if one_slot else slots)
-        self.start = block.start + first
-        self.shape = (1 if one_slot else slots - first, devices)
+    __slots__ = ()
 
     @property
     def type(self) -> Integers:
         """Each task's type, or -1 where there is no task."""
-        return self._block.tasks.type[self._rows]
+        return self._own(self._block.tasks.type)
 
     @property
     def deadline(self) -> Floats:
         """ξ, in seconds."""
-        return self._block.tasks.deadline[self._rows]
+        return self._own(self._block.tasks.deadline)
 
     @property
     def deadline_index(self) -> Integers:
         """The deadline's position in `context.deadlines[type]`."""
-        return self._block.tasks.deadline_index[self._rows]
+        return self._own(self._block.tasks.deadline_index)
 
     @property
     def size(self) -> Floats:
@@ -95,37 +65,42 @@ class Window:
         return self._work.of("edge_cycles")
 
     @property
+    def any_submitted(self) -> bool:
+        """Whether a process submitted any of the tasks."""
+        return self._block.tasks.any_submitted
+
+    @property
     def gain(self) -> Floats:
         """h, to the best access point."""
-        return self._block.channels.gain[self._rows]
+        return self._own(self._block.gain)
 
     @property
     def gain_quantile(self) -> Floats:
         """Where the gain lies in the device's own law: exactly uniform, even if it is quantised."""
-        return self._block.channels.quantile[self._rows]
+        return self._own(self._block.quantile)
 
     @property
     def mean_gain(self) -> Floats:
         """Where the device is now."""
-        return self._in_each_slot(self._prices.mean_gain)
+        return self._own(self._block.prices.mean_gain)
 
     @property
     def bandwidth(self) -> Floats:
         """W, which under `sharing: equal` changes as devices come and go."""
-        return self._in_each_slot(self._prices.hardware["bandwidth"][self._prices.classes])
+        return read_only(self._prices.bandwidth)
 
     @property
     def node(self) -> Integers:
         """The node that the device is attached to."""
-        return self._in_each_slot(self._block.channels.node)
+        return self._own(self._block.channels.nodes(self._block.cells))
 
     @property
     def local_energy(self) -> Floats:
-        return self._block.local_energy[self._rows]
+        return self._own(self._block.local_energy)
 
     @property
     def offload_energy(self) -> Floats:
-        return self._block.offload_energy[self._rows]
+        return self._own(self._block.offload_energy)
 
     @property
     def shortest_local(self) -> Floats:
@@ -154,7 +129,7 @@ class Window:
     @property
     def airtime(self) -> Floats:
         """The seconds of sending in an offload that takes until the deadline."""
-        return self._prices.apply(airtimes, self._work, self.deadline, self.gain, self.mean_gain)
+        return self._prices.apply(price_loops.airtime, self._work, self.deadline, self.gain)
 
     def price_local(self, duration: ArrayLike) -> Floats:
         """The energy of computing each task in a shorter time."""
@@ -172,7 +147,7 @@ class Window:
 
     def price_fake(self, task_type: ArrayLike) -> Floats:
         """The energy of a fake of the given types, which has the whole slot."""
-        energy = self._prices.fake(self._fake_types(task_type), self.gain)
+        energy = self._prices.fake(self._prices.fake_types(task_type, self.shape), self.gain)
         return self._affordable(energy, self._prices.slot)
 
     def fake_airtime(self, task_type: ArrayLike, duration: ArrayLike) -> Floats:
@@ -180,11 +155,7 @@ class Window:
 
         It is infinite where p_max would not carry the fake.
         """
-        prices, gain = self._prices, self.mean_gain
-        work = prices.of_types(self._fake_types(task_type))
-        lead = work.of("prepare_cycles") / prices.hardware["max_frequency"][prices.classes]
-        seconds = np.asarray(duration) - prices.set_aside(work, gain) - lead
-        return np.where(np.isfinite(prices.offload(work, duration, gain)), seconds, np.inf)
+        return self._prices.fake_airtime(self._prices.fake_types(task_type, self.shape), duration)
 
     def best_local(
         self,
@@ -210,9 +181,8 @@ class Window:
 
     def best_split(self) -> BestShare:
         """The share to upload that takes the least energy by the deadline."""
-        prices, divisible = self._prices, self._run.context.divisible[self.type]
-        more = divisible, prices.mean_gain, prices.fading.table
-        best = prices.apply(best_shares, self._work, self.deadline, self.gain, more=more)
+        divisible = self._run.context.divisible[self.type]
+        best = self._prices.apply(best_shares, self._work, self.deadline, self.gain, divisible)
         return BestShare(best[0], self._affordable(best[1], self.deadline))
 
     @property
@@ -260,41 +230,34 @@ class Window:
 
     def record(self, name: str, value: ArrayLike) -> None:
         """Add one value, or one for each slot, to a time series of the policy's own."""
-        self._run.record(name, self.start, as_grid(value, self.shape[:1], np.float64))
+        count = self.stop - self.start if np.size(value) > 1 else 1
+        self._run.record(name, range(self.start, self.stop), as_grid(value, (count,), np.float64))
 
     @property
     def _prices(self) -> Prices:
-        return self._block.channels.prices
+        if self._own_prices is None:
+            prices = self._block.prices
+            self._own_prices = prices.of(self._own(prices.classes), self._own(prices.mean_gain))
+        return self._own_prices
 
     @property
     def _work(self) -> Work:
-        costs, index = self._block.tasks.work
-        return Work(costs, index[self._rows])
+        costs, position = self._block.tasks.work
+        return Work(costs, self._own(position))
 
     @property
     def _waits(self) -> Flags:
         return self.deadline > self._prices.slot * ROUNDING
 
-    def _in_each_slot(self, by_device: Records) -> Records:
-        if self.shape[0] == 1:  # several times quicker
-            return read_only(by_device[None])
-        return np.broadcast_to(by_device, self.shape)
-
-    def _fake_types(self, task_type: ArrayLike) -> Integers:
-        types, count = np.asarray(task_type), len(self._prices.costs)
-        if types.dtype.kind not in "iu" or types.min() < NONE or types.max() >= count:
-            raise ValueError(f"a fake's type must be an integer, -1 to {count - 1}")
-        return as_grid(types, self.shape, np.int16)
-
     def _best_timing(self, share: float, *terms: ArrayLike) -> BestDuration:
         # One array, since a call that is made in each slot pays for every argument.
-        prices, (costs, index) = self._prices, self._block.tasks.work
-        tasks = index[self._rows], self.deadline, self.gain, prices.mean_gain
-        cells = np.empty((10, *self.shape))
-        for position, values in enumerate((*tasks, *terms, *self._supply())):
-            cells[position] = values
-        best_durations(prices.hardware, prices.classes, costs, prices.fading.table, share, cells)
-        return BestDuration(cells[0], cells[1])
+        prices, (costs, position) = self._prices, self._work
+        tasks = prices.classes, position, self.deadline, self.gain, prices.mean_gain
+        lists = np.empty((11, *self.shape))
+        for row, values in enumerate((*tasks, *terms, *self._supply())):
+            lists[row] = values
+        best_durations(prices.hardware, costs, prices.fading.table, share, lists.reshape(11, -1))
+        return BestDuration(lists[0], lists[1])
 
     def _in_time(self, energy: Floats, duration: ArrayLike) -> Floats:
         duration = np.asarray(duration)

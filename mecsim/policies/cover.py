@@ -92,6 +92,11 @@ class Cover(Policy):
         local, offload = window.local_energy, window.offload_energy
         if self._context.privacy.k == 1:
             return Decision(action=lower_of(local, offload))
+        if window.any_submitted:
+            self._context.warn(
+                "tasks that processes submit are not in its plan, and can give devices away. "
+                "Use unison or metronome."
+            )
         plan, symbols = self._plan, self._symbols
         self._follow(window)
         own, deadline_index = symbols.of_tasks(window)
@@ -126,7 +131,7 @@ class Cover(Policy):
 
     def _follow(self, window: Window) -> None:
         """As devices move, the plan stays, but α must keep above each group's floor."""
-        link = window.mean_gain[0], window.bandwidth[0]
+        link = (links := window.links).mean_gain, links.bandwidth
         if not all(map(np.array_equal, link, self._link)):
             floors = self._members.most(self._symbols.floors(*link))[self._members.groups]
             self._link, self._silence = link, np.maximum(self._plan.silence, floors * ABOVE_FLOOR)

@@ -8,7 +8,7 @@ import numpy as np
 from mecsim.model.arrays import Floats, Records, in_place, inlined, read_only, subroutine
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
-from mecsim.model.window import Waiting
+from mecsim.model.window_frame import Waiting
 from mecsim.policies.slot_choice import Fading, chance_to_carry, fading_of, in_good_slots
 from mecsim.policies.weakest import Members, constants_of, fastest_rate, law_of, snr_for, step_of
 

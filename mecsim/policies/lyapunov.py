@@ -13,7 +13,8 @@ from mecsim.model.context import Context
 from mecsim.model.outline import Outline
 from mecsim.model.plugins import Policy
 from mecsim.model.records import LOCAL, OFFLOAD, Decision
-from mecsim.model.window import Waiting, Window
+from mecsim.model.window import Window
+from mecsim.model.window_frame import Waiting
 from mecsim.policies.blind_spots import warn_of_blind_spots
 from mecsim.policies.simple import lower_of
 from mecsim.policies.steering import Preparations, joined_by

@@ -85,9 +85,11 @@ def _keep_time(
     next_turn: Integers,
 ) -> None:
     ring = table.bookings.shape[1]
-    for row in range(len(tasks.type)):
-        now = tasks.start + row
+    while timetable.next_slot(table, tasks, sheet):
+        now = sheet.progress[0].now
         for group in range(len(periods)):
+            if table.wakes[group] > now:
+                continue
             next_turn[group] = max(next_turn[group], now)
             while periods[group] and next_turn[group] < min(now + ring, table.slots):
                 task_type = _most_owed(turns[group], credit[group])
@@ -99,8 +101,10 @@ def _keep_time(
                 booking.airtime, booking.chance, booking.made = turn.airtime, turn.chance, now
                 next_turn[group] += periods[group]
             for position in range(table.firsts[group], table.firsts[group + 1]):
-                _seat(table, tasks, sheet, group, row, table.order[position])
-            timetable.depart(table, sheet, group, row, now)
+                _seat(table, tasks, sheet, group, now, table.order[position])
+            timetable.depart(table, sheet, group, now)
+            if periods[group] and next_turn[group] < table.slots:
+                table.wakes[group] = min(table.wakes[group], next_turn[group] - ring + 1)
 
 
 @inlined
@@ -116,16 +120,17 @@ def _most_owed(turns: Records, credit: Floats) -> int:
 
 @inlined
 def _seat(
-    table: Timetable, tasks: NewTasks, sheet: Sheet, group: int, row: int, device: int
+    table: Timetable, tasks: NewTasks, sheet: Sheet, group: int, now: int, device: int
 ) -> None:
-    task_type, now = np.int64(tasks.type[row, device]), tasks.start + row
-    if task_type == NONE:
+    entry = table.task_of[device]
+    if entry == NONE:
         return
+    task_type = np.int64(tasks.type[entry])
     needs, constants = table.needs[group, task_type], table.groups[group]
-    cycles, deadline = tasks.cycles[row, device], tasks.deadline[row, device]
+    cycles, deadline = tasks.cycles[entry], tasks.deadline[entry]
     due = upload_due(constants, needs, cycles, deadline)
     staying = staying_cost(constants, needs, cycles, deadline)
-    task = task_type, tasks.size[row, device]
+    task = task_type, tasks.size[entry]
     delay = timetable.find_seat(table, group, device, now, task, due, staying)
     if delay != NONE:
-        timetable.take_seat(table, sheet, group, row, device, now, delay)
+        timetable.take_seat(table, sheet, group, device, now, delay)

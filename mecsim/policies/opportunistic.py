@@ -17,7 +17,7 @@ from mecsim.policies.water_level import Radios, WaterLevels
 class Opportunistic(Policy):
     """Decides like greedy, and sends more in good slots and less in bad ones."""
 
-    steers_drain = True
+    steers_drain = takes_lists = True
 
     def check_scenario(self, outline: Outline) -> None:
         if outline.tasks_wait:

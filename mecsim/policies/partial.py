@@ -12,7 +12,7 @@ from mecsim.policies.simple import have_batteries
 class Partial(Policy):
     """Uploads the share of least energy, and drops only when no share is possible."""
 
-    windowed = True
+    windowed = takes_lists = True
 
     def setup(self, context: Context) -> None:
         self.windowed &= not have_batteries(context)

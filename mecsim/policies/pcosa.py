@@ -1,13 +1,13 @@
 """The paper's policies: PCOSA-I's groups, PCOSA-II's quotas, and the baseline."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mecsim.grouping import Method
 from mecsim.inputs.units import Whole
-from mecsim.model.arrays import Flags, Floats, Integers, compiled
+from mecsim.model.arrays import Flags, Floats, Integers, compiled, inlined
 from mecsim.model.context import Context
 from mecsim.model.hints import either
 from mecsim.model.outline import Outline
@@ -60,7 +60,7 @@ class Pcosa(GroupedPolicy):
 
     strict: bool = False  # drop an urgent task that is over quota, rather than offload it
 
-    windowed = True
+    windowed = takes_lists = True
     _sends_fakes: ClassVar[bool] = True
 
     def setup(self, context: Context) -> None:
@@ -71,25 +71,18 @@ class Pcosa(GroupedPolicy):
         self._fakes = Fakes(context)
         self._on_batteries = have_batteries(context)
         self.windowed &= not self._on_batteries
+        self.follows_moves = self._fakes.are_long
 
     def changed(self, context: Context) -> None:
         self._fakes = Fakes(context)
 
     def decide(self, window: Window) -> Decision:
         self._fakes.follow(window)
-        action, fake = _apply_quotas(
-            window.type,
-            window.gain,
-            window.local_energy,
-            window.offload_energy,
-            self.target,
-            self._ceiling,
-            self._fakes.least_gain,
-            self.strict,
-            self._sends_fakes,
-            self._uploads,
-            self._uploads_by_type,
-        )
+        tasks = window.device, window.type, window.gain, window.local_energy, window.offload_energy
+        quotas = self.target, self._ceiling, self._fakes.least_gain, self.strict, self._sends_fakes
+        counts = self._uploads, self._uploads_by_type
+        lists = _apply_quotas(tuple(values.reshape(-1) for values in tasks), quotas, counts)
+        action, fake = (values.reshape(window.shape) for values in lists)
         if not self._sends_fakes:
             return Decision(action=action)
         if self._on_batteries:
@@ -98,7 +91,7 @@ class Pcosa(GroupedPolicy):
             self._uploads[unsent] -= 1
             self._uploads_by_type[unsent, fake[0, unsent]] -= 1
             fake[0, unsent] = NONE
-        return Decision(action=action, fake=fake, fake_duration=self._fakes.airtime(fake))
+        return Decision(action=action, fake=fake, fake_duration=self._fakes.airtime(window, fake))
 
 
 @dataclass(kw_only=True)
@@ -111,45 +104,45 @@ class Baseline(Pcosa):
 
 
 @compiled
-def _apply_quotas(
-    types: Integers,
-    gain: Floats,
-    local_energy: Floats,
-    offload_energy: Floats,
-    target: Floats,
-    ceiling: Floats,
-    least_fake_gain: Floats,
-    strict: bool,
-    sends_fakes: bool,
-    uploads: Floats,
-    uploads_by_type: Floats,
-) -> tuple[Integers, Integers]:
-    action = np.empty(types.shape, np.int8)
-    fake = np.full(types.shape, NONE, np.int16)
-    held = np.empty(types.shape[1], np.uint32)  # the devices whose task is over its quota
-    for row in range(types.shape[0]):
-        count = 0
-        for device in range(types.shape[1]):
-            own = np.uint16(max(types[row, device], 0))
-            can_stay = local_energy[row, device] < np.inf
-            can_leave = offload_energy[row, device] < np.inf
+def _apply_quotas(tasks: Any, quotas: Any, counts: Any) -> tuple[Integers, Integers]:
+    devices, types, gain, local_energy, offload_energy = tasks
+    target, ceiling, least_fake_gain, strict, sends_fakes = quotas
+    uploads, uploads_by_type = counts
+    action, fake = np.empty(len(types), np.int8), np.full(len(types), NONE, np.int16)
+    held, entry = np.empty(len(uploads), np.uint64), 0  # the tasks that are over their quota
+    while entry < len(types):
+        # Listing them avoids a mispredicted branch. A stretch of entries has each device once.
+        count, before = 0, -1
+        for at in range(np.uint64(entry), np.uint64(len(types))):
+            if devices[at] <= before:
+                break
+            device, own, before = np.uint32(devices[at]), np.uint16(max(types[at], 0)), devices[at]
+            can_stay, can_leave = local_energy[at] < np.inf, offload_energy[at] < np.inf
             quota = np.ceil(ceiling[device, own] * (uploads[device] + 1) - 1e-9)
             stays = (uploads_by_type[device, own] + 1 > quota) & (can_stay | strict)
             sent = can_leave & (not stays)
-            action[row, device] = either(sent, OFFLOAD, either(can_stay, LOCAL, DROP))
+            action[at] = either(sent, OFFLOAD, either(can_stay, LOCAL, DROP))
             uploads[device] += sent
             uploads_by_type[device, own] += sent
-            held[count] = device
+            held[np.uint64(count)] = at
             count += can_leave & stays
+            entry += 1
         for position in range(count if sends_fakes else 0):
-            device, largest, neediest = held[position], -np.inf, np.uint16(0)
-            for candidate in range(target.shape[1]):
-                due = target[device, candidate] * (uploads[device] + 1)
-                deficit = due - uploads_by_type[device, candidate]
-                neediest = either(deficit > largest, np.uint16(candidate), neediest)
-                largest = either(deficit > largest, deficit, largest)
-            sent = gain[row, device] >= least_fake_gain[device, neediest]
-            fake[row, device] = either(sent, neediest, NONE)
+            at = held[position]
+            device = np.uint32(devices[at])
+            neediest = _neediest(target[device], uploads[device], uploads_by_type[device])
+            sent = gain[at] >= least_fake_gain[device, neediest]
+            fake[at] = either(sent, neediest, NONE)
             uploads[device] += sent
             uploads_by_type[device, neediest] += sent
     return action, fake
+
+
+@inlined
+def _neediest(target: Floats, uploads: float, by_type: Floats) -> Any:
+    largest, neediest = -np.inf, np.uint16(0)
+    for candidate in range(len(target)):
+        deficit = target[candidate] * (uploads + 1) - by_type[candidate]
+        neediest = either(deficit > largest, np.uint16(candidate), neediest)
+        largest = either(deficit > largest, deficit, largest)
+    return neediest

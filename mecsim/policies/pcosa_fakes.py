@@ -22,25 +22,26 @@ class Fakes:
         self._longest = np.array([deadlines[-1] for deadlines in context.deadlines])
         self._long_types = np.flatnonzero(self._longest > self._slot)
         self._airtime = np.full(self.least_gain.shape, np.nan)
-        self._devices = np.arange(context.device_count)
+        self.are_long = bool(len(self._long_types))
         self._planned_for = np.empty(0)
 
     def follow(self, window: Window) -> None:
         """Plan the long fakes again if the devices have moved."""
-        if not len(self._long_types):
+        if not self.are_long:
             return
-        link = np.array([window.mean_gain[0], window.bandwidth[0]])
+        links = window.links
+        link = np.array([links.mean_gain, links.bandwidth])
         if not np.array_equal(link, self._planned_for):
             self._planned_for = link
             for task_type in self._long_types:
-                seconds = window.fake_airtime(task_type, self._longest[task_type])[0]
+                seconds = links.fake_airtime(task_type, self._longest[task_type])
                 self._airtime[:, task_type] = seconds
                 self.least_gain[:, task_type] = np.where(seconds < np.inf, 0, np.inf)
 
-    def airtime(self, fake: Integers) -> Floats | None:
-        if not len(self._long_types):
+    def airtime(self, window: Window, fake: Integers) -> Floats | None:
+        if not self.are_long:
             return None
-        return np.where(fake == NONE, np.nan, self._airtime[self._devices, fake])
+        return np.where(fake == NONE, np.nan, self._airtime[window.device, fake])
 
     def unaffordable(self, window: Window, action: Integers, fake: Integers) -> Flags:
         """The fakes that the battery cannot start on, after a task that must end in this slot."""

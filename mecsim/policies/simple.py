@@ -16,14 +16,17 @@ from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.window import Window
 
 
-@compiled
 def lower_of(local: Floats, offload: Floats) -> Integers:
     """Choose the option with the lower value, local on a tie, and drop if both are infinite."""
-    action = np.empty(local.shape, np.int8)
-    for row in range(local.shape[0]):
-        for device in range(local.shape[1]):
-            stay = LOCAL if local[row, device] < np.inf else DROP
-            action[row, device] = OFFLOAD if offload[row, device] < local[row, device] else stay
+    return _lower_of(local.reshape(-1), offload.reshape(-1)).reshape(local.shape)
+
+
+@compiled
+def _lower_of(local: Floats, offload: Floats) -> Integers:
+    action = np.empty(len(local), np.int8)
+    for entry in range(len(local)):
+        stay = LOCAL if local[entry] < np.inf else DROP
+        action[entry] = OFFLOAD if offload[entry] < local[entry] else stay
     return action
 
 
@@ -47,7 +50,7 @@ def _if_possible(energy: Floats, value: Floats) -> Floats:
 class Local(Policy):
     """Never uploads."""
 
-    windowed = True
+    windowed = takes_lists = True
 
     def decide(self, window: Window) -> Decision:
         return Decision(action=np.where(np.isfinite(window.local_energy), LOCAL, DROP))
@@ -56,7 +59,7 @@ class Local(Policy):
 class Offload(Policy):
     """Never computes."""
 
-    windowed = True
+    windowed = takes_lists = True
 
     def decide(self, window: Window) -> Decision:
         return Decision(action=np.where(np.isfinite(window.offload_energy), OFFLOAD, DROP))
@@ -65,7 +68,7 @@ class Offload(Policy):
 class Greedy(Policy):
     """Takes the option with the least energy, and drops only when there is none."""
 
-    windowed = True
+    windowed = takes_lists = True
 
     def decide(self, window: Window) -> Decision:
         return Decision(action=lower_of(window.local_energy, window.offload_energy))
@@ -93,11 +96,11 @@ class Fastest(Policy):
     only: Literal["local", "offload"] | None = None
     _settings: tuple[Floats | None, Floats | None] = field(default=(None, None), init=False)
 
-    windowed = True
+    windowed = takes_lists = True
 
     def setup(self, context: Context) -> None:
         self.windowed &= not have_batteries(context)
-        self.steers_drain = context.tasks_wait
+        self.steers_drain, self.takes_lists = context.tasks_wait, not context.tasks_wait
         if context.tasks_wait:  # the pace alone would ease off in a good slot
             flat_out = np.where(np.isfinite(context.battery_capacity), np.nan, 1)
             self._settings = flat_out * context.max_frequency, flat_out * context.max_power

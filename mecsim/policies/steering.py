@@ -5,7 +5,8 @@ import numpy as np
 from mecsim.model.arrays import Flags, Floats, compiled, read_only
 from mecsim.model.context import Context
 from mecsim.model.physics import ROUNDING
-from mecsim.model.window import Waiting, Window
+from mecsim.model.window import Window
+from mecsim.model.window_frame import Waiting
 
 
 def joined_by(queue: Waiting, joins: Flags, work: Floats, time_given: Floats) -> Waiting:

@@ -8,8 +8,7 @@ import numpy as np
 from mecsim.model.arrays import Flags, Floats, Integers, Records, inlined
 from mecsim.model.physics import ROUNDING
 from mecsim.model.prices import NONE
-from mecsim.model.records import DROP, LOCAL, OFFLOAD
-from mecsim.policies.weakest import GainLaw, fastest_rate, snr_for
+from mecsim.policies.weakest import GainLaw, snr_for
 
 BOOKING = np.dtype(
     [
@@ -21,8 +20,23 @@ BOOKING = np.dtype(
         ("made", "i8"),  # the slot from which tasks could ride on it
     ]
 )
+_TIMING = [(name, "f8") for name in ("lead", "airtime", "bits")]
+SEAT = np.dtype([("delay", "f8"), *_TIMING])  # a task's upload, with no bits if it has none
+# One member's part in an upload.
+START = np.dtype(
+    [
+        ("slot", "i8"),
+        *_TIMING,
+        ("least_gain", "f8"),  # over its mean; below it, the member stays silent
+        ("device", "i4"),
+        ("type", "i2"),
+        ("seated", "?"),  # whether it carries a task
+        ("stopped", "?"),  # whether silence must stop a task that is in the radio's queue already
+    ]
+)
+PROGRESS = np.dtype([(name, "i8") for name in ("now", "tasks", "starts")])
+NEVER = 2**62
 _SLACK = 1e-10  # of a slot, for rounding
-_NO_TIME = 5e-324
 
 
 class Timetable(NamedTuple):
@@ -30,6 +44,9 @@ class Timetable(NamedTuple):
 
     bookings: Records  # groups × ring
     seated: Flags  # devices × ring: whether that upload carries a task of the device's
+    wakes: Integers  # by group: the next slot in which it has anything to do
+    task_of: Integers  # by device: the entry of its task in this slot, or NONE
+    group_of: Integers
     order: Integers  # as in `Members`
     firsts: Integers
     groups: Records  # of `GROUP`
@@ -44,7 +61,9 @@ class Timetable(NamedTuple):
 class NewTasks(NamedTuple):
     """A window's tasks. Nothing in it depends on a gain or on whose device it is."""
 
-    start: int
+    stop: int
+    slot: Integers
+    device: Integers
     type: Integers
     deadline: Floats
     size: Floats
@@ -52,16 +71,32 @@ class NewTasks(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """A window's decisions, as slots × devices, and what only the device itself knows."""
+    """What is booked in a window."""
 
-    gain: Floats  # over its mean
-    local_energy: Floats
-    action: Integers
-    fake: Integers
-    delay: Floats
-    upload: Floats  # the lead, the airtime and the bits of the task's upload
-    start: Floats  # the same for the upload that starts in this slot, with no bits if none does
-    max_rate: Floats
+    seats: Records  # by task
+    starts: Records
+    progress: Records  # of one row
+
+
+@inlined
+def next_slot(table: Timetable, tasks: NewTasks, sheet: Sheet) -> bool:
+    """Go on to a slot in which a group has anything to do, unless the window or the sheet ends."""
+    progress, soonest = sheet.progress[0], tasks.stop
+    for wakes in table.wakes:
+        soonest = min(soonest, wakes)
+    if progress.tasks < len(tasks.slot):
+        soonest = min(soonest, tasks.slot[progress.tasks])
+    progress.now = now = max(progress.now, soonest)
+    if now == tasks.stop or progress.starts + len(table.task_of) > len(sheet.starts):
+        return False
+    for task in range(progress.tasks, len(tasks.slot)):
+        if tasks.slot[task] > now:
+            break
+        if tasks.type[task] != NONE:
+            table.task_of[tasks.device[task]] = task
+            table.wakes[table.group_of[tasks.device[task]]] = now
+        progress.tasks += 1
+    return True
 
 
 @inlined
@@ -112,55 +147,42 @@ def find_seat(
 
 @inlined
 def take_seat(
-    table: Timetable, sheet: Sheet, group: int, row: int, device: int, now: int, delay: int
+    table: Timetable, sheet: Sheet, group: int, device: int, now: int, delay: int
 ) -> None:
     place = (now + delay) % table.bookings.shape[1]
-    booking = table.bookings[group, place]
+    booking, seat = table.bookings[group, place], sheet.seats[table.task_of[device]]
     table.seated[device, place] = True
-    sheet.action[row, device], sheet.delay[row, device] = OFFLOAD, delay
-    _write(sheet.upload, row, device, booking.lead, booking.airtime, booking.bits)
+    seat.delay, seat.lead, seat.airtime, seat.bits = (
+        delay,
+        booking.lead,
+        booking.airtime,
+        booking.bits,
+    )
 
 
 @inlined
-def depart(table: Timetable, sheet: Sheet, group: int, row: int, now: int) -> None:
-    """Start this slot's upload, if there is one, on every member. Only here does a gain count."""
-    place, constants = now % table.bookings.shape[1], table.groups[group]
+def depart(table: Timetable, sheet: Sheet, group: int, now: int) -> None:
+    """Start this slot's upload, if there is one, on every member, and sleep until the next."""
+    ring, constants, progress = table.bookings.shape[1], table.groups[group], sheet.progress[0]
+    place = now % ring
     booking, least_gain = table.bookings[group, place], 0.0
     if booking.type != NONE and within_slot(table, booking):
         least_gain = snr_for(constants, booking.bits, booking.airtime) / constants.peak_snr
-    for position in range(table.firsts[group], table.firsts[group + 1]):
-        device = table.order[position]
-        gain, seated = sheet.gain[row, device], table.seated[device, place]
-        silent = gain < least_gain
-        sheet.fake[row, device] = NONE if seated else booking.type
-        sends = booking.type != NONE and not silent
-        _write(sheet.start, row, device, booking.lead, booking.airtime, booking.bits * sends)
-        if len(sheet.max_rate):
-            # A task that took its seat earlier is in the radio's queue, and only this stops it.
-            stopped = silent and booking.made < now
-            sheet.max_rate[row, device] = 0 if stopped else fastest_rate(constants, gain)
-        if silent:
-            _stay_silent(table, sheet, row, device, booking, seated)
-        if sheet.action[row, device] != OFFLOAD:
-            sheet.action[row, device] = (
-                LOCAL if sheet.local_energy[row, device] < math.inf else DROP
-            )
-        table.seated[device, place] = False
-    booking.type = NONE
-
-
-@inlined
-def _stay_silent(
-    table: Timetable, sheet: Sheet, row: int, device: int, booking: Any, seated: bool
-) -> None:
-    if sheet.action[row, device] == OFFLOAD and not sheet.delay[row, device]:
-        sheet.action[row, device], seated = DROP, False
-    # The signal is charged with an upload, so it takes a fake that has no time to be sent.
-    pays = table.signal_energy > 0 and not seated
-    sheet.fake[row, device] = booking.type if pays else NONE
-    _write(sheet.start, row, device, table.slot / 2, _NO_TIME, booking.bits * pays)
-
-
-@inlined
-def _write(grids: Floats, row: int, device: int, lead: float, airtime: float, bits: float) -> None:
-    grids[0, row, device], grids[1, row, device], grids[2, row, device] = lead, airtime, bits
+    for device in table.order[table.firsts[group] : table.firsts[group + 1]]:
+        start = sheet.starts[progress.starts]
+        start.slot, start.device, start.type, start.least_gain = (
+            now,
+            device,
+            booking.type,
+            least_gain,
+        )
+        start.lead, start.airtime, start.bits = booking.lead, booking.airtime, booking.bits
+        start.seated, start.stopped = table.seated[device, place], booking.made < now
+        table.seated[device, place], table.task_of[device] = False, NONE
+        progress.starts += booking.type != NONE
+    booking.type, table.wakes[group] = NONE, NEVER
+    for delay in range(1, ring):
+        place = place + 1 if place + 1 < ring else 0
+        if table.bookings[group, place].type != NONE:
+            table.wakes[group] = now + delay
+            break

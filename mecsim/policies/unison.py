@@ -59,53 +59,56 @@ class Unison(Together):
 
 @in_place
 def _announce(table: Timetable, tasks: NewTasks, sheet: Sheet, desk: _Desk) -> None:
-    for row in range(len(tasks.type)):
-        now = tasks.start + row
+    while timetable.next_slot(table, tasks, sheet):
+        now = sheet.progress[0].now
         for group in range(len(table.groups)):
+            if table.wakes[group] > now:
+                continue
             if desk.company.shape[1]:
-                _note_company(table, tasks, desk, group, row)
-            count = _seat_riders(table, tasks, sheet, desk.asking, group, row)
+                _note_company(table, tasks, desk, group, now)
+            count = _seat_riders(table, tasks, sheet, desk.asking, group, now)
             while count and _best_offer(table, desk, count, group, now):
-                count = _book_offer(table, sheet, desk, count, group, row, now)
-            timetable.depart(table, sheet, group, row, now)
+                count = _book_offer(table, sheet, desk, count, group, now)
+            timetable.depart(table, sheet, group, now)
 
 
 @inlined
-def _note_company(table: Timetable, tasks: NewTasks, desk: _Desk, group: int, row: int) -> None:
+def _note_company(table: Timetable, tasks: NewTasks, desk: _Desk, group: int, now: int) -> None:
     """In two passes, so that the counts do not depend on the members' order."""
-    now = tasks.start + row
     for counted in (False, True):
         for position in range(table.firsts[group], table.firsts[group + 1]):
             device = table.order[position]
-            task_type = tasks.type[row, device]
-            if task_type == NONE:
+            entry = table.task_of[device]
+            if entry == NONE:
                 continue
+            task_type = tasks.type[entry]
             company = desk.company[group, task_type]
             if counted:
                 company.latest = desk.latest[device, task_type] = now
                 continue
-            gap, patience = now - company.latest, int(tasks.deadline[row, device] / table.slot)
+            gap, patience = now - company.latest, int(tasks.deadline[entry] / table.slot)
             company.slots_watched += min(gap, patience)
             company.followers += gap < patience and desk.latest[device, task_type] < company.latest
 
 
 @inlined
 def _seat_riders(
-    table: Timetable, tasks: NewTasks, sheet: Sheet, asking: Records, group: int, row: int
+    table: Timetable, tasks: NewTasks, sheet: Sheet, asking: Records, group: int, now: int
 ) -> int:
     """List the tasks that find no seat, in an order that says nothing of whose they are."""
-    count, now, constants = 0, tasks.start + row, table.groups[group]
+    count, constants = 0, table.groups[group]
     for position in range(table.firsts[group], table.firsts[group + 1]):
         device = table.order[position]
-        task_type, bits = np.int64(tasks.type[row, device]), tasks.size[row, device]
-        if task_type == NONE:
+        entry = table.task_of[device]
+        if entry == NONE:
             continue
-        needs, cycles = table.needs[group, task_type], tasks.cycles[row, device]
-        due = upload_due(constants, needs, cycles, tasks.deadline[row, device])
-        staying = staying_cost(constants, needs, cycles, tasks.deadline[row, device])
+        task_type, bits = np.int64(tasks.type[entry]), tasks.size[entry]
+        needs, cycles = table.needs[group, task_type], tasks.cycles[entry]
+        due = upload_due(constants, needs, cycles, tasks.deadline[entry])
+        staying = staying_cost(constants, needs, cycles, tasks.deadline[entry])
         delay = timetable.find_seat(table, group, device, now, (task_type, bits), due, staying)
         if delay != NONE:
-            timetable.take_seat(table, sheet, group, row, device, now, delay)
+            timetable.take_seat(table, sheet, group, device, now, delay)
             continue
         place, count = count, count + 1
         while place and _comes_after(asking[place - 1], task_type, due, bits, staying):
@@ -189,7 +192,7 @@ def _spared(table: Timetable, needs: Any, offer: Any, task: Any) -> float:
 
 @inlined
 def _book_offer(
-    table: Timetable, sheet: Sheet, desk: _Desk, count: int, group: int, row: int, now: int
+    table: Timetable, sheet: Sheet, desk: _Desk, count: int, group: int, now: int
 ) -> int:
     """Seat the tasks that fit the best offer, and return how many are left."""
     offer, left = desk.offers[0], 0
@@ -199,7 +202,7 @@ def _book_offer(
     for position in range(count):
         task = desk.asking[position]
         if _spared(table, table.needs[group, offer.type], offer, task):
-            timetable.take_seat(table, sheet, group, row, task.device, now, offer.delay)
+            timetable.take_seat(table, sheet, group, task.device, now, offer.delay)
         else:
             desk.asking[left], left = task, left + 1
     return left if table.bookings.shape[1] > 1 else 0

@@ -11,13 +11,14 @@ mean, and power is the signal-to-noise ratio that it gives at the mean gain.
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mecsim.model import link_rate
-from mecsim.model.arrays import Floats, Integers, as_grid, compiled, inlined, read_only
+from mecsim.model.arrays import Floats, as_grid, compiled, inlined, read_only
 from mecsim.model.context import Context
+from mecsim.model.hints import either
 from mecsim.model.physics import ROUNDING
 
 _HORIZON = 512  # a longer wait is planned as this one, at the same mean rate
@@ -46,10 +47,11 @@ class WaterLevels:
         snr = link_rate.snr_for_nats(_nearest_power(1.1, link_rate.nats_at(radios.peak_snr)))
         penalty = _nearest_power(2, np.maximum(radios.penalty, _LEAST_PENALTY))
         traits = np.column_stack([snr, radios.circuit, penalty])
-        kinds, self._kind = np.unique(traits, axis=0, return_inverse=True)
-        plans = [_plan(law, horizon, *kind) for kind in kinds.tolist()]
-        self._grids, self._levels = map(np.stack, zip(*plans, strict=True))
-        self._radios, self._slot = np.column_stack(radios), context.slot
+        kinds, kind = np.unique(traits, axis=0, return_inverse=True)
+        plans = [_plan(law, horizon, *own) for own in kinds.tolist()]
+        grids, levels = map(np.stack, zip(*plans, strict=True))
+        senders = np.column_stack(radios), np.zeros((len(kind), 1), np.int64)
+        self.plans = grids, levels, kind.ravel(), *senders, context.slot
 
     def rates(self, bits: Floats, time_left: Floats, relative_gain: Floats) -> Floats:
         """The bits a second at which each sender should send, at most what p_max carries.
@@ -57,8 +59,7 @@ class WaterLevels:
         `bits` and `time_left` are senders × uploads, most urgent first, and padded with no bits.
         """
         arrays = (as_grid(a, np.shape(a), np.float64) for a in (bits, time_left, relative_gain))
-        plans = self._grids, self._levels, self._kind.ravel()
-        return _rates(*plans, self._radios, self._slot, *arrays)
+        return _rates(self.plans, *arrays)
 
 
 def _nearest_power(base: float, values: Floats) -> Floats:
@@ -81,7 +82,7 @@ def _plan(
 @inlined
 def _poured(level: float, log_gain: float, slowest: float, fastest: float) -> float:
     rate = float(link_rate.nats_at_log_slope(level + log_gain))
-    return min(rate, fastest) if rate > slowest else 0.0
+    return float(either(rate > slowest, min(rate, fastest), 0.0))
 
 
 @compiled
@@ -135,61 +136,77 @@ def _make_rising(marginal: Floats, grid: Floats, usual_peak: float, level: Float
 
 
 @inlined
-def _rate_now(
-    grid: Floats, levels: Floats, load: float, later: float, gain: float, slowest: float
-) -> float:
+def _rate_now(plan: Any, load: float, later: float, gain: float, slowest: float) -> float:
     """The rate at which a nat costs as much now as it would in the `later` slots."""
+    grid, levels, last_place = plan
     row = min(max(later, 1.0), len(levels)) - 1
-    fewer, more, part = levels[int(row)], levels[math.ceil(row)], row % 1
-    log_gain, low, high = math.log(gain), -1, len(grid)
-    rate_low = rate_high = load_low = load_high = 0.0
-    while high - low > 1:
-        middle = (low + high) // 2
-        level = fewer[middle] + part * (more[middle] - fewer[middle])
-        rate = _poured(level, log_gain, slowest, math.inf)
-        if (later * grid[middle] + rate) < load:
-            low, rate_low, load_low = middle, rate, later * grid[middle] + rate
-        else:
-            high, rate_high, load_high = middle, rate, later * grid[middle] + rate
-    if high == len(grid):
-        return math.inf
-    if low < 0:
+    fewer, more = np.uint32(row), np.uint32(np.ceil(row))
+    terms = levels[fewer], levels[more], row - fewer, math.log(gain), slowest
+    # Find the first place on the grid that carries the load. It is seldom far from the last one.
+    high = last_place[0]
+    rate_low = rate_high = _rate_at(high, terms)
+    if later * grid[high] + rate_high < load:
+        while later * grid[high] + rate_high < load:
+            if high + 1 == len(grid):
+                return math.inf
+            high, rate_low, rate_high = high + 1, rate_high, _rate_at(high + 1, terms)
+    else:
+        while high:
+            rate_low = _rate_at(high - 1, terms)
+            if later * grid[high - 1] + rate_low < load:
+                break
+            high, rate_high = high - 1, rate_low
+    last_place[0] = high
+    if not (high and rate_high):
         return load if rate_high else 0.0
-    return rate_low + (rate_high - rate_low) * (load - load_low) / (load_high - load_low)
+    load_low, load_high = later * grid[high - 1] + rate_low, later * grid[high] + rate_high
+    return float(rate_low + (rate_high - rate_low) * (load - load_low) / (load_high - load_low))
+
+
+@inlined
+def _rate_at(place: Any, terms: Any) -> float:
+    fewer, more, part, log_gain, slowest = terms
+    place = np.uint64(place)
+    level = fewer[place] + part * (more[place] - fewer[place])
+    return _poured(level, log_gain, slowest, math.inf)
 
 
 @compiled
-def _rates(
-    grids: Floats,
-    levels: Floats,
-    kinds: Integers,
-    radios: Floats,
-    slot: float,
-    bits: Floats,
-    time_left: Floats,
-    gains: Floats,
-) -> Floats:
-    """As with the pace, each upload speaks for all that is due by then, and the fastest wins."""
-    rates = np.zeros(len(gains))
+def _rates(plans: Any, bits: Floats, time_left: Floats, gains: Floats) -> Floats:
+    rates, radios = np.zeros(len(gains)), plans[3]
     for sender, gain in enumerate(gains):
-        if not (gain and bits[sender].any()):
-            continue
-        bandwidth, snr, circuit = radios[sender, 0], radios[sender, 1], radios[sender, 2]
-        grid, plan = grids[kinds[sender]], levels[kinds[sender]]
-        load, rate, fastest = 0.0, 0.0, link_rate.nats_at(snr * gain)
-        slowest = min(link_rate.efficient_nats(circuit * snr * gain), fastest)
-        for place in range(bits.shape[1]):
-            slots = time_left[sender, place] / slot
-            if bits[sender, place] and slots > 0:
-                own = link_rate.nats_of(bits[sender, place], bandwidth * slot)
-                if slots > ROUNDING:
-                    load += own
-                    rate = max(rate, _rate_now(grid, plan, load, slots - 1, gain, slowest))
-                elif own <= fastest * slots * ROUNDING:
-                    load += own
-                    rate = max(rate, load / slots)
-                elif slots * ROUNDING >= 1:
-                    break  # it is lost, and would take all that is sent after those before it
-        if rate:
-            rates[sender] = link_rate.rate_of(min(max(rate, slowest), fastest), bandwidth)
+        if bits[sender].any():
+            most = link_rate.rate_at(radios[sender, 1] * gain, radios[sender, 0])
+            rates[sender] = rate_for(plans, sender, bits[sender], time_left[sender], gain, most)
     return rates
+
+
+@inlined
+def rate_for(
+    plans: Any, sender: Any, bits: Floats, time_left: Floats, gain: float, most: float
+) -> float:
+    """As with the pace, each upload speaks for all that is due by then, and the fastest wins.
+
+    `most` is the rate at p_max.
+    """
+    if not most:
+        return 0.0
+    grids, levels, kinds, radios, last_places, slot = plans
+    bandwidth, snr, circuit = radios[sender, 0], radios[sender, 1], radios[sender, 2]
+    kind = np.uint64(kinds[sender])
+    plan = grids[kind], levels[kind], last_places[sender]
+    load, rate, fastest = 0.0, 0.0, link_rate.nats_of(most, bandwidth)
+    slowest = min(link_rate.efficient_nats(circuit * snr * gain), fastest) if circuit else 0.0
+    for place in range(len(bits)):
+        slots = time_left[place] / slot
+        if bits[place] and slots > 0:
+            own = link_rate.nats_of(bits[place], bandwidth * slot)
+            if slots > ROUNDING:
+                load += own
+                rate = max(rate, _rate_now(plan, load, slots - 1, gain, slowest))
+            elif own <= fastest * slots * ROUNDING:
+                load += own
+                rate = max(rate, load / slots)
+            elif slots * ROUNDING >= 1:
+                break  # it is lost, and would take all that is sent after those before it
+    return min(link_rate.rate_of(max(rate, slowest), bandwidth), most) if rate else 0.0

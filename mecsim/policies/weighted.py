@@ -13,18 +13,17 @@ from mecsim.policies.simple import have_batteries
 class Weighted(Policy):
     """Takes the option and the duration of least cost, under `tasks.latency_weight`."""
 
-    windowed = True
+    windowed = takes_lists = True
 
     def setup(self, context: Context) -> None:
         self.windowed &= not have_batteries(context)
         self._weight, self._drop_cost = context.latency_weight, context.drop_cost
-        self._devices = np.arange(context.device_count)
 
     def decide(self, window: Window) -> Decision:
         local, offload = window.best_local(1, self._weight), window.best_offload(1, self._weight)
         staying, leaving = self._cost(local), self._cost(offload)
         action = np.where(leaving < staying, OFFLOAD, LOCAL)
-        action[np.minimum(staying, leaving) > self._drop_cost[self._devices, window.type]] = DROP
+        action[np.minimum(staying, leaving) > self._drop_cost[window.device, window.type]] = DROP
         duration = np.where(action == OFFLOAD, offload.duration, local.duration)
         return Decision(action=action, duration=np.where(action == DROP, np.nan, duration))
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mecsim.engine import job_heap, stations
-from mecsim.engine.job_heap import END
+from mecsim.engine.pool import END, free
 from mecsim.engine.stations import Stations
 from mecsim.model.arrays import Floats, Integers, Records, in_place, inlined, subroutine
 
@@ -160,7 +160,7 @@ def _send(state: Stations, dispatch: Dispatch, job: Any, node: int, following: f
         target.jobs += 1
         if away:
             target.forwarded += 1
-            dispatch.by_device[job.task % len(dispatch.by_device)] += 1
+            dispatch.by_device[job.device] += 1
             dispatch.by_type[job.type] += 1
     if control.rule >= LEAST_WORK and not station.endless:
         share = job.cycles / station.rate / station.cores if station.cores else 0.0
@@ -185,8 +185,8 @@ def _send(state: Stations, dispatch: Dispatch, job: Any, node: int, following: f
     if control.first == END:
         control.first = member
     else:
-        state.places[control.last].newer = member
-    place.newer, control.last = END, member
+        state.places[control.last].next = member
+    place.next, control.last = END, member
 
 
 @inlined
@@ -207,7 +207,7 @@ def _run_to(state: Stations, dispatch: Dispatch, until: float) -> None:
             _sweep(state, dispatch)
             continue
         if member == control.first:
-            control.first = state.places[member].newer
+            control.first = state.places[member].next
         else:
             control.top = job_heap.remove(state.places, control.top, member)
         node, job = state.places[member].node, state.pool[member]
@@ -215,7 +215,7 @@ def _run_to(state: Stations, dispatch: Dispatch, until: float) -> None:
         target.coming -= 1
         target.coming_cycles = target.coming_cycles - job.cycles if target.coming else 0
         stations.arrive(state, node, job, following[1] > due)
-        stations.release(state, member)
+        free(state.places, state.common[0], member)
         member, due = following
 
 

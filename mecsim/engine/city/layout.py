@@ -1,22 +1,19 @@
 """Where the nodes and the devices of one replication are."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from mecsim.engine.city.site_map import SiteMap
 from mecsim.errors import InputError, PluginError
 from mecsim.inputs import units
 from mecsim.inputs.city import Area, Sites
 from mecsim.inputs.places import Points, Tracks
 from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.sections import Channel
 from mecsim.model.arrays import Floats, Integers, read_only
 from mecsim.model.city import Mobility, Routing, Terrain
-
-NEAREST = 1.0  # metres: the path loss holds from here on
+from mecsim.model.propagation import NEAREST
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -32,13 +29,6 @@ class City:
     @property
     def device_count(self) -> int | None:
         return len(self.tracks.users) if self.tracks else len(self.homes) if self.homes else None
-
-
-def gain_at(distances: Floats, channel: Channel) -> Floats:
-    """The mean gain."""
-    with np.errstate(over="ignore"):
-        gains: Floats = channel.reference_gain * distances**-channel.path_loss_exponent
-    return gains.clip(units.SMALLEST, units.LARGEST)
 
 
 class Layout:
@@ -59,13 +49,15 @@ class Layout:
         self._homes = read_only(
             city.homes.coordinates[:count] if city.homes else self._uniform("positions", count)
         )
-        self.start = self.movement()(0)
-        self.attached = read_only(self.nearest(self.start))
+        self.start = self.movement()([0])[0]
+        self.attached = read_only(SiteMap(self.sites, self.low, self.high).nearest(self.start))
+        apart = self.start - self.sites[self.attached]
+        self.distances: Floats = np.maximum(np.sqrt((apart**2).sum(axis=1)), NEAREST)
 
-    def movement(self) -> Callable[[float], Floats]:
-        """A new run's function from rising times to the devices' positions."""
+    def movement(self) -> Callable[[Sequence[float]], Floats]:
+        """A new run's function from rising times to places, as times × devices × 2."""
         if not self._city.mobility:
-            return lambda time: self._homes
+            return lambda times: self._homes[None]
         mobility, origin, at = self._city.mobility(), self._scenario.origin, ("devices", "mobility")
         terrain = Terrain(
             low=self.low,
@@ -83,30 +75,20 @@ class Layout:
             mobility.setup(terrain)
         except InputError as error:
             raise origin.error(at, str(error)) from None
-        return lambda time: self._checked(mobility.positions(time), time)
+        return lambda times: self._followed(mobility, times)
 
-    def nearest(self, positions: Floats) -> Integers:
-        return np.asarray(self._tree.query(positions)[1], np.int32)
-
-    def distances(self, positions: Floats, nodes: Integers) -> Floats:
-        apart = positions - self.sites.take(nodes, axis=0)
-        return np.asarray(np.maximum(np.sqrt(np.einsum("ij,ij->i", apart, apart)), NEAREST))
-
-    @cached_property
-    def _tree(self) -> Any:
-        from scipy.spatial import KDTree
-
-        return KDTree(self.sites)
-
-    def _checked(self, given: Any, time: float) -> Floats:
-        positions, where = np.array(given, float), f"devices.mobility, at {time:g} s"
-        if positions.shape != self._homes.shape:
-            shapes = f"the shape {self._homes.shape}, not {positions.shape}"
-            raise PluginError(f"{where}: positions must return an array of {shapes}.")
-        if not (sound := np.abs(positions) < units.LARGEST).all():
-            device = sound.all(axis=1).argmin()
-            raise PluginError(f"{where}: device {device} is at {positions[device].tolist()}.")
-        return read_only(positions)
+    def _followed(self, mobility: Mobility, times: Sequence[float]) -> Floats:
+        places = np.empty((len(times), *self._homes.shape))
+        for step, time in enumerate(times):
+            given = np.asarray(mobility.positions(time), float)
+            if given.shape != self._homes.shape:
+                shapes = f"the shape {self._homes.shape}, not {given.shape}"
+                raise _fault(time, f"positions must return an array of {shapes}")
+            places[step] = given
+        if not (sound := np.abs(places) < units.LARGEST).all():
+            step, device, _ = np.argwhere(~sound)[0]
+            raise _fault(times[step], f"device {device} is at {places[step, device].tolist()}")
+        return read_only(places)
 
     def _listed(self) -> Floats | None:
         nodes = self._scenario.nodes
@@ -150,3 +132,7 @@ class Layout:
 
     def _uniform(self, purpose: str, count: int) -> Floats:
         return self.low + self._stream(purpose).random((count, 2)) * (self.high - self.low)
+
+
+def _fault(time: float, problem: str) -> PluginError:
+    return PluginError(f"devices.mobility, at {time:g} s: {problem}.")

@@ -3,22 +3,24 @@
 import math
 import operator
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from mecsim.engine.city import dispatch, routings
 from mecsim.engine.city.dispatch import CONTROL, DESTINATION, Dispatch
+from mecsim.engine.city.handover import CityLinks
 from mecsim.engine.city.network import USUAL_EDGE
-from mecsim.engine.job_heap import END
-from mecsim.engine.links import Links
+from mecsim.engine.links import FOREVER, Links, Whereabouts, step_at
 from mecsim.engine.node import QueuedNode
+from mecsim.engine.pool import END
 from mecsim.engine.series import Series
 from mecsim.engine.stages import NO_COMPLETIONS
 from mecsim.engine.stations import DEPARTURE, Stations
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
-from mecsim.model.arrays import Floats, Integers, Records, compiled, ratio
+from mecsim.model.arrays import Floats, Integers, Records, compiled, ratio, read_only
 from mecsim.model.city import Loads, Request, Routing
 from mecsim.model.physics import ROUNDING
 
@@ -61,8 +63,11 @@ class RoutedNodes(QueuedNode):
             by_type=np.zeros(len(world.types)),
         )
         # Answers that a handover may yet overtake, with their departures.
-        self._stations.common["notes_departures"] = world.scenario.devices.mobility is not None
         self._unsent = NO_COMPLETIONS, np.empty(0, DEPARTURE)
+
+    def serve(self, jobs: Records, slots: range, world: World) -> Records:
+        self._stations.common["notes_departures"] = self._links.moves
+        return super().serve(jobs, slots, world)
 
     def by_device(self) -> Mapping[str, Floats]:
         return {"forwarded": self._dispatch.by_device}
@@ -125,7 +130,11 @@ class RoutedNodes(QueuedNode):
         return self._sent_after_devices(horizon)
 
     def _ask_for_each(self, jobs: Records, horizon: float) -> None:
-        state, slot = self._dispatch, self._slot
+        state, slot, network = self._dispatch, self._slot, self._network
+        if isinstance(self._links, CityLinks):  # a node may have moved
+            sites = self._links.site_map.sites
+            places = np.vstack([sites, network.position[len(sites) :]])
+            network = replace(network, position=read_only(places))
         fields = ("arrival", "allowance", "node", *Request._fields[1:-1])
         rows = zip(*(jobs[name].tolist() for name in fields), strict=True)
         following = [*jobs["arrival"][1:].tolist(), horizon]
@@ -133,7 +142,7 @@ class RoutedNodes(QueuedNode):
             if node < 0:
                 counts = np.empty(len(state.nodes), np.int64)
                 dispatch.count_jobs(self._stations, state, now, counts)
-                loads = Loads(self._network, counts, np.maximum(state.clears - now, 0) * slot)
+                loads = Loads(network, counts, np.maximum(state.clears - now, 0) * slot)
                 request = Request._make([now * slot, *traits, allowance * slot])
                 jobs["node"][position] = self._checked(self._routing.route(request, loads), now)
             job = jobs[position : position + 1]
@@ -147,7 +156,7 @@ class RoutedNodes(QueuedNode):
 
     def _sent_after_devices(self, horizon: float) -> Records:
         held, departures = self._unsent
-        state = self._stations, self._dispatch, self._links.attached
+        state = self._stations, self._dispatch, self._links.channels.where
         sent, held, departures = _follow(held, departures, *state, horizon)
         self._unsent = held, departures
         return sent
@@ -167,7 +176,7 @@ def _follow(
     held_departures: Records,
     stations: Stations,
     state: Dispatch,
-    attached: Integers,
+    where: Whereabouts,
     horizon: float,
 ) -> tuple[Records, Records, Records]:
     """An answer that finds its device gone from the node follows it over the backhaul.
@@ -187,7 +196,8 @@ def _follow(
                 kept[kept_count], kept_departures[kept_count] = answer, departure
                 kept_count += 1
                 continue
-            if node != END and attached[answer.task % len(attached)] != node:
+            step = step_at(where, int(min(departure.time, FOREVER))) if node != END else 0
+            if node != END and where.node[step, answer.device] != node:
                 hop = state.latency[node] + departure.bits * state.control[0].slots_per_bit
                 answer.latency += hop * common.slot
                 answer.late = hop > departure.spare + (ROUNDING - 1)

@@ -3,12 +3,13 @@
 import math
 from typing import Any
 
+from mecsim.engine.pool import END, free
 from mecsim.engine.queued import pieces
-from mecsim.engine.queued.pieces import END, Queues
+from mecsim.engine.queued.pieces import Queues
 from mecsim.model import physics
-from mecsim.model.arrays import subroutine
+from mecsim.model.arrays import inlined, subroutine
 from mecsim.model.physics import ROUNDING
-from mecsim.model.window import CPU, RADIO
+from mecsim.model.window_frame import CPU, RADIO
 
 
 @subroutine
@@ -28,7 +29,7 @@ def admit(queues: Queues, hardware: Any, device: int, slot: int, member: int) ->
         other = piece.next
 
 
-@subroutine
+@inlined
 def compute(queues: Queues, hardware: Any, device: int, slot: int, setting: float) -> None:
     """Work through one slot, at a frequency or, if `setting` is NaN, at the pace."""
     now = 0.0
@@ -71,13 +72,13 @@ def _end(
     piece = queues.pool[member]
     then = piece.then
     if then == END:
-        latency = pieces.seconds_since_arrival(queues, piece, slot, now, hardware.slot)
+        latency = pieces.seconds_since_arrival(piece, slot, now, hardware.slot)
         pieces.complete(queues, member, latency, not finished, False)
         return
     upload = queues.pool[then]
     upload.energy += piece.energy
     upload.starved |= piece.starved
-    pieces.free(queues, member)
+    free(queues.pool, queues.counts[0], member)
     if upload.timed:  # it is queued already, and goes out whatever it holds
         upload.empty = not finished
     elif finished:

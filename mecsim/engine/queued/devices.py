@@ -1,67 +1,60 @@
-"""Works every device's queues through some slots."""
+"""Works the queues of the devices that have anything to do, through some slots."""
 
 import math
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mecsim.engine import uniforms
+from mecsim.engine.links import Channels, Sky, Whereabouts, gain_at, step_at
 from mecsim.engine.order_ranges import Impossible
-from mecsim.engine.orders import Orders
-from mecsim.engine.queued import band, battery, cpu, intake, radio
-from mecsim.engine.queued.battery import Batteries, Mains
-from mecsim.engine.queued.pieces import COUNTS, END, PIECE, Queues
+from mecsim.engine.orders import Orders, Steering
+from mecsim.engine.pool import END, with_room
+from mecsim.engine.queued import band, battery, cpu, intake, pieces, radio
+from mecsim.engine.queued.battery import Batteries, Mains, Supply
+from mecsim.engine.queued.intake import Arrivals
+from mecsim.engine.queued.pieces import COUNTS, PIECE, Queues
+from mecsim.engine.queued.radio import LINK
 from mecsim.engine.series import Series
-from mecsim.engine.stages import COMPLETION, JOB, Report, Stage
+from mecsim.engine.stages import CELLS_AT_ONCE, COMPLETION, JOB, Report, Stage
 from mecsim.engine.world import World
-from mecsim.model.arrays import Flags, Floats, Integers, Records, as_grid, compiled, in_place
+from mecsim.model.arrays import Flags, Floats, Integers, Records, in_place, inlined, read_only
 from mecsim.model.block import Block
+from mecsim.model.cells import Cells
+from mecsim.model.outcomes import RESULT
 from mecsim.model.price_loops import given
 from mecsim.model.prices import NONE
-from mecsim.model.records import IDLE, RESULT, Air
-from mecsim.model.window import CPU, RADIO, Waiting
+from mecsim.model.uploads import Air
+from mecsim.model.window_frame import CPU, RADIO, Waiting
 
-_PIECES_FOR_A_CELL = 5  # the local part, and an upload and a fake with their preparations
+_PIECES_FOR_AN_ENTRY = 5  # the local part, and an upload and a fake with their preparations
+_AIR_TYPES = ("i8", "i4", "i2", "?", "f8", "f8")
 
 
-class _Given(NamedTuple):
-    """The devices, tasks and channels of some slots."""
-
-    start: int
-    end_of_run: int
-    hardware: Records
-    classes: Integers
-    type_costs: Records
-    costs: Records
-    position: Integers
+class _Aired(NamedTuple):
+    slot: Integers
+    device: Integers
     type: Integers
-    deadline: Floats
-    gain: Floats
-    mean_gain: Floats
-    attached: Integers
-    harvest: Floats
-
-
-class _Made(NamedTuple):
-    entries: Records
-    shown: Integers
+    first: Flags
     length: Floats
     bits: Floats
-    first: Flags
-    total_level: Floats
 
 
 class QueuedDevices(Stage):
     def __init__(self, world: World, series: Series) -> None:
         devices, scenario = world.device_count, world.scenario
-        self._slot, self._end_of_run, self._now = scenario.slot, scenario.slots, 0
+        self._slot, self._now = scenario.slot, 0
         self._pool = np.empty(0, PIECE)
+        self._out = np.empty(0, COMPLETION), np.empty(0, JOB)
         self._heads = np.full((2, devices), END, np.int32)
+        self._busy = np.empty((2, devices), np.uint32)
         self._counts = np.zeros(1, COUNTS)
         self._counts["spare"], self._counts["reach"] = END, 1
-        self._budget, self._bands = np.full(devices, np.inf), np.ones(devices)
+        self._budget, self._links = np.full(devices, np.inf), np.zeros(devices, LINK)
         self._supply = (Batteries if scenario.devices.have_batteries else Mains)(world, series)
-        self._by_node = np.empty((world.node_count * (scenario.channel.sharing == "active"), 2))
+        self._by_node = np.zeros((world.node_count * (scenario.channel.sharing == "active"), 2))
 
     @property
     def reach(self) -> int:
@@ -71,46 +64,46 @@ class QueuedDevices(Stage):
     def busy(self) -> bool:
         return bool(self._counts["held"][0])
 
-    def work(self, part: Block, orders: Orders) -> Report:
-        tasks, channels, prices = part.tasks, part.channels, part.channels.prices
-        shape, self._now = tasks.type.shape, part.start + len(part)
+    def furthest(self, start: int) -> float:
+        return start + self._supply.slots_at_once
+
+    def work(
+        self, part: Block, channels: Channels, orders: Orders, steering: Steering, first_task: int
+    ) -> Report:
+        tasks, prices, cells = part.tasks, part.prices, part.cells
+        results, supply = np.empty(len(cells), RESULT), self._supply.begin(cells.slots)
         # Plain tuples, since Numba takes several times as long to recognise named ones.
-        slots = (
-            part.start,
-            self._end_of_run,
-            prices.hardware,
-            prices.classes,
-            prices.costs,
-            tasks.work.costs,
-            as_grid(tasks.work.position, shape, np.int32),
-            tasks.type,
-            tasks.deadline,
-            channels.gain,
-            prices.mean_gain,
-            channels.node,
-            self._supply.begin(range(part.start, self._now)),
+        arrivals = (
+            *(first_task, cells.slot, cells.device, tasks.type, tasks.deadline, part.gain),
+            *prices.priced(tasks.work)[:5],
+            *(prices.costs, results),
         )
-        entries, shown, first = (
-            np.empty(shape, RESULT),
-            np.empty(shape, "i2"),
-            np.empty(shape, bool),
-        )
-        length, bits, total_level = np.empty(shape), np.empty(shape), np.zeros(shape[0])
-        made = entries, shown, length, bits, first, total_level
-        queues = self._with_room_for(tasks.type.size)
-        shared = self._supply.cells, self._by_node, self._bands
-        if (cell := _work(queues, slots, tuple(orders), made, *shared)) >= 0:
-            raise Impossible(cell, "the senders' shares of the band add up to more than 1")
-        self._supply.record(part.start, total_level)
+        state = self._queues(len(cells)), self._links, self._by_node, supply
+        given = arrivals, tuple(orders), tuple(steering), channels.sky(cells, part.gain)
+        airs, self._now = [], cells.slots.start
+        while self._now < cells.slots.stop:  # it stops whenever the lists of air are full
+            slots = range(self._now, cells.slots.stop)
+            room = min(len(slots) * cells.devices, 2 * CELLS_AT_ONCE + cells.devices)
+            lists = tuple(np.empty(room, kind) for kind in _AIR_TYPES)
+            self._now, count, fault = _work(
+                slots.start, slots.stop, *state, *given, tuple(channels.where), lists
+            )
+            if fault != NONE:
+                problem = "the senders' shares of the band add up to more than 1"
+                raise Impossible(self._now, fault, problem)
+            slot, device, types, first, *measured = (values[:count] for values in lists)
+            worked = range(slots.start, self._now)
+            senders = Cells(worked, cells.devices, read_only(slot), read_only(device))
+            airs.append(Air(senders, types, first, partial(list, measured)))
+        self._supply.record(cells.slots, supply)
         (completions, jobs), (*_, completed, handed_over) = self._out, self._counts.item()
-        air = Air(shown, first, lambda: (length, bits))
-        return Report(entries, completions[:completed], jobs[:handed_over], air)
+        return Report(results, completions[:completed], jobs[:handed_over], Air.joined(airs))
 
     def backlogs(self) -> Floats:
-        return _backlogs(self._pool, self._heads)
+        return pieces.backlogs(self._pool, self._heads)
 
     def waiting(self, queue: int) -> Waiting:
-        return Waiting(*_waiting(self._pool, self._heads[queue], self._now, self._slot))
+        return Waiting(*pieces.waiting(self._pool, self._heads[queue], self._now, self._slot))
 
     def battery(self) -> tuple[Floats, Floats]:
         return self._supply.levels()
@@ -118,137 +111,88 @@ class QueuedDevices(Stage):
     def by_device(self) -> Mapping[str, Floats]:
         return self._supply.tallies()
 
-    def _with_room_for(self, cells: int) -> tuple[Records, ...]:
-        """The room is only reserved: memory that is never written costs nothing."""
-        needed = int(self._counts["held"][0]) + _PIECES_FOR_A_CELL * cells
-        if needed > len(self._pool):
-            old, used = self._pool, self._counts["used"][0]
-            self._pool = np.empty(2 * needed, PIECE)
-            self._pool[:used] = old[:used]
-            self._out = np.empty(2 * needed, COMPLETION), np.empty(2 * needed, JOB)
-        return self._pool, self._heads, self._counts, self._budget, *self._out
+    def _queues(self, entries: int) -> tuple[Records, ...]:
+        """The fields of `Queues`, with room for some more entries, and with nothing reported."""
+        needed = int(self._counts["held"][0]) + _PIECES_FOR_AN_ENTRY * entries
+        self._pool = with_room(self._pool, self._counts, needed)
+        if len(self._out[0]) < len(self._pool):
+            self._out = np.empty(len(self._pool), COMPLETION), np.empty(len(self._pool), JOB)
+        self._counts[["entries", "steered", "completions", "jobs"]] = 0
+        return self._pool, self._heads, self._busy, self._counts, self._budget, *self._out
 
 
 @in_place
 def _work(
+    slot: int,
+    stop: int,
     held: Any,
+    links: Records,
+    by_node: Floats,
+    supplied: Any,
     drawn: Any,
     decided: Any,
-    results: Any,
-    batteries: Records,
-    by_node: Floats,
-    bands: Floats,
-) -> int:
-    """Return the flat position of a decision that overfills the band, or -1."""
-    queues, slots, orders, made = Queues(*held), _Given(*drawn), Orders(*decided), _Made(*results)
-    rows, devices = slots.type.shape
-    queues.counts[0].completions = queues.counts[0].jobs = 0
-    for row in range(rows):
-        slot, reported = slots.start + row, queues.counts[0].completions
-        running = slot < slots.end_of_run
-        for device in range(len(batteries)):
-            cell = batteries[device]
-            made.total_level[row] += cell.level if cell.capacity < math.inf else 0
-            queues.budget[device] = battery.open_slot(cell, running)
-            # After the run, a battery stands still once its device has no work left.
-            if not running and queues.heads[CPU, device] == queues.heads[RADIO, device] == END:
-                slots.harvest[row, device] = 0
-
-        for device in range(devices):
-            hardware, entry = slots.hardware[slots.classes[device]], made.entries[row, device]
-            entry.energy, entry.fake_energy, entry.latency, entry.fake = 0, 0, math.nan, NONE
-            entry.outcome, entry.awaited, entry.sent, entry.starved = IDLE, 0, False, False
-            task_type = slots.type[row, device]
-            fake = orders.fake[row, device] if len(orders.fake) else NONE
-            if task_type != NONE or fake != NONE:
-                gains = slots.gain[row, device], slots.mean_gain[device]
-                level = batteries[device].level if len(batteries) else math.inf
-                at = intake.Cell(row, device, slot, slot * devices + device, *gains, level)
-                reserved = 0.0
-                if task_type != NONE:
-                    cost, due = (
-                        slots.costs[slots.position[row, device]],
-                        slots.deadline[row, device],
-                    )
-                    reserved = intake.take_task(
-                        queues, hardware, orders, at, int(task_type), cost, due, entry
-                    )
-                if fake != NONE:
-                    intake.take_fake(
-                        queues, hardware, orders, at, slots.type_costs[fake], reserved, entry
-                    )
-            if queues.heads[CPU, device] != END:
-                cpu.compute(
-                    queues, hardware, device, slot, given(orders.frequency, row, device, math.nan)
-                )
-
-        if len(by_node):
-            greedy = band.divide(
-                queues, orders, row, slot, slots.gain, slots.attached, by_node, bands
+    steered: Any,
+    weather: Any,
+    placed: Any,
+    lists: Any,
+) -> tuple[int, int, int]:
+    """Return the slot reached, the entries of air, and any device that overfills the band."""
+    queues, supply, air = Queues(*held), Supply(*supplied), _Aired(*lists)
+    tasks, orders, steering = Arrivals(*drawn), Orders(*decided), Steering(*steered)
+    sky, where, counts, count = Sky(*weather), Whereabouts(*placed), queues.counts[0], 0
+    luck = uniforms.state_at(sky.stream, slot * len(links))
+    is_free = len(sky.drawn) > 0 and not len(by_node)  # whether a needless gain costs nothing
+    while slot < stop and count + len(links) <= len(air.slot):
+        step, reported = step_at(where, slot), counts.completions
+        battery.open_slot(supply, queues, slot)
+        intake.take_slot(queues, tasks, orders, supply.batteries, slot)
+        _steer(steering, counts, slot, links)
+        busy = queues.busy[0, : counts.busy]
+        for device in busy:
+            link = links[device]
+            link.hardware, link.attached = (
+                where.hardware_row[step, device],
+                where.node[step, device],
             )
-            if greedy >= 0:
-                return int(row * devices + greedy)
-
-        for device in range(devices):
-            air = NONE, 0.0, 0.0, False
+            if link.steered != slot + 1:
+                link.frequency = link.power = link.band = math.nan
+                link.max_rate = math.inf
+            if queues.heads[CPU, device] != END:
+                cpu.compute(queues, tasks.hardware[link.hardware], device, slot, link.frequency)
+            sends = link.max_rate > 0 and (is_free or radio.has_work(queues, device, slot))
+            link.gain = gain_at(sky, where, step, slot, luck, device) if sends else 0.0
+            link.band = link.band if len(by_node) else 1.0
+        greedy = band.divide(queues, busy, links, by_node) if len(by_node) else NONE
+        if greedy != NONE:
+            return slot, count, greedy
+        counts.busy = 0
+        for device in busy:
             if queues.heads[RADIO, device] != END:
-                link = radio.Link(
-                    slots.gain[row, device],
-                    bands[device],
-                    given(orders.power, row, device, math.nan),
-                    given(orders.max_rate, row, device, math.inf),
-                    slots.attached[device],
-                    row * devices + device,
-                )
-                air = radio.send(queues, slots.hardware[slots.classes[device]], device, slot, link)
-            made.shown[row, device], made.length[row, device] = air[:2]
-            made.bits[row, device], made.first[row, device] = air[2:]
-
-        for device in range(len(batteries)):
-            cell = batteries[device]
-            battery.close_slot(cell, queues.budget[device], slots.harvest[row, device])
-            if made.entries[row, device].starved:
-                cell.first_starved = min(cell.first_starved, slot)
-        for position in range(reported, queues.counts[0].completions if len(batteries) else 0):
-            done = queues.completions[position]
-            if done.starved and not done.fake:
-                cell = batteries[done.task % devices]
-                cell.first_starved = min(cell.first_starved, slot)
-    return -1
+                link = links[device]
+                sent = radio.send(queues, tasks.hardware[link.hardware], device, slot, link)
+                air.slot[count], air.device[count] = slot, device
+                air.type[count], air.length[count], air.bits[count], air.first[count] = sent
+                count += sent[0] != NONE
+            busy[counts.busy] = device
+            counts.busy += not pieces.is_idle(queues, device)
+        battery.close_slot(supply, queues, slot, reported)
+        ahead = 1
+        if not (counts.busy or len(supply.batteries)):
+            ahead = (
+                tasks.slot[counts.entries] if counts.entries < len(tasks.slot) else stop
+            ) - slot
+        slot, luck = slot + ahead, uniforms.ahead(sky.stream, luck, ahead * len(links))
+    return slot, count, NONE
 
 
-@compiled
-def _backlogs(pool: Any, heads: Integers) -> Floats:
-    work = np.zeros(heads.shape)
-    for queue, device in np.ndindex(heads.shape):
-        member = heads[queue, device]
-        while member != END:
-            piece = pool[member]
-            work[queue, device] += piece.left
-            if piece.then != END and not pool[piece.then].timed:
-                work[RADIO, device] += pool[piece.then].left
-            member = piece.next
-    return work
-
-
-@compiled
-def _waiting(pool: Records, heads: Integers, now: int, slot: float) -> Floats:
-    longest = 0
-    for member in heads:
-        count = 0
-        while member != END:
-            count, member = count + 1, pool[member].next
-        longest = max(longest, count)
-    waiting = np.full((3, len(heads), longest), math.inf)
-    waiting[0] = 0
-    for device, member in enumerate(heads):
-        place = 0
-        while member != END:
-            piece = pool[member]
-            if piece.release - (now - piece.origin) < 1:
-                waiting[0, device, place] = piece.left
-                waiting[1, device, place] = (piece.due - (now - piece.origin)) * slot
-                waiting[2, device, place] = (piece.due - piece.release) * slot
-                place += 1
-            member = piece.next
-    return waiting
+@inlined
+def _steer(steering: Steering, counts: Any, slot: int, links: Records) -> None:
+    for entry in range(counts.steered, len(steering.slot)):
+        if steering.slot[entry] > slot:
+            break
+        link = links[np.uint32(steering.device[entry])]
+        link.steered, counts.steered = steering.slot[entry] + 1, entry + 1
+        link.frequency = given(steering.frequency, entry, math.nan)
+        link.power = given(steering.power, entry, math.nan)
+        link.max_rate = given(steering.max_rate, entry, math.inf)
+        link.band = given(steering.band, entry, math.nan)

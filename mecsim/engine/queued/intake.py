@@ -1,4 +1,4 @@
-"""Turns one device's orders for a slot into pieces of work."""
+"""Turns the orders for a slot's tasks into pieces of work."""
 
 import math
 from typing import Any, NamedTuple
@@ -7,18 +7,36 @@ from mecsim.engine.orders import Orders
 from mecsim.engine.queued import cpu, pieces
 from mecsim.engine.queued.pieces import Queues, in_slots
 from mecsim.model import physics
-from mecsim.model.arrays import inlined, subroutine
+from mecsim.model.arrays import Floats, Integers, Records, inlined, subroutine
 from mecsim.model.physics import ROUNDING
 from mecsim.model.price_loops import given
 from mecsim.model.prices import NONE
-from mecsim.model.records import DROP, LOCAL, OFFLOAD
-from mecsim.model.window import RADIO
+from mecsim.model.records import DROP, IDLE, LOCAL, OFFLOAD
+from mecsim.model.window_frame import RADIO
+
+
+class Arrivals(NamedTuple):
+    """The lists of some slots' tasks, with the tables that their rows are in."""
+
+    first: int  # the number of the first
+    slot: Integers
+    device: Integers
+    type: Integers
+    deadline: Floats
+    gain: Floats
+    hardware: Records
+    classes: Integers
+    costs: Records
+    position: Integers
+    mean_gain: Floats
+    type_costs: Records
+    results: Records
 
 
 class Cell(NamedTuple):
     """One device in one slot."""
 
-    row: int
+    entry: int
     device: int
     slot: int
     task: int
@@ -42,32 +60,67 @@ class Upload(NamedTuple):
 
 
 @inlined
-def take_task(
-    queues: Queues,
-    hardware: Any,
-    orders: Orders,
-    at: Cell,
-    task_type: int,
-    cost: Any,
-    deadline: float,
-    entry: Any,
-) -> float:
-    """Queue the task and fill in its entry. Return the energy that it takes of this slot."""
-    row, device = at.row, at.device
-    action, share = orders.action[row, device], given(orders.share, row, device, 1.0)
-    local, offload = orders.local_energy[row, device], orders.offload_energy[row, device]
+def take_slot(
+    queues: Queues, tasks: Arrivals, orders: Orders, batteries: Records, slot: int
+) -> None:
+    counts, woken = queues.counts[0], 0
+    for entry in range(counts.entries, len(tasks.slot)):
+        if tasks.slot[entry] > slot:
+            break
+        counts.entries += 1
+        result, device = tasks.results[entry], tasks.device[entry]
+        result.energy, result.fake_energy, result.latency, result.fake = 0, 0, math.nan, NONE
+        result.outcome, result.awaited, result.sent, result.starved = IDLE, 0, False, False
+        fake = orders.fake[entry] if len(orders.fake) else NONE
+        if tasks.type[entry] == NONE and fake == NONE:
+            continue
+        hardware, was_idle = tasks.hardware[tasks.classes[entry]], pieces.is_idle(queues, device)
+        level, reserved = batteries[device].level if len(batteries) else math.inf, 0.0
+        gains = tasks.gain[entry], tasks.mean_gain[entry]
+        at = Cell(entry, device, slot, tasks.first + entry, *gains, level)
+        if tasks.type[entry] != NONE:
+            reserved = _take_task(queues, hardware, orders, at, tasks)
+        if result.starved:
+            batteries[device].first_starved = min(batteries[device].first_starved, slot)
+        if fake != NONE:
+            _take_fake(queues, hardware, orders, at, tasks.type_costs[fake], reserved, result)
+        if was_idle and not pieces.is_idle(queues, device):
+            queues.busy[1, woken], woken = device, woken + 1
+    _list_as_busy(queues, woken)
+
+
+@inlined
+def _list_as_busy(queues: Queues, woken: int) -> None:
+    """Keep them in order, or else the order of the air would show who had a task first."""
+    busy, old = queues.busy, queues.counts[0].busy
+    queues.counts[0].busy += woken
+    while woken:
+        if old and busy[0, old - 1] > busy[1, woken - 1]:
+            busy[0, old + woken - 1], old = busy[0, old - 1], old - 1
+        else:
+            busy[0, old + woken - 1], woken = busy[1, woken - 1], woken - 1
+
+
+@inlined
+def _take_task(queues: Queues, hardware: Any, orders: Orders, at: Cell, tasks: Arrivals) -> float:
+    """Queue the task and fill in its result. Return the energy that it takes of this slot."""
+    entry, device, result = at.entry, at.device, tasks.results[at.entry]
+    task_type, deadline = int(tasks.type[entry]), tasks.deadline[entry]
+    cost = tasks.costs[tasks.position[entry]]
+    action, share = orders.action[entry], given(orders.share, entry, 1.0)
+    local, offload = orders.local_energy[entry], orders.offload_energy[entry]
     quote = local if action == LOCAL else offload if action == OFFLOAD else min(local, offload)
     # What must be done in this slot is done whole or not at all.
     binding = not physics.outlives_slot(hardware, deadline)
     slots = 1.0 if binding else math.ceil(in_slots(deadline, hardware.slot))
     affordable = min(at.level, slots * queues.budget[device]) * ROUNDING
-    entry.starved = (binding or action == DROP) and affordable < quote < math.inf
-    if action == DROP or entry.starved:
-        entry.outcome = DROP
+    result.starved = (binding or action == DROP) and affordable < quote < math.inf
+    if action == DROP or result.starved:
+        result.outcome = DROP
         return 0.0
     share = share if action == OFFLOAD else 0.0
-    entry.outcome, entry.sent, entry.latency = OFFLOAD if share else LOCAL, share > 0, 0
-    duration = orders.duration[row, device]
+    result.outcome, result.sent, result.latency = OFFLOAD if share else LOCAL, share > 0, 0
+    duration = orders.duration[entry]
     if share:
         upload = Upload(
             task_type,
@@ -75,17 +128,17 @@ def take_task(
             share,
             duration,
             deadline,
-            given(orders.delay, row, device, 0.0),
-            given(orders.lead, row, device, math.nan),
-            given(orders.airtime, row, device, math.nan),
-            given(orders.padded_size, row, device, share * cost.upload_bits),
+            given(orders.delay, entry, 0.0),
+            given(orders.lead, entry, math.nan),
+            given(orders.airtime, entry, math.nan),
+            given(orders.padded_size, entry, share * cost.upload_bits),
         )
-        entry.awaited += 2  # from the radio and from the node
+        result.awaited += 2  # from the radio and from the node
         _queue_upload(queues, hardware, at, cost, upload, *_extras(orders, at))
     if share < 1:
-        entry.awaited += 1
+        result.awaited += 1
         work = (1 - share) * cost.local_cycles
-        member = pieces.make(queues, at.task, task_type, False, at.slot, work)
+        member = pieces.make(queues, at, task_type, False, work)
         piece = queues.pool[member]
         piece.target, piece.due = (
             in_slots(duration, hardware.slot),
@@ -97,23 +150,23 @@ def take_task(
 
 
 @inlined
-def take_fake(
-    queues: Queues, hardware: Any, orders: Orders, at: Cell, cost: Any, reserved: float, entry: Any
+def _take_fake(
+    queues: Queues, hardware: Any, orders: Orders, at: Cell, cost: Any, reserved: float, result: Any
 ) -> None:
-    row, device = at.row, at.device
-    if reserved + orders.fake_energy[row, device] > queues.budget[device] * ROUNDING:
+    entry, device = at.entry, at.device
+    if reserved + orders.fake_energy[entry] > queues.budget[device] * ROUNDING:
         return
-    entry.fake = orders.fake[row, device]
+    result.fake = orders.fake[entry]
     upload = Upload(
-        int(entry.fake),
+        int(result.fake),
         True,
         1.0,
         hardware.slot,
         hardware.slot,
         0.0,
-        given(orders.fake_lead, row, device, math.nan),
-        given(orders.fake_duration, row, device, math.nan),
-        given(orders.fake_size, row, device, cost.upload_bits),
+        given(orders.fake_lead, entry, math.nan),
+        given(orders.fake_duration, entry, math.nan),
+        given(orders.fake_size, entry, cost.upload_bits),
     )
     _queue_upload(queues, hardware, at, cost, upload, *_extras(orders, at))
 
@@ -121,9 +174,9 @@ def take_fake(
 @inlined
 def _extras(orders: Orders, at: Cell) -> tuple[float, float, float]:
     return (
-        given(orders.signal_energy, at.row, at.device, 0.0),
-        given(orders.priority, at.row, at.device, 0.0),
-        given(orders.node, at.row, at.device, NONE),
+        given(orders.signal_energy, at.entry, 0.0),
+        given(orders.priority, at.entry, 0.0),
+        given(orders.node, at.entry, NONE),
     )
 
 
@@ -146,7 +199,7 @@ def _queue_upload(
 ) -> None:
     """Real uploads and fakes both come through here, so that nothing tells them apart."""
     slot, share = hardware.slot, upload.share
-    member = pieces.make(queues, at.task, upload.type, upload.fake, at.slot, upload.bits)
+    member = pieces.make(queues, at, upload.type, upload.fake, upload.bits)
     piece, cycles = queues.pool[member], share * cost.prepare_cycles
     piece.bits, piece.cycles = upload.bits, share * cost.edge_cycles
     piece.answer_bits, piece.priority, piece.node = share * cost.download_bits, priority, node
@@ -183,7 +236,7 @@ def _queue_upload(
     if piece.timed or not cycles:
         pieces.insert(queues, RADIO, at.device, member)
     if cycles:
-        first = pieces.make(queues, at.task, upload.type, upload.fake, at.slot, cycles)
+        first = pieces.make(queues, at, upload.type, upload.fake, cycles)
         preparation = queues.pool[first]
         preparation.target, preparation.due, preparation.then = prepared_by, prepared_due, member
         cpu.admit(queues, hardware, at.device, at.slot, first)

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mecsim.model.arrays import Floats, Integers, Records, inlined, subroutine
+from mecsim.engine.pool import END, USAGE, claim, free
+from mecsim.model.arrays import Floats, Integers, Records, compiled, inlined, subroutine
+from mecsim.model.window_frame import CPU, RADIO
 
-END = -1
-# A split task is two pieces, and a fake is a piece that only borrows the number of its cell.
+# A split task is two pieces, and a fake is a piece that only borrows a task's number.
 # Times are in slots from the start of `origin`, so that they round alike at any point of a run.
 PIECE = np.dtype(
     [
@@ -16,11 +17,13 @@ PIECE = np.dtype(
         ("release", "f8"),
         ("target", "f8"),  # what the pace aims at
         ("due", "f8"),  # when it is abandoned
-        ("origin", "i8"),
+        ("origin", "i4"),
         ("next", "i4"),
         ("then", "i4"),  # the upload that this piece prepares
+        ("born", "i4"),  # the task's slot
         ("task", "i8"),
         ("energy", "f8"),
+        ("device", "i4"),
         ("type", "i2"),
         ("fake", "?"),
         ("timed", "?"),  # its start, length and bits are fixed
@@ -35,13 +38,16 @@ PIECE = np.dtype(
     ],
     align=True,
 )
-COUNTS = np.dtype([(n, "i8") for n in ("spare", "used", "held", "reach", "completions", "jobs")])
+# The last four say how far the lists of the slots being worked are read or written.
+_COUNTED = ("reach", "busy", "entries", "steered", "completions", "jobs")
+COUNTS = np.dtype(USAGE + [(name, "i8") for name in _COUNTED])
 _SAME_TIME = 1e-9
 
 
 class Queues(NamedTuple):
     pool: Records
     heads: Integers  # 2 × devices: the first piece for the CPU and for the radio
+    busy: Integers  # the devices that have a piece, in order, and a row of room to work in
     counts: Records  # of one row
     budget: Floats  # by device, the joules that it can still spend in this slot
     completions: Records
@@ -57,25 +63,20 @@ def in_slots(seconds: float, slot: float) -> float:
 
 
 @inlined
-def make(queues: Queues, task: int, task_type: int, fake: bool, origin: int, work: float) -> int:
-    counts = queues.counts[0]
-    member = counts.spare
-    if member == END:
-        member, counts.used = counts.used, counts.used + 1
-    else:
-        counts.spare = queues.pool[member].next
-    counts.held += 1
+def make(queues: Queues, at: Any, task_type: int, fake: bool, work: float) -> int:
+    """A piece of the task in a cell, which has a `task`, a `slot` and a `device`."""
+    member = claim(queues.pool, queues.counts[0])
     piece = queues.pool[member]
-    piece.task, piece.type, piece.fake, piece.origin = task, task_type, fake, origin
+    piece.task, piece.born, piece.origin, piece.device = at.task, at.slot, at.slot, at.device
+    piece.type, piece.fake = task_type, fake
     piece.left, piece.release, piece.energy, piece.then = work, 0, 0, END
     piece.timed = piece.aired = piece.empty = piece.starved = False
-    return int(member)
+    return member
 
 
 @inlined
-def free(queues: Queues, member: int) -> None:
-    counts = queues.counts[0]
-    queues.pool[member].next, counts.spare, counts.held = counts.spare, member, counts.held - 1
+def is_idle(queues: Queues, device: int) -> bool:
+    return bool((queues.heads[CPU, device] == END) & (queues.heads[RADIO, device] == END))
 
 
 @inlined
@@ -143,11 +144,47 @@ def complete(queues: Queues, member: int, latency: float, late: bool, silent: bo
     counts.completions += 1
     done.task, done.energy, done.latency, done.fake = piece.task, piece.energy, latency, piece.fake
     done.late, done.starved, done.silent = late, late & piece.starved, silent
-    free(queues, member)
+    done.device = piece.device
+    free(queues.pool, counts, member)
 
 
 @inlined
-def seconds_since_arrival(
-    queues: Queues, piece: Any, slot: int, now: float, length: float
-) -> float:
-    return float(((slot - piece.task // queues.heads.shape[1]) + now) * length)
+def seconds_since_arrival(piece: Any, slot: int, now: float, length: float) -> float:
+    return float(((slot - piece.born) + now) * length)
+
+
+@compiled
+def backlogs(pool: Any, heads: Integers) -> Floats:
+    work = np.zeros(heads.shape)
+    for queue, device in np.ndindex(heads.shape):
+        member = heads[queue, device]
+        while member != END:
+            piece = pool[member]
+            work[queue, device] += piece.left
+            if piece.then != END and not pool[piece.then].timed:
+                work[RADIO, device] += pool[piece.then].left
+            member = piece.next
+    return work
+
+
+@compiled
+def waiting(pool: Records, heads: Integers, now: int, slot: float) -> Floats:
+    longest = 0
+    for member in heads:
+        count = 0
+        while member != END:
+            count, member = count + 1, pool[member].next
+        longest = max(longest, count)
+    jobs = np.full((3, len(heads), longest), math.inf)
+    jobs[0] = 0
+    for device, member in enumerate(heads):
+        place = 0
+        while member != END:
+            piece = pool[member]
+            if piece.release - (now - piece.origin) < 1:
+                jobs[0, device, place] = piece.left
+                jobs[1, device, place] = (piece.due - (now - piece.origin)) * slot
+                jobs[2, device, place] = (piece.due - piece.release) * slot
+                place += 1
+            member = piece.next
+    return jobs

@@ -1,26 +1,29 @@
 """A device's radio: earliest deadline first, at the power that this slot's gain needs."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
+
+from mecsim.engine.pool import END
 from mecsim.engine.queued import pieces
-from mecsim.engine.queued.pieces import END, Queues
+from mecsim.engine.queued.pieces import Queues
+from mecsim.engine.stages import Ending, fill_job
 from mecsim.model import physics
-from mecsim.model.arrays import inlined, subroutine
+from mecsim.model.arrays import inlined
 from mecsim.model.physics import ROUNDING
 from mecsim.model.prices import NONE
-from mecsim.model.window import RADIO
+from mecsim.model.window_frame import RADIO
 
-
-class Link(NamedTuple):
-    """One device's radio in one slot."""
-
-    gain: float
-    band: float
-    power: float  # NaN for the pace
-    max_rate: float
-    attached: int
-    cell: int
+# One device in the slot that is being worked. NaN is "as usual".
+LINK = np.dtype(
+    [
+        *((name, "f8") for name in ("gain", "band", "power", "max_rate", "frequency")),
+        ("steered", "i8"),  # one more than the last slot for which the policy set any of those
+        ("attached", "i4"),
+        ("hardware", "u4"),  # its row
+    ]
+)
 
 
 @inlined
@@ -32,9 +35,9 @@ def has_work(queues: Queues, device: int, slot: int) -> bool:
     return bool(member != END)
 
 
-@subroutine
+@inlined
 def send(
-    queues: Queues, hardware: Any, device: int, slot: int, link: Link
+    queues: Queues, hardware: Any, device: int, slot: int, link: Any
 ) -> tuple[int, float, float, bool]:
     """Work through one slot. Return the air: the first type, the length, the bits and a start."""
     pool, now = queues.pool, 0.0
@@ -89,26 +92,23 @@ def _next_up(queues: Queues, member: int, slot: int, now: float) -> tuple[int, f
 
 @inlined
 def _rate_and_power(
-    queues: Queues, hardware: Any, member: int, slot: int, now: float, link: Link
+    queues: Queues, hardware: Any, member: int, slot: int, now: float, link: Any
 ) -> tuple[float, float]:
-    if member == END:
+    if member == END or not link.gain * link.band:
         return 0.0, 0.0
+    if link.power > 0 and link.max_rate < math.inf:  # the limit usually binds
+        power = physics.power_for(hardware, link.max_rate, link.gain, link.band)
+        if power <= link.power:
+            return link.max_rate, power + hardware.circuit_power
     if math.isnan(link.power):
         rate = pieces.pace(queues.pool, member, slot, now) / hardware.slot
     else:
         rate = physics.rate_at(hardware, link.power, link.gain, link.band)
-    return within_power(hardware, min(rate, link.max_rate), link.gain, link.band)
-
-
-@inlined
-def within_power(hardware: Any, rate: float, gain: float, band: float) -> tuple[float, float]:
-    """A rate, or the most that p_max gives, and the power that the radio then draws."""
-    if not gain * band:
-        return 0.0, 0.0
-    power = physics.power_for(hardware, rate, gain, band)
+    rate = min(rate, link.max_rate)
+    power = physics.power_for(hardware, rate, link.gain, link.band)
     if not power <= hardware.max_power * ROUNDING:
         power = hardware.max_power
-        rate = physics.rate_at(hardware, power, gain, band)
+        rate = physics.rate_at(hardware, power, link.gain, link.band)
     return rate, power + hardware.circuit_power
 
 
@@ -120,7 +120,7 @@ def _pay(queues: Queues, device: int, piece: Any, energy: float) -> None:
 
 @inlined
 def _deliver(
-    queues: Queues, hardware: Any, device: int, slot: int, member: int, now: float, link: Link
+    queues: Queues, hardware: Any, device: int, slot: int, member: int, now: float, link: Any
 ) -> None:
     """Hand a finished upload to the node, and pay for its download."""
     pieces.unlink(queues, RADIO, device, member)
@@ -129,13 +129,11 @@ def _deliver(
     deaf = listening > queues.budget[device] * ROUNDING
     piece.starved |= deaf
     _pay(queues, device, piece, 0.0 if deaf else listening)
-    job = queues.jobs[counts.jobs]
+    job, elapsed = (
+        queues.jobs[counts.jobs],
+        pieces.seconds_since_arrival(piece, slot, now, hardware.slot),
+    )
+    fill_job(job, piece, Ending(slot, now, elapsed, link.attached), hardware.slot)
+    job.fake |= piece.empty
     counts.jobs += 1
-    elapsed = pieces.seconds_since_arrival(queues, piece, slot, now, hardware.slot)
-    job.arrival, job.elsewhere = now, elapsed + piece.downloading
-    job.allowance = (piece.deadline - job.elsewhere) / hardware.slot
-    job.cycles, job.bits, job.answer_bits = piece.cycles, piece.bits, piece.answer_bits
-    job.task, job.type, job.fake = piece.task, piece.type, piece.fake | piece.empty
-    job.cell, job.attached = link.cell, link.attached
-    job.node, job.priority = piece.node, piece.priority
     pieces.complete(queues, member, 0.0, piece.empty | deaf, False)

@@ -14,7 +14,7 @@ from mecsim.experiment.plugins import Resolver
 from mecsim.experiment.resolving.cases import Case, Cases, Point
 from mecsim.experiment.resolving.swept_keys import Change, require_apart
 from mecsim.experiment.tracebacks import Failure
-from mecsim.inputs.events import after_event, in_time_order
+from mecsim.inputs.events import after_event, in_time_order, moves_and_changes
 from mecsim.inputs.scenario import Scenario
 from mecsim.inputs.unused_keys import blank_settings, require_effect, unused_settings
 
@@ -103,7 +103,8 @@ def _check_events(world: World) -> Iterator[str]:
     current = scenario = world.scenario
     check_nodes(world)
     for event, source in in_time_order(scenario):
-        current = after_event(current, event.set, source)
+        _, changes = moves_and_changes(scenario, event.set, source, world.site_count)
+        current = after_event(current, changes, source)
         check_nodes(world.under(current))
         if scenario.first_slot(event.at) >= scenario.slots:
             doubt = (
