@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import mecsim
-from mecsim.model.city import Mobility
+from mecsim.model.plugins.city import Mobility
 
 OBSERVERS = ["frequency", "linking", "sequence", "length", "timing", "learned"]
 PADDED = {"use": "cover", "label": "hide_length", "hide_length": True}

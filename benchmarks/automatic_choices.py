@@ -13,8 +13,8 @@ import numpy as np
 from targets import finish, held
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
+from policies.test_opportunistic import least_cost, mean_cost
 from sweeping import costs, random_scenario, random_upload, with_periods
-from test_opportunistic import least_cost, mean_cost
 
 PERIODS = (*range(1, 11), 12, 14, 17, 20, 25, 30, 40, 55, 80, 150, 1000)  # in slots
 QUARTER, TENTH = 1.25, 1.1

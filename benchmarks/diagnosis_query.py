@@ -9,7 +9,14 @@ from targets import finish, held
 from mecsim.diagnosis import Receiver, Sender
 from mecsim.diagnosis.ed25519 import Ed25519, secret_exponent
 from mecsim.diagnosis.workload import Diagnosis
-from mecsim.report.style import COLOURS, MARKERS, legend_beside, new_figure, save_figure, styled
+from mecsim.report.figures.style import (
+    COLOURS,
+    MARKERS,
+    legend_beside,
+    new_figure,
+    save_figure,
+    styled,
+)
 
 TARGET_RATIO = 0.1
 SIDES = ("client", "server, fresh key", "server, reused key")

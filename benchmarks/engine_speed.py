@@ -1,6 +1,6 @@
 """Tasks a second of CPU time, against a plain SimPy model in the same process.
 
-Each figure is a whole `mecsim.run` with 100 devices: grouping, the ledger and three observers.
+Each figure is a whole `mecsim.run` with 100 devices: grouping, the totals and three observers.
 Rounds alternate between the contestants, and the best round of each counts.
 """
 

@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 from pyarrow import csv
 from targets import finish, held
 
-from mecsim.inputs.profiles import Profiles
-from mecsim.inputs.replay import Replay, read_log
-from mecsim.inputs.usage import read_usage
+from mecsim.inputs.datasets.replay_log import Replay, read_log
+from mecsim.inputs.datasets.usage import read_usage
+from mecsim.inputs.schema.profiles import Profiles
 
 USERS, TYPES = 5000, 20
 MOST_TIMES_PANDAS = 3

@@ -7,8 +7,8 @@ from pathlib import Path
 import yaml
 
 from mecsim.api.schema import schema_text
-from mecsim.engine.columns import COLUMNS
-from mecsim.experiment.plugins import built_in_columns
+from mecsim.engine.accounting.columns import COLUMNS
+from mecsim.experiment.plugins.resolver import built_in_columns
 
 DOCS = Path(__file__).parent
 SCHEMA = json.loads(schema_text())

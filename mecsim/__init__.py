@@ -12,48 +12,48 @@ from mecsim.exports import on_first_use
 if TYPE_CHECKING:
     from mecsim import diagnosis, plot, policies, projection
     from mecsim.api.simulation import load, run, sweep
-    from mecsim.engine.processes import Run
-    from mecsim.engine.submissions import Fate
+    from mecsim.engine.processes.door import Run
+    from mecsim.engine.processes.submissions import Fate
     from mecsim.errors import InputError, MecsimWarning, PluginError, RunsFailed
-    from mecsim.experiment.manifest import read_results
-    from mecsim.experiment.results import Results
+    from mecsim.experiment.storage.manifest import read_results
+    from mecsim.experiment.storage.results import Results
     from mecsim.grouping import group
-    from mecsim.inputs.scenario import Scenario
-    from mecsim.inputs.units import Bits, Cycles, Hertz, Joules, Seconds, Share, Watts
-    from mecsim.model.city import Loads, Mobility, Network, Request, Routing, Terrain
-    from mecsim.model.column import Column
-    from mecsim.model.context import Context
-    from mecsim.model.moments import Moments
-    from mecsim.model.outcomes import Outcomes
-    from mecsim.model.outline import Outline
-    from mecsim.model.plugins import InformedObserver, Metric, Observer, Policy
-    from mecsim.model.records import Action, Controls, Decision, Outcome
-    from mecsim.model.uploads import Knowledge, Uploads
-    from mecsim.model.window import Window
-    from mecsim.model.workload import CostRecord, Measurement, Workload
+    from mecsim.inputs.schema.scenario import Scenario
+    from mecsim.inputs.schema.units import Bits, Cycles, Hertz, Joules, Seconds, Share, Watts
+    from mecsim.model.plugins.bases import InformedObserver, Metric, Observer, Policy
+    from mecsim.model.plugins.city import Loads, Mobility, Network, Request, Routing, Terrain
+    from mecsim.model.plugins.column import Column
+    from mecsim.model.plugins.context import Context
+    from mecsim.model.plugins.decision import Action, Controls, Decision, Outcome
+    from mecsim.model.plugins.moments import Moments
+    from mecsim.model.plugins.outcomes import Outcomes
+    from mecsim.model.plugins.outline import Outline
+    from mecsim.model.plugins.uploads import Knowledge, Uploads
+    from mecsim.model.plugins.window import Window
+    from mecsim.model.plugins.workload import CostRecord, Measurement, Workload
 
 _MODULES = ("diagnosis", "plot", "policies", "projection")
 _NAMES = {
     "api.simulation": "load run sweep",
-    "engine.processes": "Run",
-    "engine.submissions": "Fate",
+    "engine.processes.door": "Run",
+    "engine.processes.submissions": "Fate",
     "errors": "InputError MecsimWarning PluginError RunsFailed",
-    "experiment.manifest": "read_results",
-    "experiment.results": "Results",
+    "experiment.storage.manifest": "read_results",
+    "experiment.storage.results": "Results",
     "grouping": "group",
-    "inputs.scenario": "Scenario",
-    "inputs.units": "Bits Cycles Hertz Joules Seconds Share Watts",
-    "model.city": "Loads Mobility Network Request Routing Terrain",
-    "model.column": "Column",
-    "model.outline": "Outline",
-    "model.context": "Context",
-    "model.moments": "Moments",
-    "model.plugins": "InformedObserver Metric Observer Policy",
-    "model.records": "Action Controls Decision Outcome",
-    "model.outcomes": "Outcomes",
-    "model.uploads": "Knowledge Uploads",
-    "model.window": "Window",
-    "model.workload": "CostRecord Measurement Workload",
+    "inputs.schema.scenario": "Scenario",
+    "inputs.schema.units": "Bits Cycles Hertz Joules Seconds Share Watts",
+    "model.plugins.city": "Loads Mobility Network Request Routing Terrain",
+    "model.plugins.column": "Column",
+    "model.plugins.outline": "Outline",
+    "model.plugins.context": "Context",
+    "model.plugins.moments": "Moments",
+    "model.plugins.bases": "InformedObserver Metric Observer Policy",
+    "model.plugins.decision": "Action Controls Decision Outcome",
+    "model.plugins.outcomes": "Outcomes",
+    "model.plugins.uploads": "Knowledge Uploads",
+    "model.plugins.window": "Window",
+    "model.plugins.workload": "CostRecord Measurement Workload",
 }
 _public_name = on_first_use(__name__, _NAMES)
 

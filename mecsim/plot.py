@@ -8,16 +8,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mecsim.errors import InputError
-from mecsim.experiment.columns import ENERGY, STRONGEST
-from mecsim.experiment.results import Results
-from mecsim.experiment.selection import Where
-from mecsim.report import gallery
-from mecsim.report.chart import Chart, on_axes
-from mecsim.report.city_map import CityMap
-from mecsim.report.plots import Heatmap, MetricChart
-from mecsim.report.profiles import TABLE_ALONG, Profile
-from mecsim.report.style import HEIGHT, WIDTH, callers_style, is_set
-from mecsim.report.tradeoff import Tradeoff
+from mecsim.experiment.analysis.glossary import ENERGY, STRONGEST
+from mecsim.experiment.analysis.selection import Where
+from mecsim.experiment.storage.results import Results
+from mecsim.report.figures import gallery
+from mecsim.report.figures.chart import Chart, on_axes
+from mecsim.report.figures.city_map import CityMap
+from mecsim.report.figures.style import HEIGHT, WIDTH, callers_style, is_set
+from mecsim.report.figures.sweep_plots import Heatmap, MetricChart
+from mecsim.report.figures.tradeoff import Tradeoff
+from mecsim.report.figures.within_runs import TABLE_ALONG, Profile
 
 __all__ = ["heatmap", "latency", "map", "metric", "panels", "series", "tradeoff"]
 

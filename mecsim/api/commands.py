@@ -8,7 +8,7 @@ from typing import Any
 
 from mecsim.errors import InputError, RunsFailed
 from mecsim.inputs.loading import as_sweep, load, parse_assignments
-from mecsim.inputs.scenario import Scenario
+from mecsim.inputs.schema.scenario import Scenario
 from mecsim.outputs import file_name, require_writable_folder
 from mecsim.report.console import complain, progress_bar, say
 
@@ -38,9 +38,9 @@ def run_scenarios(
 ) -> None:
     """Run a file, or each file of a folder. With `varied`, even if empty, each must be a sweep."""
     from mecsim.api.simulation import run
-    from mecsim.experiment.folder import DEFAULT
     from mecsim.experiment.plan import Plan
-    from mecsim.report.terminal import print_results
+    from mecsim.experiment.storage.folder import DEFAULT
+    from mecsim.report.tables.terminal import print_results
 
     scenarios = _scenarios(path, settings, varied or ())
     if path.is_dir():

@@ -2,7 +2,7 @@
 
 import json
 
-from mecsim.inputs.scenario import Scenario
+from mecsim.inputs.schema.scenario import Scenario
 
 
 def schema_text() -> str:

@@ -9,14 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from mecsim.errors import InputError, MecsimWarning, RunsFailed
-from mecsim.experiment.execution import dask_executor
-from mecsim.experiment.folder import DEFAULT, Folder, default_folder, open_folder, require_usable
 from mecsim.experiment.plan import Plan, Progress, no_progress
-from mecsim.experiment.results import Results
-from mecsim.experiment.runner import carry_out
+from mecsim.experiment.running.execution import dask_executor
+from mecsim.experiment.running.runner import carry_out
+from mecsim.experiment.storage.folder import (
+    DEFAULT,
+    Folder,
+    default_folder,
+    open_folder,
+    require_usable,
+)
+from mecsim.experiment.storage.results import Results
 from mecsim.inputs import loading
 from mecsim.inputs.loading import ScenarioLike
-from mecsim.inputs.scenario import Scenario
+from mecsim.inputs.schema.scenario import Scenario
 
 
 def load(source: ScenarioLike, overrides: Mapping[str, Any] | None = None) -> Scenario:

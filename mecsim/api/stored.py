@@ -6,17 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from mecsim.errors import InputError
-from mecsim.experiment import summary_table
-from mecsim.experiment.folder import Folder, locked
-from mecsim.experiment.manifest import read_manifest, read_results
-from mecsim.experiment.results import Results
-from mecsim.experiment.selection import require_metrics, rows_at
+from mecsim.experiment.analysis import summary_table
+from mecsim.experiment.analysis.selection import require_metrics, rows_at
+from mecsim.experiment.storage.folder import Folder, locked
+from mecsim.experiment.storage.manifest import read_manifest, read_results
+from mecsim.experiment.storage.results import Results
 from mecsim.inputs.loading import parse_assignments
 from mecsim.outputs import cells_of, put_csv, require_writable_folder
-from mecsim.report import comparison, export
 from mecsim.report.console import complain, say
 from mecsim.report.deadlines import whole_deadline_note
-from mecsim.report.terminal import print_comparisons
+from mecsim.report.tables import comparison, export
+from mecsim.report.tables.terminal import print_comparisons
 
 
 def plot(
@@ -29,9 +29,9 @@ def plot(
     suffix: str,
     **design: Any,
 ) -> None:
-    from mecsim.report import gallery
+    from mecsim.report.figures import gallery
+    from mecsim.report.figures.style import Design, styled
     from mecsim.report.publish import publish, save_picture
-    from mecsim.report.style import Design, styled
 
     results = read_results(path)
     require_writable_folder(path, "Copy the results to a folder of your own.")

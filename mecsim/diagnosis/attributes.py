@@ -17,7 +17,7 @@ import numpy as np
 
 from mecsim.errors import InputError, suggestion
 from mecsim.inputs.tables import parse_number
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 
 Edges = tuple[int, ...]
 

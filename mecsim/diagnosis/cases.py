@@ -11,10 +11,10 @@ from mecsim.diagnosis.attributes import Attribute, Categorical, Numeric, by_spel
 from mecsim.diagnosis.domains import Domains, around, read_domains
 from mecsim.diagnosis.index import Index, pack
 from mecsim.errors import InputError
-from mecsim.inputs.frames import TableSource
+from mecsim.inputs.datasets.frames import TableSource
 from mecsim.inputs.tables import MISSING, NO_CATEGORY, Table, read_table
 from mecsim.inputs.tables.gaps import complete_rows
-from mecsim.model.arrays import Floats, Integers, read_only
+from mecsim.model.jit.arrays import Floats, Integers, read_only
 
 MAX_OUTCOMES = 1024
 MAX_UNLISTED_VALUES = 100

@@ -13,7 +13,7 @@ from mecsim.diagnosis.model import check_alike
 from mecsim.diagnosis.scores import UtilityName
 from mecsim.diagnosis.tree import MAX_CELLS, TableTooLargeError, TreeSetting, grow, warn_of_caveats
 from mecsim.errors import InputError, MecsimWarning
-from mecsim.model.arrays import Floats
+from mecsim.model.jit.arrays import Floats
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ import numpy as np
 from mecsim.diagnosis.attributes import Attribute, Categorical
 from mecsim.errors import InputError, suggestion
 from mecsim.inputs.tables import folded
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 
 
 def pack(attributes: Sequence[Attribute], rows: Floats) -> Integers:

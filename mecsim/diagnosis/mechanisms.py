@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 
 
 def exponential_choice(

@@ -15,7 +15,7 @@ from mecsim.diagnosis.cases import Cases
 from mecsim.diagnosis.index import Index, pack
 from mecsim.errors import InputError
 from mecsim.inputs.files import read_text
-from mecsim.model.arrays import Integers
+from mecsim.model.jit.arrays import Integers
 from mecsim.outputs import write_text
 
 FORMAT = "mecsim-diagnosis"

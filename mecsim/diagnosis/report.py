@@ -96,7 +96,7 @@ def _percent(row: "pd.Series") -> str:
 
 def save_accuracy(scores: "pd.DataFrame", title: str, folder: Path) -> None:
     """Write `FILES`."""
-    from mecsim.report.style import save_figure, styled
+    from mecsim.report.figures.style import save_figure, styled
 
     cells = scores.astype(object).where(scores.notna(), None)
     write_csv(folder / FILES[0], list(scores.columns), cells.itertuples(index=False))
@@ -106,7 +106,7 @@ def save_accuracy(scores: "pd.DataFrame", title: str, folder: Path) -> None:
 
 def _accuracy_figure(scores: "pd.DataFrame", title: str) -> "Figure":
     """A panel for each utility, against whichever of ε and the specializations has more values."""
-    from mecsim.report.style import legend_beside, literal, new_figure
+    from mecsim.report.figures.style import legend_beside, literal, new_figure
 
     private = scores[scores["method"] == "private"]
     across, series = sorted(_LABELS, key=lambda column: -private[column].nunique())
@@ -126,7 +126,7 @@ def _accuracy_figure(scores: "pd.DataFrame", title: str) -> "Figure":
 
 
 def _draw_curves(ax: "Axes", panel: "pd.DataFrame", across: str, series: str) -> None:
-    from mecsim.report.style import COLOURS, MARKERS
+    from mecsim.report.figures.style import COLOURS, MARKERS
 
     for number, (value, curve) in enumerate(panel.sort_values(across).groupby(series)):
         x = curve[across].to_numpy(float)

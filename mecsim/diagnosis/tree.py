@@ -14,7 +14,7 @@ from mecsim.diagnosis.mechanisms import exponential_choice, noisy_counts
 from mecsim.diagnosis.model import Model, Training
 from mecsim.diagnosis.scores import UTILITIES, UtilityName
 from mecsim.errors import InputError, MecsimWarning, suggestion
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 
 MAX_CELLS = 100_000
 MAX_COUNTS = 10_000_000

@@ -14,10 +14,10 @@ from mecsim.diagnosis.index import pack
 from mecsim.diagnosis.protocol import Protocol, fetch
 from mecsim.diagnosis.scores import UtilityName
 from mecsim.diagnosis.tree import MAX_CELLS, TreeSetting, grow
+from mecsim.inputs.datasets.frames import TablePath, as_stored
 from mecsim.inputs.files import require
-from mecsim.inputs.frames import TablePath, as_stored
-from mecsim.inputs.units import Count, Cycles, Positive, Share, Whole
-from mecsim.model.workload import CostRecord, Measurement, Workload
+from mecsim.inputs.schema.units import Count, Cycles, Positive, Share, Whole
+from mecsim.model.plugins.workload import CostRecord, Measurement, Workload
 
 
 @dataclass(kw_only=True)

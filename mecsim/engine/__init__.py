@@ -1,1 +1,1 @@
-"""One run: the SimPy clock, the edge node and the ledger."""
+"""One run: its slots on SimPy's clock, and the stages that each task goes through."""

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from mecsim.engine.city.handover import CityLinks
-from mecsim.engine.city.nodes import RoutedNodes
-from mecsim.engine.links import Links
-from mecsim.engine.node import InstantNode, QueuedNode
-from mecsim.engine.one_slot import OneSlotDevices
-from mecsim.engine.queued.devices import QueuedDevices
-from mecsim.engine.replay import ReplayedTraffic
-from mecsim.engine.series import Series
-from mecsim.engine.traffic import DrawnTraffic, Traffic
+from mecsim.engine.accounting.series import Series
+from mecsim.engine.devices.one_slot import OneSlotDevices
+from mecsim.engine.devices.queued import QueuedDevices
+from mecsim.engine.nodes.routed import RoutedNodes
+from mecsim.engine.nodes.single import InstantNode, QueuedNode
+from mecsim.engine.radio.handover import CityLinks
+from mecsim.engine.radio.links import Links
+from mecsim.engine.traffic.drawn import DrawnTraffic, Traffic
+from mecsim.engine.traffic.replayed import ReplayedTraffic
 from mecsim.engine.world import World
-from mecsim.model.battery_window import BatteryWindow
-from mecsim.model.window import Window
+from mecsim.model.plugins.battery_window import BatteryWindow
+from mecsim.model.plugins.window import Window
 
 
 @dataclass(slots=True)

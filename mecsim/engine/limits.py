@@ -3,7 +3,7 @@
 import math
 
 from mecsim.engine.world import World
-from mecsim.inputs.usage import MAX_CELLS
+from mecsim.inputs.datasets.usage import MAX_CELLS
 
 MAX_OPEN_TASKS = 20_000_000  # devices × the slots for which a task can stay open
 MAX_CORE_PLACES = 20_000_000  # nodes × the cores of the largest

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mecsim.model.arrays import Records, inlined
+from mecsim.model.jit.arrays import Records, inlined
 
 END = -1
 USAGE = [(name, "i8") for name in ("spare", "used", "held")]  # `spare` starts as END

@@ -13,30 +13,30 @@ from typing import Any
 import numpy as np
 import simpy
 
+from mecsim.engine.accounting.series import Series
+from mecsim.engine.accounting.task_book import Book
+from mecsim.engine.accounting.totals import Totals
 from mecsim.engine.assembly import assemble
-from mecsim.engine.audience import Audience
-from mecsim.engine.book import Book
 from mecsim.engine.clock import Clock, Steps
-from mecsim.engine.decisions import Decisions
-from mecsim.engine.ledger import Ledger
-from mecsim.engine.order_ranges import Impossible
-from mecsim.engine.orders import checked
-from mecsim.engine.processes import Door, Run
-from mecsim.engine.series import Series
+from mecsim.engine.orders.decisions import Decisions
+from mecsim.engine.orders.quotes import checked
+from mecsim.engine.orders.ranges import Impossible
+from mecsim.engine.processes.door import Door, Run
 from mecsim.engine.stages import CELLS_AT_ONCE, TASKS_AT_ONCE
-from mecsim.engine.traffic import no_tasks
+from mecsim.engine.traffic.drawn import no_tasks
+from mecsim.engine.watching.audience import Audience
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
-from mecsim.inputs.sections import Privacy
-from mecsim.model.arrays import Floats, Integers
+from mecsim.inputs.schema.sections import Privacy
 from mecsim.model.block import Block, Tasks
 from mecsim.model.cells import Cells
-from mecsim.model.outcomes import Outcomes
-from mecsim.model.plugins import Metric, Observer, Policy, takes_lists
-from mecsim.model.records import DROP, Decision
-from mecsim.model.uploads import Air
-from mecsim.model.window import Window
-from mecsim.model.window_frame import Waiting
+from mecsim.model.jit.arrays import Floats, Integers
+from mecsim.model.plugins.bases import Metric, Observer, Policy, takes_lists
+from mecsim.model.plugins.decision import DROP, Decision
+from mecsim.model.plugins.outcomes import Outcomes
+from mecsim.model.plugins.uploads import Air
+from mecsim.model.plugins.window import Window
+from mecsim.model.plugins.window_frame import Waiting
 
 _DRAINED_AT_ONCE = 64  # slots
 
@@ -62,7 +62,7 @@ class Simulation:
         self.steers_drain = self.takes_lists = self.follows_moves = False  # as a policy's
         self._series = Series(world.measured_slots, world.scenario.slot)
         self._stages = assemble(world, self._series)
-        self._book, self.ledger = book or Book(), Ledger(world, self._series)
+        self._book, self.totals = book or Book(), Totals(world, self._series)
         self._audience = Audience(world, self.context, measures)
         self._clock = Clock()
         self._door = Door(self._clock, self, self._stages.links, self._book, processes)
@@ -128,12 +128,12 @@ class Simulation:
         """Get ready for a task whose deadline is longer than any of the scenario's."""
         node = self._stages.node
         self._stages.use_queues(self.world, self._series)
-        self.ledger.expect(deadline)
+        self.totals.expect(deadline)
         node.reach = node.reach and max(node.reach, self.world.scenario.first_slot(deadline))
 
     def tables(self) -> dict[str, dict[str, Any]]:
         """The finished run's columns, by table."""
-        return self.ledger.tables([self._stages.links, self._stages.devices, self._stages.node])
+        return self.totals.tables([self._stages.links, self._stages.devices, self._stages.node])
 
     def node_backlogs(self) -> Floats:
         self.settle()
@@ -254,7 +254,7 @@ class Simulation:
     def _close(self, until: float) -> None:
         for page in self._book.close(until):
             if page.slots.start in self.world.measured_slots:
-                self.ledger.add(page)
+                self.totals.add(page)
                 self._audience.read(page)
 
     def _warn(self, message: str) -> None:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mecsim.model.arrays import Floats, Records, inlined
-from mecsim.model.uploads import Air
+from mecsim.model.jit.arrays import Floats, Records, inlined
+from mecsim.model.plugins.uploads import Air
 
 TASKS_AT_ONCE = 32_768  # about what the processor's cache holds
 CELLS_AT_ONCE = 4 * TASKS_AT_ONCE  # of those that take less room than a task

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mecsim.model.arrays import Floats, Integers, compiled, in_place, inlined
 from mecsim.model.cells import Cells
+from mecsim.model.jit.arrays import Floats, Integers, compiled, in_place, inlined
 
 Words = NDArray[np.uint64]
 Wide = tuple[np.uint64, np.uint64]  # 128 bits, the high word first

@@ -8,25 +8,25 @@ from typing import Any, Self
 
 import numpy as np
 
-from mecsim.engine.catalogue import Catalogue
 from mecsim.engine.city.layout import City, Layout
 from mecsim.engine.city.network import network_of, set_aside
-from mecsim.engine.hardware import Hardware
-from mecsim.engine.schedule import Schedule
+from mecsim.engine.devices.hardware import Hardware
 from mecsim.engine.streams import stream
-from mecsim.inputs import units
-from mecsim.inputs.harvest_file import PowerRecord
-from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.sections import DeviceClass, PlainType, Privacy, TaskType
-from mecsim.inputs.usage import Usage
-from mecsim.model.arrays import Floats, Integers, read_only
-from mecsim.model.city import Network
-from mecsim.model.context import Context
-from mecsim.model.fading import fading_of
+from mecsim.engine.traffic.catalogue import Catalogue
+from mecsim.engine.traffic.slotted_log import Schedule
+from mecsim.inputs.datasets.harvest_file import PowerRecord
+from mecsim.inputs.datasets.usage import Usage
+from mecsim.inputs.schema import units
+from mecsim.inputs.schema.scenario import Scenario
+from mecsim.inputs.schema.sections import DeviceClass, PlainType, Privacy, TaskType
+from mecsim.model.jit.arrays import Floats, Integers, read_only
 from mecsim.model.physics import ROUNDING
-from mecsim.model.prices import Prices
-from mecsim.model.propagation import propagation_of
-from mecsim.model.workload import CostRecord
+from mecsim.model.plugins.city import Network
+from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.workload import CostRecord
+from mecsim.model.pricing.prices import Prices
+from mecsim.model.radio.fading import fading_of
+from mecsim.model.radio.propagation import propagation_of
 
 _DEFAULT_DEVICES = 50
 _PLAIN = PlainType.model_validate({})

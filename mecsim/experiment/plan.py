@@ -10,17 +10,17 @@ from mecsim.engine.streams import stream
 from mecsim.errors import InputError, PluginError
 from mecsim.experiment.checking import checklist
 from mecsim.experiment.checking.unit_mistakes import PHYSICAL
-from mecsim.experiment.job import Job
-from mecsim.experiment.plugins import Plugin, reference_to
+from mecsim.experiment.plugins.resolver import Plugin, reference_to
+from mecsim.experiment.plugins.snapshots import state_fingerprint
+from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.experiment.resolving.cases import Case, Cases
 from mecsim.experiment.resolving.swept_keys import Change, Sweep
-from mecsim.experiment.snapshots import state_fingerprint
-from mecsim.experiment.tracebacks import Failure
-from mecsim.inputs.frames import StoredFrame, as_stored
-from mecsim.inputs.instances import Instance
+from mecsim.experiment.running.job import Job
+from mecsim.inputs.datasets.frames import StoredFrame, as_stored
 from mecsim.inputs.loading import plain
-from mecsim.inputs.scenario import PolicyEntry, Scenario
-from mecsim.model.workload import CostRecord, Measurement
+from mecsim.inputs.schema.instances import Instance
+from mecsim.inputs.schema.scenario import PolicyEntry, Scenario
+from mecsim.model.plugins.workload import CostRecord, Measurement
 
 _MAX_JUDGED = 1000
 

@@ -18,7 +18,7 @@ from mecsim.grouping.moves import (
 from mecsim.grouping.neighbours import blocks, near_neighbours
 from mecsim.grouping.paper import random_groups
 from mecsim.grouping.partition import Partition, next_vacant, partition_of, renumbered
-from mecsim.model.arrays import Floats, Integers, compiled
+from mecsim.model.jit.arrays import Floats, Integers, compiled
 
 MOST_NEIGHBOURS = 32
 FAR_SHARE = 0.03  # of proposals, whose target is any group and not a neighbour's

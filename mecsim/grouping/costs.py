@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
-from mecsim.model.arrays import Floats, Integers, compiled
+from mecsim.model.jit.arrays import Floats, Integers, compiled
 
 Cost = Literal["pcosa", "l1", "squared"]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mecsim.grouping.neighbours import squared_distances
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 
 
 def mdav(points: Floats, k: int) -> Integers:

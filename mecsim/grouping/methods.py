@@ -13,7 +13,7 @@ from mecsim.grouping.mdav import mdav
 from mecsim.grouping.neighbours import blocks
 from mecsim.grouping.paper import plain_anneal, random_groups
 from mecsim.grouping.partition import renumbered
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 
 Method = Literal["anneal", "paper", "random", "mdav"]
 

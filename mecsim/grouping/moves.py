@@ -6,7 +6,7 @@ import numpy as np
 
 from mecsim.grouping.costs import ZERO, Objective, price
 from mecsim.grouping.partition import Partition, transfer
-from mecsim.model.arrays import Floats, Integers, compiled
+from mecsim.model.jit.arrays import Floats, Integers, compiled
 
 NOBODY = -1
 

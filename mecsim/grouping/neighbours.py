@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mecsim.model.arrays import Floats, Integers, compiled
+from mecsim.model.jit.arrays import Floats, Integers, compiled
 
 EXACT_UP_TO = 4000
 LEAF_SIZE = 1000

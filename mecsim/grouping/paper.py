@@ -4,7 +4,7 @@ import numpy as np
 
 from mecsim.grouping.costs import Objective, price
 from mecsim.grouping.partition import Partition, partition_of
-from mecsim.model.arrays import Floats, Integers, compiled
+from mecsim.model.jit.arrays import Floats, Integers, compiled
 
 # The paper's schedule is lost. Ours is in units of the random start's cost per point.
 TEMPERATURES = np.geomspace(0.3, 3e-4, 100)

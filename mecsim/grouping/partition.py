@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mecsim.grouping.costs import Objective, price
-from mecsim.model.arrays import Floats, Integers, compiled
+from mecsim.model.jit.arrays import Floats, Integers, compiled
 
 
 class Partition(NamedTuple):

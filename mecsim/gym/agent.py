@@ -5,10 +5,10 @@ from copy import copy, deepcopy
 from typing import Any, Self
 
 from mecsim.gym.interface import Interface, action_masks
-from mecsim.model.context import Context
-from mecsim.model.plugins import Policy
-from mecsim.model.records import Decision
-from mecsim.model.window import Window
+from mecsim.model.plugins.bases import Policy
+from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.decision import Decision
+from mecsim.model.plugins.window import Window
 
 
 class AgentPolicy(Policy):

@@ -12,8 +12,8 @@ from mecsim.errors import InputError
 from mecsim.gym.episodes import Episodes
 from mecsim.gym.interface import Interface, action_masks
 from mecsim.inputs.loading import ScenarioLike
-from mecsim.model.arrays import Flags
-from mecsim.model.window import Window
+from mecsim.model.jit.arrays import Flags
+from mecsim.model.plugins.window import Window
 
 
 class _OnEpisodes:

@@ -8,15 +8,15 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from mecsim.engine.metered_book import MeteredBook
+from mecsim.engine.accounting.metered_book import MeteredBook
 from mecsim.errors import InputError, MecsimWarning
-from mecsim.experiment.job import Job, Trial
 from mecsim.experiment.plan import Plan
+from mecsim.experiment.running.job import Job, Trial
 from mecsim.gym.interface import Interface
 from mecsim.inputs import loading
 from mecsim.inputs.loading import ScenarioLike
-from mecsim.inputs.scenario import Scenario
-from mecsim.model.arrays import Floats
+from mecsim.inputs.schema.scenario import Scenario
+from mecsim.model.jit.arrays import Floats
 
 _STAND_IN = {"policies": [{"use": "local", "label": "agent"}], "replications": 1, "figures": []}
 _REPLICATIONS = 2**53  # to draw from: so many that no two environments meet, and exact as floats

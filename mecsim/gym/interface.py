@@ -8,11 +8,11 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from mecsim.errors import InputError
-from mecsim.model.arrays import Flags, Floats, Integers, compiled, in_place, inlined
-from mecsim.model.context import Context
-from mecsim.model.prices import NONE
-from mecsim.model.records import DROP, LOCAL, OFFLOAD, Decision
-from mecsim.model.window import Window
+from mecsim.model.jit.arrays import Flags, Floats, Integers, compiled, in_place, inlined
+from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
+from mecsim.model.plugins.window import Window
+from mecsim.model.pricing.prices import NONE
 
 FEATURES = (
     *("task", "type", "deadline", "size", "cycles", "gain_quantile", "mean_gain"),

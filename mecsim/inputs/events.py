@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from mecsim.errors import InputError
-from mecsim.inputs.city import Coordinate
 from mecsim.inputs.documents import Key
 from mecsim.inputs.loading import changed
-from mecsim.inputs.scenario import Event, Scenario
+from mecsim.inputs.schema.city import Coordinate
+from mecsim.inputs.schema.scenario import Event, Scenario
+from mecsim.inputs.schema.validation import validated_number
 from mecsim.inputs.unused_keys import require_effect
-from mecsim.inputs.validation import validated_number
 
 _CHANGEABLE = re.compile(
     r"(channel|edge|backhaul|cloud)\.\w+|tasks\.(arrival_(probability|rate)|repeat_probability)"

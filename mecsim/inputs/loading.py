@@ -11,12 +11,12 @@ import numpy as np
 
 from mecsim.errors import InputError, suggestion
 from mecsim.inputs import documents
-from mecsim.inputs.city import LAYOUTS
 from mecsim.inputs.documents import Key
 from mecsim.inputs.files import read_text
-from mecsim.inputs.instances import wrap_instances
-from mecsim.inputs.scenario import Scenario, default_label
-from mecsim.inputs.validation import Origin, validated
+from mecsim.inputs.schema.city import LAYOUTS
+from mecsim.inputs.schema.instances import wrap_instances
+from mecsim.inputs.schema.scenario import Scenario, default_label
+from mecsim.inputs.schema.validation import Origin, validated
 
 ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
 

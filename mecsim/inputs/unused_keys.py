@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from mecsim.inputs.documents import Key
-from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.sections import Privacy
+from mecsim.inputs.schema.scenario import Scenario
+from mecsim.inputs.schema.sections import Privacy
 
 _USUAL = Scenario.model_validate({})
 _ARRIVALS = ("arrival_probability", "arrival_rate")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mecsim.model.arrays import inlined
+from mecsim.model.jit.arrays import inlined
 
 # The bits dropped, for steps of a quarter of an octave and of one part in a billion.
 ROUGHLY, EXACTLY = 50, 22

@@ -8,12 +8,12 @@ import numpy as np
 from mecsim.errors import InputError
 from mecsim.metrics.bins import EXACTLY, ROUGHLY, bin_of, rounded
 from mecsim.metrics.scoring import named_correctly
-from mecsim.model.arrays import Floats, Integers, Records, in_place, inlined
-from mecsim.model.column import Column
-from mecsim.model.outline import Outline
-from mecsim.model.plugins import Observer
-from mecsim.model.prices import NONE
-from mecsim.model.uploads import Knowledge, Uploads
+from mecsim.model.jit.arrays import Floats, Integers, Records, in_place, inlined
+from mecsim.model.plugins.bases import Observer
+from mecsim.model.plugins.column import Column
+from mecsim.model.plugins.outline import Outline
+from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.pricing.prices import NONE
 
 MAX_DEVICES = 10_000
 _STRETCHES = 16  # in each half of the run

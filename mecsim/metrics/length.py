@@ -7,11 +7,11 @@ import numpy as np
 
 from mecsim.metrics.bins import EXACTLY, ROUGHLY, bin_of, rounded
 from mecsim.metrics.scoring import half_spans, halves, likelihoods, named_correctly
-from mecsim.model.arrays import Floats, Integers, in_place, inlined
-from mecsim.model.column import Column
-from mecsim.model.plugins import Observer
-from mecsim.model.prices import NONE
-from mecsim.model.uploads import Knowledge, Uploads
+from mecsim.model.jit.arrays import Floats, Integers, in_place, inlined
+from mecsim.model.plugins.bases import Observer
+from mecsim.model.plugins.column import Column
+from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.pricing.prices import NONE
 
 _FEWEST_BINS, _MOST_BINS = 24, 512
 _BINS_OF_ALL_DEVICES = 64_000

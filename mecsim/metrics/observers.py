@@ -13,12 +13,12 @@ import numpy as np
 from mecsim.errors import InputError
 from mecsim.metrics.rare_pairs import LAST_HEARD, RareLikelihoods, RarePairs, pairs_ending
 from mecsim.metrics.scoring import half_spans, halves, likelihoods, named_correctly
-from mecsim.model.arrays import Flags, Floats, Integers, Records, compiled, in_place, read_only
-from mecsim.model.column import Column
-from mecsim.model.outline import Outline
-from mecsim.model.plugins import Observer
-from mecsim.model.prices import NONE
-from mecsim.model.uploads import Knowledge, Uploads
+from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, compiled, in_place, read_only
+from mecsim.model.plugins.bases import Observer
+from mecsim.model.plugins.column import Column
+from mecsim.model.plugins.outline import Outline
+from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.pricing.prices import NONE
 
 MAX_PAIR_COUNTS = 100_000_000  # devices × (types + 1)²
 _SMALL_TABLE = 16_000_000  # counts; up to this many, a full table of pairs is the quickest

@@ -8,11 +8,11 @@ from scipy.sparse import csr_array
 
 from mecsim.metrics.rare_pairs import RareLikelihoods
 from mecsim.metrics.scoring import halves, named_correctly
-from mecsim.model.arrays import Integers, compiled
-from mecsim.model.column import Column
-from mecsim.model.plugins import Observer
-from mecsim.model.prices import NONE
-from mecsim.model.uploads import Knowledge, Uploads
+from mecsim.model.jit.arrays import Integers, compiled
+from mecsim.model.plugins.bases import Observer
+from mecsim.model.plugins.column import Column
+from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.pricing.prices import NONE
 
 _LEAST_BATCH = 100_000
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from mecsim.model.arrays import Floats, Integers, Records, compiled, inlined
+from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, inlined
 
 LAST_HEARD = np.dtype([("slot", "i8"), ("symbol", "i8")])
 _LEAST_BATCH = 250_000

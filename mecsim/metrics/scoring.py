@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mecsim.model.arrays import Floats, Integers
-from mecsim.model.uploads import Knowledge, Uploads
+from mecsim.model.jit.arrays import Floats, Integers
+from mecsim.model.plugins.uploads import Knowledge, Uploads
 
 MAX_TARGETS = 2000
 _SCORES_AT_ONCE = 4_000_000

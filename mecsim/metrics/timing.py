@@ -7,14 +7,14 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
-from mecsim.inputs.units import Count
+from mecsim.inputs.schema.units import Count
 from mecsim.metrics.scoring import sample_of_targets
-from mecsim.model.arrays import Integers, Records, in_place, inlined
-from mecsim.model.column import Column
-from mecsim.model.moments import Moments
-from mecsim.model.plugins import InformedObserver
-from mecsim.model.prices import NONE
-from mecsim.model.uploads import Knowledge, Uploads
+from mecsim.model.jit.arrays import Integers, Records, in_place, inlined
+from mecsim.model.plugins.bases import InformedObserver
+from mecsim.model.plugins.column import Column
+from mecsim.model.plugins.moments import Moments
+from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.pricing.prices import NONE
 
 # For an upload in the very slot, and one less for each doubling of the wait, down to a half.
 _FULL_POINTS = 12

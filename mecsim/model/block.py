@@ -6,9 +6,9 @@ A list may also have blank entries, of type NONE, for cells in which a policy wa
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
-from mecsim.model.arrays import Flags, Floats, Integers, read_only
 from mecsim.model.cells import Cells, scattered
-from mecsim.model.prices import NONE, Prices, Work
+from mecsim.model.jit.arrays import Flags, Floats, Integers, read_only
+from mecsim.model.pricing.prices import NONE, Prices, Work
 
 
 @dataclass(slots=True, eq=False)

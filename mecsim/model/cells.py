@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mecsim.model.arrays import Integers, Records, as_list, compiled, read_only
+from mecsim.model.jit.arrays import Integers, Records, as_list, compiled, read_only
 
 
 @dataclass(slots=True, eq=False)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mecsim.inputs.sections import MAX_LEVELS
-from mecsim.model import link_rate
-from mecsim.model.arrays import Floats, inlined, subroutine
+from mecsim.inputs.schema.sections import MAX_LEVELS
+from mecsim.model.jit.arrays import Floats, inlined, subroutine
+from mecsim.model.radio import link_rate
 
 # One class of device, with what it knows of the slot, the radio and the node.
 HARDWARE = np.dtype(

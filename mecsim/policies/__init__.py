@@ -1,16 +1,16 @@
 """The built-in policies."""
 
-from mecsim.policies.cover import Cover
-from mecsim.policies.joint import Joint
-from mecsim.policies.lodco import Lodco
-from mecsim.policies.lyapunov import Lyapunov
-from mecsim.policies.metronome import Metronome
-from mecsim.policies.opportunistic import Opportunistic
-from mecsim.policies.partial import Partial
-from mecsim.policies.pcosa import Baseline, GroupedPolicy, Pcosa
-from mecsim.policies.simple import Fastest, Greedy, Local, Offload, Random
-from mecsim.policies.unison import Unison
-from mecsim.policies.weighted import Weighted
+from mecsim.policies.offloading.joint import Joint
+from mecsim.policies.offloading.lodco import Lodco
+from mecsim.policies.offloading.lyapunov import Lyapunov
+from mecsim.policies.offloading.opportunistic import Opportunistic
+from mecsim.policies.offloading.partial import Partial
+from mecsim.policies.offloading.simple import Fastest, Greedy, Local, Offload, Random
+from mecsim.policies.offloading.weighted import Weighted
+from mecsim.policies.privacy.cover import Cover
+from mecsim.policies.privacy.metronome import Metronome
+from mecsim.policies.privacy.pcosa import Baseline, GroupedPolicy, Pcosa
+from mecsim.policies.privacy.unison import Unison
 
 __all__ = [
     "Baseline", "Cover", "Fastest", "Greedy", "GroupedPolicy", "Joint", "Local", "Lodco",

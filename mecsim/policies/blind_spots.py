@@ -5,7 +5,7 @@ The engine still accounts for them, so the results are true of the policy, but n
 
 from typing import Literal
 
-from mecsim.model.outline import Outline
+from mecsim.model.plugins.outline import Outline
 
 Part = Literal["latency", "shared band", "circuit", "slow fading"]
 

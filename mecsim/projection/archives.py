@@ -8,7 +8,7 @@ import numpy as np
 
 from mecsim.errors import InputError
 from mecsim.inputs.files import require
-from mecsim.model.arrays import Records
+from mecsim.model.jit.arrays import Records
 
 MAX_MEGABYTES = 2_500
 

@@ -12,7 +12,7 @@ from sklearn.covariance import ledoit_wolf
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.projection.kernels import whitener
 from mecsim.projection.scatter import pairs_of
 

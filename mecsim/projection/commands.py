@@ -12,7 +12,7 @@ import numpy as np
 from mecsim.errors import InputError
 from mecsim.inputs.tables import MISSING, NO_CATEGORY, Table, folded
 from mecsim.inputs.tables.gaps import complete_rows
-from mecsim.model.arrays import Flags
+from mecsim.model.jit.arrays import Flags
 from mecsim.outputs import require_writable, write_csv
 from mecsim.projection import Setting, evaluate, fit_model, load_model, report
 from mecsim.projection.data_files import DataFile, columns_among, features_for, open_data

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mecsim.errors import InputError
-from mecsim.model.arrays import Floats, Integers, Records
+from mecsim.model.jit.arrays import Floats, Integers, Records
 
 MAX_FEATURES = 5_000
 MAX_CLASSES = 500

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from mecsim.errors import InputError, suggestion
+from mecsim.inputs.datasets.frames import StoredFrame, TableSource
 from mecsim.inputs.files import read_text, require
-from mecsim.inputs.frames import StoredFrame, TableSource
 from mecsim.inputs.tables import Table, folded, read_table
 from mecsim.inputs.typed_lists import split_list
-from mecsim.model.arrays import Floats, Records
+from mecsim.model.jit.arrays import Floats, Records
 from mecsim.projection.archives import MAX_MEGABYTES, read_arrays
 from mecsim.projection.data import as_features, default_names
 from mecsim.projection.features import column_of, features_in

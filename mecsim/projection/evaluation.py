@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.projection.attackers import KnownUploads, attacks, fit_svm
 from mecsim.projection.data import Dataset
 from mecsim.projection.methods import fit_model

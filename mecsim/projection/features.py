@@ -8,7 +8,7 @@ import numpy as np
 
 from mecsim.errors import InputError
 from mecsim.inputs.tables import MISSING, NO_CATEGORY, Table
-from mecsim.model.arrays import Floats, Records
+from mecsim.model.jit.arrays import Floats, Records
 
 MAX_CATEGORIES = 100
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import eigh
 from sklearn.metrics.pairwise import rbf_kernel
 
-from mecsim.model.arrays import Floats
+from mecsim.model.jit.arrays import Floats
 
 _BLOCK_VALUES = 2_000_000  # 16 MB
 

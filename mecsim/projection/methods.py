@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.random_projection import GaussianRandomProjection
 
 from mecsim.errors import InputError
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.projection.data import Dataset
 from mecsim.projection.model import FittedProjection
 from mecsim.projection.quantiser import Quantiser

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from mecsim.errors import InputError
 from mecsim.inputs.tables import read_table
-from mecsim.model.arrays import Flags, Floats
+from mecsim.model.jit.arrays import Flags, Floats
 from mecsim.outputs import atomically
 from mecsim.projection.archives import read_arrays
 from mecsim.projection.data import as_features, column_names

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mecsim.errors import InputError
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 
 MAX_BITS = 32
 

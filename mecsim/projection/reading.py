@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mecsim.errors import InputError, MecsimWarning, suggestion
-from mecsim.inputs.frames import TablePath, TableSource
+from mecsim.inputs.datasets.frames import TablePath, TableSource
+from mecsim.inputs.schema.units import Whole
 from mecsim.inputs.tables import MISSING, NO_CATEGORY, Table, folded
 from mecsim.inputs.tables.gaps import complete_rows
-from mecsim.inputs.units import Whole
-from mecsim.model.arrays import Floats, Records
+from mecsim.model.jit.arrays import Floats, Records
 from mecsim.projection.data import Dataset
 from mecsim.projection.data_files import Arrays, DataFile, columns_among, features_named, open_data
 from mecsim.projection.features import classes_in, feature_names, markers_of_features

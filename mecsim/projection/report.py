@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from mecsim.model.arrays import Floats, Records
+from mecsim.model.jit.arrays import Floats, Records
 from mecsim.outputs import write_csv
 from mecsim.projection.data import Dataset
 from mecsim.projection.evaluation import LINKED_UPLOADS, Evaluation
@@ -22,7 +22,7 @@ from mecsim.projection.model import FittedProjection
 from mecsim.projection.setting import Setting
 from mecsim.projection.synthetic import SYNTHETIC_NOTE
 from mecsim.report.console import print_table, say
-from mecsim.report.style import (
+from mecsim.report.figures.style import (
     COLOURS,
     MARKERS,
     legend_beside,

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field, TypeAdapter, ValidationError
 
 from mecsim.errors import InputError, suggestion
-from mecsim.inputs.units import NUMBER, Count, Positive, Whole
+from mecsim.inputs.schema.units import NUMBER, Count, Positive, Whole
 from mecsim.projection.quantiser import MAX_BITS
 
 MethodName = Literal["sp", "kp", "conditional", "raw", "pca", "lda", "random", "label"]

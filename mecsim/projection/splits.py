@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from mecsim.errors import InputError, MecsimWarning, suggestion
-from mecsim.model.arrays import Integers
+from mecsim.model.jit.arrays import Integers
 from mecsim.projection.data import Dataset
 from mecsim.projection.scatter import pairs_of
 

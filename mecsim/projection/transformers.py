@@ -17,7 +17,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mecsim.errors import InputError, MecsimWarning
-from mecsim.model.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.projection.data import MAX_FEATURES, numbered
 from mecsim.projection.kernels import project, whitener
 from mecsim.projection.scatter import Scatter, contrasts

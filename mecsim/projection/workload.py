@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mecsim.inputs.units import Bits, Cycles
-from mecsim.model.workload import CostRecord, Measurement, Workload
+from mecsim.inputs.schema.units import Bits, Cycles
+from mecsim.model.plugins.workload import CostRecord, Measurement, Workload
 from mecsim.projection.evaluation import LINKED_UPLOADS, evaluate
 from mecsim.projection.reading import DataOptions
 from mecsim.projection.setting import Setting

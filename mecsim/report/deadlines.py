@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mecsim.experiment.results import Results
+from mecsim.experiment.storage.results import Results
 
 _MOST = 0.9  # of the time that a task has
 

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 import jinja2
 
-from mecsim.engine.columns import COLUMNS
-from mecsim.experiment import summary_table
-from mecsim.experiment.anonymity import observer_columns
-from mecsim.experiment.columns import STRONGEST
-from mecsim.experiment.results import Results
-from mecsim.experiment.statistics import summarise
-from mecsim.experiment.summary_table import Field, Table, figures, labels
+from mecsim.engine.accounting.columns import COLUMNS
+from mecsim.experiment.analysis import summary_table
+from mecsim.experiment.analysis.anonymity import observer_columns
+from mecsim.experiment.analysis.glossary import STRONGEST
+from mecsim.experiment.analysis.statistics import summarise
+from mecsim.experiment.analysis.summary_table import Field, Table, figures, labels
+from mecsim.experiment.storage.results import Results
 from mecsim.inputs import documents
-from mecsim.report import comparison
 from mecsim.report.deadlines import whole_deadline_note
+from mecsim.report.tables import comparison
 
 _MAX_ROWS = 300
 _MAX_COMPARED = 25  # policies, whose pairs then fill as many rows

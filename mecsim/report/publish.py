@@ -4,11 +4,12 @@ import warnings
 from pathlib import Path
 
 from mecsim.errors import MecsimWarning
-from mecsim.experiment.folder import Folder
-from mecsim.experiment.results import Results
+from mecsim.experiment.storage.folder import Folder
+from mecsim.experiment.storage.results import Results
 from mecsim.outputs import write_text
-from mecsim.report import gallery, page
-from mecsim.report.style import save_figure, styled
+from mecsim.report import page
+from mecsim.report.figures import gallery
+from mecsim.report.figures.style import save_figure, styled
 
 
 def save_picture(folder: Folder, picture: gallery.Picture, suffix: str) -> Path:

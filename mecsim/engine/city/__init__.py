@@ -1,1 +1,1 @@
-"""Several nodes, devices that move between them, and the routing of jobs."""
+"""Where the nodes and the devices are, and the built-in ways to move and to route."""

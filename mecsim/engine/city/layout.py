@@ -7,13 +7,13 @@ import numpy as np
 
 from mecsim.engine.city.site_map import SiteMap
 from mecsim.errors import InputError, PluginError
-from mecsim.inputs import units
-from mecsim.inputs.city import Area, Sites
-from mecsim.inputs.places import Points, Tracks
-from mecsim.inputs.scenario import Scenario
-from mecsim.model.arrays import Floats, Integers, read_only
-from mecsim.model.city import Mobility, Routing, Terrain
-from mecsim.model.propagation import NEAREST
+from mecsim.inputs.datasets.places import Points, Tracks
+from mecsim.inputs.schema import units
+from mecsim.inputs.schema.city import Area, Sites
+from mecsim.inputs.schema.scenario import Scenario
+from mecsim.model.jit.arrays import Floats, Integers, read_only
+from mecsim.model.plugins.city import Mobility, Routing, Terrain
+from mecsim.model.radio.propagation import NEAREST
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -10,15 +10,15 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from mecsim.errors import InputError
-from mecsim.inputs import units
-from mecsim.inputs.box import Box
-from mecsim.inputs.city import SPEED
-from mecsim.inputs.frames import TableFile
-from mecsim.inputs.keys import ColumnNames
-from mecsim.inputs.places import TrackColumns, TrackFile
-from mecsim.inputs.sections import Span
-from mecsim.model.arrays import Floats, Records, compiled
-from mecsim.model.city import Mobility, Terrain
+from mecsim.inputs.datasets.frames import TableFile
+from mecsim.inputs.datasets.places import TrackColumns, TrackFile
+from mecsim.inputs.schema import units
+from mecsim.inputs.schema.box import Box
+from mecsim.inputs.schema.city import SPEED
+from mecsim.inputs.schema.keys import ColumnNames
+from mecsim.inputs.schema.sections import Span
+from mecsim.model.jit.arrays import Floats, Records, compiled
+from mecsim.model.plugins.city import Mobility, Terrain
 
 MAX_LEGS = 1e9  # in one run
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mecsim.inputs.city import Capacity, Sites
-from mecsim.inputs.places import Points
-from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.sections import Edge
-from mecsim.model.arrays import Floats, read_only
-from mecsim.model.city import Network
+from mecsim.inputs.datasets.places import Points
+from mecsim.inputs.schema.city import Capacity, Sites
+from mecsim.inputs.schema.scenario import Scenario
+from mecsim.inputs.schema.sections import Edge
+from mecsim.model.jit.arrays import Floats, read_only
+from mecsim.model.plugins.city import Network
 
 USUAL_EDGE = Edge.model_validate({})
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from mecsim.errors import InputError
-from mecsim.model.city import Loads, Network, Request, Routing
-from mecsim.model.outline import Outline
+from mecsim.model.plugins.city import Loads, Network, Request, Routing
+from mecsim.model.plugins.outline import Outline
 
 
 class Attached(Routing):

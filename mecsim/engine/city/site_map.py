@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mecsim.model.arrays import Floats, Integers, compiled, read_only
+from mecsim.model.jit.arrays import Floats, Integers, compiled, read_only
 
 _SQUARES = 255  # along each side of the map
 _WORTH_A_MAP = 2 * _SQUARES**2  # places

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from mecsim.engine.columns import COLUMNS
+from mecsim.engine.accounting.columns import COLUMNS
 from mecsim.engine.limits import check_deadlines, check_nodes, check_sizes
 from mecsim.engine.world import World
 from mecsim.errors import InputError, PluginError, suggestion
+from mecsim.experiment.analysis.glossary import STRONGEST
 from mecsim.experiment.checking import file_mismatches
 from mecsim.experiment.checking.impossible_tasks import impossible_tasks
 from mecsim.experiment.checking.plugin_demands import ask_plugins, shadowed_privacy
-from mecsim.experiment.columns import STRONGEST
-from mecsim.experiment.plugins import Resolver
+from mecsim.experiment.plugins.resolver import Resolver
+from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.experiment.resolving.cases import Case, Cases, Point
 from mecsim.experiment.resolving.swept_keys import Change, require_apart
-from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.events import after_event, in_time_order, moves_and_changes
-from mecsim.inputs.scenario import Scenario
+from mecsim.inputs.schema.scenario import Scenario
 from mecsim.inputs.unused_keys import blank_settings, require_effect, unused_settings
 
 MAX_RUNS = 1_000_000

@@ -6,9 +6,9 @@ import numpy as np
 
 from mecsim.engine.world import World
 from mecsim.experiment.resolving.worlds import REPLACED_BY_LOG, recorded_harvests
-from mecsim.inputs.city import Sites
 from mecsim.inputs.documents import Key
-from mecsim.inputs.sections import Edge, Tasks
+from mecsim.inputs.schema.city import Sites
+from mecsim.inputs.schema.sections import Edge, Tasks
 
 _USUAL_EDGE, _USUAL_TASKS = Edge.model_validate({}), Tasks.model_validate({})
 

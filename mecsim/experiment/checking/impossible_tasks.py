@@ -10,8 +10,8 @@ import numpy as np
 from mecsim.engine.city.routings import Attached
 from mecsim.engine.world import World
 from mecsim.experiment.checking.unit_mistakes import amplifying_gains, likely_mistakes
-from mecsim.inputs.scenario import Scenario
-from mecsim.model.context import Context
+from mecsim.inputs.schema.scenario import Scenario
+from mecsim.model.plugins.context import Context
 
 _GOOD_CHANNEL = np.array([0.99])  # a quantile of the gain
 # Tasks that are too heavy for the device are the reason to offload. This far off, it is a typo.

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from mecsim.errors import InputError, PluginError
-from mecsim.experiment.plugins import Plugin, Resolver
+from mecsim.experiment.plugins.resolver import Plugin, Resolver
+from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.experiment.resolving.cases import Case
 from mecsim.experiment.resolving.cities import PLUGIN_KEYS
-from mecsim.experiment.tracebacks import Failure
 from mecsim.inputs.documents import Key
-from mecsim.inputs.sections import Privacy
-from mecsim.model.outline import Outline, TooFewDevices
+from mecsim.inputs.schema.sections import Privacy
+from mecsim.model.plugins.outline import Outline, TooFewDevices
 
 _DEFAULT_K = Privacy.model_fields["k"].default
 

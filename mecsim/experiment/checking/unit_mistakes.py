@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from mecsim.errors import InputError
-from mecsim.experiment.columns import scale_of
-from mecsim.inputs import units
+from mecsim.experiment.analysis.glossary import scale_of
 from mecsim.inputs.documents import Key
 from mecsim.inputs.loading import changed
-from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.sections import Span
-from mecsim.model.column import Column
+from mecsim.inputs.schema import units
+from mecsim.inputs.schema.scenario import Scenario
+from mecsim.inputs.schema.sections import Span
+from mecsim.model.plugins.column import Column
 
 PHYSICAL = ("devices", "channel", "tasks", "edge", "area")
 

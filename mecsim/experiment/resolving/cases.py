@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
 
-from mecsim.engine.columns import COLUMNS
+from mecsim.engine.accounting.columns import COLUMNS
 from mecsim.engine.world import World
-from mecsim.experiment.columns import Axis
-from mecsim.experiment.metric_results import YIELDING_COLUMNS
-from mecsim.experiment.plugins import (
+from mecsim.experiment.analysis.glossary import Axis
+from mecsim.experiment.plugins.resolver import (
     METRIC,
     POLICY,
     PROCESS,
@@ -22,10 +21,11 @@ from mecsim.experiment.resolving import swept_keys
 from mecsim.experiment.resolving.cities import city_plugins
 from mecsim.experiment.resolving.swept_keys import Change
 from mecsim.experiment.resolving.worlds import Worlds
+from mecsim.experiment.running.metric_results import YIELDING_COLUMNS
 from mecsim.inputs.loading import changed
-from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.sections import Privacy, WorkloadType
-from mecsim.model.column import Column
+from mecsim.inputs.schema.scenario import Scenario
+from mecsim.inputs.schema.sections import Privacy, WorkloadType
+from mecsim.model.plugins.column import Column
 
 _KINDS = {"policies": POLICY, "metrics": METRIC, "processes": PROCESS}
 

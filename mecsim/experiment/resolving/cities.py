@@ -9,13 +9,13 @@ import numpy as np
 
 from mecsim.engine.city.layout import City
 from mecsim.engine.world import World
-from mecsim.experiment.plugins import MOBILITY, ROUTING, Plugin, Resolver
-from mecsim.inputs.city import MAX_NODES, Sites
-from mecsim.inputs.coordinates import on_one_plane
+from mecsim.experiment.plugins.resolver import MOBILITY, ROUTING, Plugin, Resolver
+from mecsim.inputs.datasets.coordinates import on_one_plane
+from mecsim.inputs.datasets.places import Tracks, read_points, read_tracks
 from mecsim.inputs.documents import Key
-from mecsim.inputs.places import Tracks, read_points, read_tracks
-from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.sections import MAX_DEVICES
+from mecsim.inputs.schema.city import MAX_NODES, Sites
+from mecsim.inputs.schema.scenario import Scenario
+from mecsim.inputs.schema.sections import MAX_DEVICES
 
 PLUGIN_KEYS: dict[str, Key] = {"routing": ("routing",), "mobility": ("devices", "mobility")}
 

@@ -10,15 +10,15 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel
 
-from mecsim.experiment.plugins import Plugin
-from mecsim.inputs.city import Sites
+from mecsim.experiment.plugins.resolver import Plugin
+from mecsim.inputs.datasets.frames import StoredFrame
 from mecsim.inputs.documents import Key
-from mecsim.inputs.frames import StoredFrame
 from mecsim.inputs.loading import changed, child
-from mecsim.inputs.ranges import MAX_POINTS, sweep_values
-from mecsim.inputs.scenario import Entry, Event, Scenario
-from mecsim.inputs.sections import Span
-from mecsim.inputs.units import symbol_of
+from mecsim.inputs.schema.city import Sites
+from mecsim.inputs.schema.ranges import MAX_POINTS, sweep_values
+from mecsim.inputs.schema.scenario import Entry, Event, Scenario
+from mecsim.inputs.schema.sections import Span
+from mecsim.inputs.schema.units import symbol_of
 
 Change = tuple[str, Any, Key]  # a dotted key, its value as typed, and where the sweep is
 

@@ -4,17 +4,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from mecsim.engine.schedule import Schedule
+from mecsim.engine.traffic.slotted_log import Schedule
 from mecsim.engine.world import World
 from mecsim.errors import suggestion
-from mecsim.experiment.plugins import Resolver
+from mecsim.experiment.plugins.resolver import Resolver
 from mecsim.experiment.resolving.cities import Cities
+from mecsim.inputs.datasets.harvest_file import read_harvest
+from mecsim.inputs.datasets.replay_log import Log, Replay, read_log
+from mecsim.inputs.datasets.usage import MAX_CELLS, Usage, read_usage
 from mecsim.inputs.documents import Key
-from mecsim.inputs.harvest_file import read_harvest
-from mecsim.inputs.power import Harvest
-from mecsim.inputs.replay import Log, Replay, read_log
-from mecsim.inputs.scenario import Scenario
-from mecsim.inputs.usage import MAX_CELLS, Usage, read_usage
+from mecsim.inputs.schema.power import Harvest
+from mecsim.inputs.schema.scenario import Scenario
 
 MAX_REPLAYED_SLOTS = 100_000_000
 MAX_REPLAYED_CELLS = 2_000_000_000  # slots × devices: a few minutes for each run

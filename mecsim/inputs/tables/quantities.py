@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from mecsim.inputs.schema.units import Dimension
 from mecsim.inputs.tables.layout import folded
 from mecsim.inputs.tables.table import Table
-from mecsim.inputs.units import Dimension
 
 _IN_BRACKETS = re.compile(r"(.*?)[\s_]*[(\[（](?:in )?([^()\[\]]+)[)\]）]")
 _LAST_WORD = re.compile(r"(?:(.*?)(?: in)?[\s_/]+)?([^\s_/]+)")

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mecsim.errors import InputError
+from mecsim.inputs.datasets.frames import StoredFrame, TableSource, as_cells, flattened
 from mecsim.inputs.files import decoded, read_bytes
-from mecsim.inputs.frames import StoredFrame, TableSource, as_cells, flattened
 from mecsim.inputs.tables import formats, layout
 from mecsim.inputs.tables.blocks import RowBlock, as_columns, without_empty_rows
 from mecsim.inputs.tables.delimited import split_text

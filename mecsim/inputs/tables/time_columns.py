@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mecsim.errors import InputError
-from mecsim.inputs import units
+from mecsim.inputs.schema import units
 from mecsim.inputs.tables.layout import folded
 from mecsim.inputs.tables.quantities import find_quantity
 from mecsim.inputs.tables.table import MISSING, Table

@@ -1,0 +1,73 @@
+"""A book that also tells what each device has cost since it was last asked."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mecsim.engine.accounting.task_book import Book, Page
+from mecsim.engine.world import World
+from mecsim.model.block import Block
+from mecsim.model.jit.arrays import Floats, Integers, Records, in_place, inlined
+from mecsim.model.plugins.decision import DROP, LATE
+
+
+class MeteredBook(Book):
+    def __init__(self, world: World) -> None:
+        super().__init__()
+        self._meter = np.zeros(world.device_count)
+        self._rates = (
+            world.drop_costs[world.device_class],
+            float(world.scenario.tasks.latency_weight),
+        )
+        self._charged: dict[Page, Floats] = {}  # what each open task has cost so far
+
+    def read_meter(self) -> Floats:
+        """By device. Over a run, the readings add up to its cost."""
+        reading, self._meter = self._meter, np.zeros(len(self._meter))
+        return reading
+
+    def open(self, block: Block) -> None:
+        super().open(block)
+        self._charged[self.pages[-1]] = np.zeros(len(block.gain))
+
+    def enter(self, results: Records, share: Floats, *, final: bool) -> None:
+        super().enter(results, share, final=final)
+        self._charge(self.pages[-1], np.arange(self.next_task - len(results), self.next_task))
+
+    def complete(self, completions: Records) -> None:
+        super().complete(completions)
+        for page in self.pages if len(completions) else ():
+            self._charge(page, completions["task"].copy())
+
+    def close(self, until: float) -> Iterator[Page]:
+        for page in super().close(until):
+            self._charge(page, page.first + np.arange(len(page.gain)))
+            del self._charged[page]
+            yield page
+
+    def _charge(self, page: Page, tasks: Integers) -> None:
+        lists = page.tasks.cells.device, page.tasks.type, self.results_of(page), self._charged[page]
+        _charge(tasks, page.first, lists, self._rates, self._meter)
+
+
+@in_place
+def _charge(tasks: Integers, first: int, lists: Any, rates: Any, meter: Floats) -> None:
+    """Bring up to date those of some tasks that are on a page."""
+    (devices, types, results, charged), (drop_cost, latency_weight) = lists, rates
+    for task in tasks:
+        entry = task - first
+        if 0 <= entry < len(results):
+            device = devices[entry]
+            cost = _cost(results[entry], drop_cost[device, types[entry]], latency_weight)
+            meter[device] += cost - charged[entry]
+            charged[entry] = cost
+
+
+@inlined
+def _cost(result: Any, drop_cost: float, latency_weight: float) -> float:
+    cost = float(result.energy + result.fake_energy)
+    if (result.outcome == DROP) | (result.outcome == LATE):
+        return cost + drop_cost
+    finished = result.outcome < DROP and not result.awaited
+    return cost + latency_weight * float(result.latency) if finished else cost

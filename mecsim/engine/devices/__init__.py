@@ -1,0 +1,1 @@
+"""What the devices do with their tasks."""

@@ -1,0 +1,198 @@
+"""Works the queues of the devices that have anything to do, through some slots."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mecsim.engine import uniforms
+from mecsim.engine.accounting.series import Series
+from mecsim.engine.devices import band, battery, cpu, intake, pieces, transmitter
+from mecsim.engine.devices.battery import Batteries, Mains, Supply
+from mecsim.engine.devices.intake import Arrivals
+from mecsim.engine.devices.pieces import COUNTS, PIECE, Queues
+from mecsim.engine.devices.transmitter import LINK
+from mecsim.engine.orders.quotes import Orders, Steering
+from mecsim.engine.orders.ranges import Impossible
+from mecsim.engine.pool import END, with_room
+from mecsim.engine.radio.channels import Channels, Sky, Whereabouts, gain_at, step_at
+from mecsim.engine.stages import CELLS_AT_ONCE, COMPLETION, JOB, Report, Stage
+from mecsim.engine.world import World
+from mecsim.model.block import Block
+from mecsim.model.cells import Cells
+from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, in_place, inlined, read_only
+from mecsim.model.plugins.outcomes import RESULT
+from mecsim.model.plugins.uploads import Air
+from mecsim.model.plugins.window_frame import CPU, RADIO, Waiting
+from mecsim.model.pricing.price_loops import given
+from mecsim.model.pricing.prices import NONE
+
+_PIECES_FOR_AN_ENTRY = 5  # the local part, and an upload and a fake with their preparations
+_AIR_TYPES = ("i8", "i4", "i2", "?", "f8", "f8")
+
+
+class _Aired(NamedTuple):
+    slot: Integers
+    device: Integers
+    type: Integers
+    first: Flags
+    length: Floats
+    bits: Floats
+
+
+class QueuedDevices(Stage):
+    def __init__(self, world: World, series: Series) -> None:
+        devices, scenario = world.device_count, world.scenario
+        self._slot, self._now = scenario.slot, 0
+        self._pool = np.empty(0, PIECE)
+        self._out = np.empty(0, COMPLETION), np.empty(0, JOB)
+        self._heads = np.full((2, devices), END, np.int32)
+        self._busy = np.empty((2, devices), np.uint32)
+        self._counts = np.zeros(1, COUNTS)
+        self._counts["spare"], self._counts["reach"] = END, 1
+        self._budget, self._links = np.full(devices, np.inf), np.zeros(devices, LINK)
+        self._supply = (Batteries if scenario.devices.have_batteries else Mains)(world, series)
+        self._by_node = np.zeros((world.node_count * (scenario.channel.sharing == "active"), 2))
+
+    @property
+    def reach(self) -> int:
+        return int(self._counts["reach"][0])
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._counts["held"][0])
+
+    def furthest(self, start: int) -> float:
+        return start + self._supply.slots_at_once
+
+    def work(
+        self, part: Block, channels: Channels, orders: Orders, steering: Steering, first_task: int
+    ) -> Report:
+        tasks, prices, cells = part.tasks, part.prices, part.cells
+        results, supply = np.empty(len(cells), RESULT), self._supply.begin(cells.slots)
+        # Plain tuples, since Numba takes several times as long to recognise named ones.
+        arrivals = (
+            *(first_task, cells.slot, cells.device, tasks.type, tasks.deadline, part.gain),
+            *prices.priced(tasks.work)[:5],
+            *(prices.costs, results),
+        )
+        state = self._queues(len(cells)), self._links, self._by_node, supply
+        given = arrivals, tuple(orders), tuple(steering), channels.sky(cells, part.gain)
+        airs, self._now = [], cells.slots.start
+        while self._now < cells.slots.stop:  # it stops whenever the lists of air are full
+            slots = range(self._now, cells.slots.stop)
+            room = min(len(slots) * cells.devices, 2 * CELLS_AT_ONCE + cells.devices)
+            lists = tuple(np.empty(room, kind) for kind in _AIR_TYPES)
+            self._now, count, fault = _work(
+                slots.start, slots.stop, *state, *given, tuple(channels.where), lists
+            )
+            if fault != NONE:
+                problem = "the senders' shares of the band add up to more than 1"
+                raise Impossible(self._now, fault, problem)
+            slot, device, types, first, *measured = (values[:count] for values in lists)
+            worked = range(slots.start, self._now)
+            senders = Cells(worked, cells.devices, read_only(slot), read_only(device))
+            airs.append(Air(senders, types, first, partial(list, measured)))
+        self._supply.record(cells.slots, supply)
+        (completions, jobs), (*_, completed, handed_over) = self._out, self._counts.item()
+        return Report(results, completions[:completed], jobs[:handed_over], Air.joined(airs))
+
+    def backlogs(self) -> Floats:
+        return pieces.backlogs(self._pool, self._heads)
+
+    def waiting(self, queue: int) -> Waiting:
+        return Waiting(*pieces.waiting(self._pool, self._heads[queue], self._now, self._slot))
+
+    def battery(self) -> tuple[Floats, Floats]:
+        return self._supply.levels()
+
+    def by_device(self) -> Mapping[str, Floats]:
+        return self._supply.tallies()
+
+    def _queues(self, entries: int) -> tuple[Records, ...]:
+        """The fields of `Queues`, with room for some more entries, and with nothing reported."""
+        needed = int(self._counts["held"][0]) + _PIECES_FOR_AN_ENTRY * entries
+        self._pool = with_room(self._pool, self._counts, needed)
+        if len(self._out[0]) < len(self._pool):
+            self._out = np.empty(len(self._pool), COMPLETION), np.empty(len(self._pool), JOB)
+        self._counts[["entries", "steered", "completions", "jobs"]] = 0
+        return self._pool, self._heads, self._busy, self._counts, self._budget, *self._out
+
+
+@in_place
+def _work(
+    slot: int,
+    stop: int,
+    held: Any,
+    links: Records,
+    by_node: Floats,
+    supplied: Any,
+    drawn: Any,
+    decided: Any,
+    steered: Any,
+    weather: Any,
+    placed: Any,
+    lists: Any,
+) -> tuple[int, int, int]:
+    """Return the slot reached, the entries of air, and any device that overfills the band."""
+    queues, supply, air = Queues(*held), Supply(*supplied), _Aired(*lists)
+    tasks, orders, steering = Arrivals(*drawn), Orders(*decided), Steering(*steered)
+    sky, where, counts, count = Sky(*weather), Whereabouts(*placed), queues.counts[0], 0
+    luck = uniforms.state_at(sky.stream, slot * len(links))
+    is_free = len(sky.drawn) > 0 and not len(by_node)  # whether a needless gain costs nothing
+    while slot < stop and count + len(links) <= len(air.slot):
+        step, reported = step_at(where, slot), counts.completions
+        battery.open_slot(supply, queues, slot)
+        intake.take_slot(queues, tasks, orders, supply.batteries, slot)
+        _steer(steering, counts, slot, links)
+        busy = queues.busy[0, : counts.busy]
+        for device in busy:
+            link = links[device]
+            link.hardware, link.attached = (
+                where.hardware_row[step, device],
+                where.node[step, device],
+            )
+            if link.steered != slot + 1:
+                link.frequency = link.power = link.band = math.nan
+                link.max_rate = math.inf
+            if queues.heads[CPU, device] != END:
+                cpu.compute(queues, tasks.hardware[link.hardware], device, slot, link.frequency)
+            sends = link.max_rate > 0 and (is_free or transmitter.has_work(queues, device, slot))
+            link.gain = gain_at(sky, where, step, slot, luck, device) if sends else 0.0
+            link.band = link.band if len(by_node) else 1.0
+        greedy = band.divide(queues, busy, links, by_node) if len(by_node) else NONE
+        if greedy != NONE:
+            return slot, count, greedy
+        counts.busy = 0
+        for device in busy:
+            if queues.heads[RADIO, device] != END:
+                link = links[device]
+                sent = transmitter.send(queues, tasks.hardware[link.hardware], device, slot, link)
+                air.slot[count], air.device[count] = slot, device
+                air.type[count], air.length[count], air.bits[count], air.first[count] = sent
+                count += sent[0] != NONE
+            busy[counts.busy] = device
+            counts.busy += not pieces.is_idle(queues, device)
+        battery.close_slot(supply, queues, slot, reported)
+        ahead = 1
+        if not (counts.busy or len(supply.batteries)):
+            ahead = (
+                tasks.slot[counts.entries] if counts.entries < len(tasks.slot) else stop
+            ) - slot
+        slot, luck = slot + ahead, uniforms.ahead(sky.stream, luck, ahead * len(links))
+    return slot, count, NONE
+
+
+@inlined
+def _steer(steering: Steering, counts: Any, slot: int, links: Records) -> None:
+    for entry in range(counts.steered, len(steering.slot)):
+        if steering.slot[entry] > slot:
+            break
+        link = links[np.uint32(steering.device[entry])]
+        link.steered, counts.steered = steering.slot[entry] + 1, entry + 1
+        link.frequency = given(steering.frequency, entry, math.nan)
+        link.power = given(steering.power, entry, math.nan)
+        link.max_rate = given(steering.max_rate, entry, math.inf)
+        link.band = given(steering.band, entry, math.nan)

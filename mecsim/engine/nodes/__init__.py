@@ -1,0 +1,1 @@
+"""What the edge nodes do with their jobs."""

@@ -1,0 +1,1 @@
+"""From a policy's decisions to orders that can be carried out."""

@@ -1,0 +1,1 @@
+"""The door through which events and SimPy processes act on a run."""

@@ -1,0 +1,1 @@
+"""Each device's node and gain."""

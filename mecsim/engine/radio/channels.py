@@ -1,0 +1,114 @@
+"""The gain in any cell of some slots, for NumPy and for compiled loops."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mecsim.engine import uniforms
+from mecsim.engine.uniforms import Uniforms
+from mecsim.model.block import Gains
+from mecsim.model.cells import Cells
+from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, inlined, read_only
+from mecsim.model.pricing.price_loops import NOT_GIVEN
+from mecsim.model.pricing.prices import Prices
+from mecsim.model.radio.fading import relative_gain
+
+FOREVER = 2**62  # slots
+NEVER_SILENT = read_only(np.empty((0, 0), np.int64))
+
+
+class Whereabouts(NamedTuple):
+    """Arrays of handover steps × devices. The last step lasts."""
+
+    first: int  # the slot at which the first step starts
+    step: int  # in slots
+    node: Integers
+    hardware_row: Integers
+    mean_gain: Floats
+    silent_until: Integers  # the slot at which its last handover stops interrupting it, or empty
+
+
+class Sky(NamedTuple):
+    """What a compiled loop needs to find the gain in any cell of some slots."""
+
+    start: int
+    drawn: Floats  # the gain in every cell from `start` on, or empty
+    stream: Any
+    law: Any
+
+
+class Channels:
+    """Every device's channel in some slots. Only what is asked for is drawn."""
+
+    def __init__(self, prices: Prices, where: Whereabouts, luck: Uniforms) -> None:
+        self.where, self._prices, self._luck = where, prices, luck
+        self._last: tuple[Integers | None, Prices] = None, prices
+
+    def gains(self, cells: Cells) -> Gains:
+        if cells.device is not self._last[0] or len(self.where.node) > 1:  # grids share theirs
+            tables = self.where.hardware_row, self.where.mean_gain
+            self._last = cells.device, self._prices.of(*(self._at(t, cells) for t in tables))
+        quantile, prices = self.quantiles(cells), self._last[1]
+        gain = prices.fading.at_quantile(quantile)
+        gain *= prices.mean_gain
+        if (interrupted := self.interrupted(cells)) is not None:
+            gain[interrupted] = 0
+        return Gains(read_only(gain), read_only(quantile), prices)
+
+    def quantiles(self, cells: Cells) -> Floats:
+        """Where each gain falls in its law, independently of the slot before."""
+        return self._luck.at(cells)
+
+    def interrupted(self, cells: Cells) -> Flags | None:
+        silent_until = self.where.silent_until
+        return np.asarray(cells.slot < self._at(silent_until, cells)) if len(silent_until) else None
+
+    def nodes(self, cells: Cells) -> Integers:
+        return self._at(self.where.node, cells)
+
+    def prices_in(self, slot: int) -> Prices:
+        """By device."""
+        where = self.where
+        step = min((slot - where.first) // where.step, len(where.node) - 1)
+        return self._prices.of(where.hardware_row[step], where.mean_gain[step])
+
+    def sky(self, cells: Cells, gain: Floats) -> tuple[Any, ...]:
+        """The fields of `Sky`, given the gains that are drawn already."""
+        drawn = gain if cells.is_grid else NOT_GIVEN
+        return cells.slots.start, drawn, self._luck.stream, self._prices.fading.constants
+
+    def _at(self, table: Records, cells: Cells) -> Records:
+        if len(table) == 1:
+            return cells.spread(table[0])
+        steps = np.minimum((cells.slot - self.where.first) // self.where.step, len(table) - 1)
+        return read_only(np.asarray(table.take(steps * cells.devices + cells.device)))
+
+
+class CorrelatedChannels(Channels):
+    """Luck with a memory cannot be skipped, so it is drawn for every cell beforehand."""
+
+    grid: Cells
+    drawn: Floats
+
+    def quantiles(self, cells: Cells) -> Floats:
+        return self.drawn[self.grid.find(cells.numbers)]
+
+    def sky(self, cells: Cells, gain: Floats) -> tuple[Any, ...]:
+        every = Cells.every(cells.slots, cells.devices)
+        return super().sky(every, gain if cells.is_grid else self.gains(every).gain)
+
+
+@inlined
+def step_at(where: Whereabouts, slot: int) -> int:
+    return min((slot - where.first) // where.step, len(where.node) - 1)
+
+
+@inlined
+def gain_at(sky: Sky, where: Whereabouts, step: int, slot: int, luck: Any, device: int) -> float:
+    """`luck` is the stream's state in the slot's first cell."""
+    if len(sky.drawn):
+        return float(sky.drawn[(slot - sky.start) * where.node.shape[1] + device])
+    if len(where.silent_until) and slot < where.silent_until[step, device]:
+        return 0.0
+    quantile = uniforms.uniform(uniforms.ahead(sky.stream, luck, device))
+    return float(relative_gain(sky.law, quantile) * where.mean_gain[step, device])

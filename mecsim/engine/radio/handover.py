@@ -1,0 +1,186 @@
+"""Devices that have places, and that change nodes as they or the nodes move."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mecsim.engine.city.site_map import SiteMap
+from mecsim.engine.radio.channels import FOREVER, NEVER_SILENT, Channels, Whereabouts
+from mecsim.engine.radio.links import Links
+from mecsim.engine.stages import CELLS_AT_ONCE
+from mecsim.engine.world import World
+from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, read_only
+from mecsim.model.radio.propagation import distance, propagation_of
+
+_PATHS, _POINTS_ON_A_PATH = 20, 200  # kept for the map
+_ROVER = np.dtype(
+    [(name, "f8") for name in ("x", "y", "distance", "handovers", "travelled", "metre_slots")]
+    + [("node", "i8"), ("silent_until", "i8")]
+)
+
+
+class _Rules(NamedTuple):
+    nearer_by: float  # how much nearer another node must be
+    interruption: int  # in slots
+    measured_from: int
+    followed_from: int  # the first step whose travel is measured
+
+
+class CityLinks(Links):
+    """Devices stand still between steps, and while the last work drains."""
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        assert world.layout
+        scenario, self._layout, self._start = world.scenario, world.layout, world
+        self.moves = self._walks = scenario.devices.mobility is not None
+        self._step = min(scenario.first_slot(scenario.handover.step), scenario.slots)
+        self._next_step = self._step if self._walks else FOREVER
+        self._movement, self._moved_sites = self._layout.movement(), self._layout.sites
+        self.site_map = SiteMap(self._layout.sites, self._layout.low, self._layout.high)
+        self.positions: Floats = self._movement([0])[0]
+        self._rovers = rovers = np.zeros(world.device_count, _ROVER)
+        rovers["x"], rovers["y"] = self.positions.T
+        rovers["node"], rovers["distance"] = self.attached, self._layout.distances
+        self._counted_until, self._device_slots = 0, np.zeros(world.node_count)
+        self._path_step = self._step * math.ceil(scenario.slots / self._step / _POINTS_ON_A_PATH)
+        self._paths = {0: self.positions[:_PATHS].copy()}
+
+    def furthest(self, start: int) -> float:
+        # Where the band is shared, every step has prices of its own.
+        steps = 0 if self._start.scenario.channel.sharing == "equal" else 2 * CELLS_AT_ONCE
+        ahead = self.next_move(start) + steps // self._devices * self._step
+        return min(super().furthest(start), ahead)
+
+    def next_move(self, start: int) -> float:
+        return (start // self._step + 1) * self._step if self._walks else math.inf
+
+    def move_node(self, node: int, axis: int, metres: float) -> None:
+        """Devices choose their nodes again at the next slot boundary."""
+        self._moved_sites, self.moves = self._moved_sites.copy(), True
+        self._moved_sites[node, axis] = metres
+
+    def reach(self, world: World, slot: int) -> None:
+        """Make the moves that are due at the start of the next slot to be drawn."""
+        if nodes_moved := self._moved_sites is not self.site_map.sites:
+            self.site_map = SiteMap(self._moved_sites, self._layout.low, self._layout.high)
+            self._moved_sites = self.site_map.sites
+        if self._next_step == slot < world.scenario.slots:
+            self._walk(world, range(slot, slot + 1))
+        elif nodes_moved:
+            self._hand_over(world, np.array([slot]), self.positions[None])
+
+    def draw(self, world: World, slots: range) -> Channels:
+        self.reach(world, slots.start)
+        steps = range(self._next_step, min(slots.stop, world.scenario.slots), self._step)
+        if world is self._world and not (steps or self._correlation):
+            return self.channels
+        now = [np.array(self._rovers[name], ndmin=2) for name in ("distance", "silent_until")]
+        tables = [self.attached[None], *now]
+        if steps:
+            tables = list(map(np.vstack, zip(tables, self._walk(world, steps), strict=True)))
+        else:
+            self._world = world
+        nodes, distances, silent_until = map(read_only, tables)
+        prices = world.prices_at(nodes, propagation_of(world.scenario.channel).mean_gain(distances))
+        silent_until = silent_until if silent_until[-1].max() > slots.start else NEVER_SILENT
+        timing = (steps.start - self._step, self._step) if steps else (0, FOREVER)
+        where = Whereabouts(*timing, nodes, prices.classes, prices.mean_gain, silent_until)
+        self._open(prices, where, slots)
+        return self.channels
+
+    def by_device(self) -> Mapping[str, Floats]:
+        world, rovers, everyone = self._start, self._rovers, np.ones(self._devices)
+        slot, measured = world.scenario.slot, world.measured_slots
+        steps = len(range(-(-measured.start // self._step) + 1, -(-measured.stop // self._step)))
+        return {
+            "handovers": rovers["handovers"],
+            "seconds": everyone * world.measured_seconds,
+            "metre_seconds": (rovers["metre_slots"] + self._last_stay * rovers["distance"]) * slot,
+            "travelled": rovers["travelled"],
+            "seconds_followed": everyone * (steps * self._step * slot if self._walks else 1),
+        }
+
+    def tables(self) -> Mapping[str, Mapping[str, Any]]:
+        world, (x, y) = self._start, self._layout.start.T
+        last = self._last_stay * np.bincount(self.attached, minlength=world.node_count)
+        return {
+            "devices": {"node": self._layout.attached, "x_m": x, "y_m": y},
+            "nodes": {"devices_mean": (self._device_slots + last) / len(world.measured_slots)},
+            "paths": self._path_table() if self._walks and not world.replication else {},
+        }
+
+    @property
+    def _last_stay(self) -> int:
+        measured = self._start.measured_slots
+        return measured.stop - max(self._counted_until, measured.start)
+
+    def _walk(self, world: World, steps: range) -> tuple[Integers, Floats, Integers]:
+        places = self._movement([slot * world.scenario.slot for slot in steps])
+        self._next_step, slots = steps[-1] + self._step, np.array(steps)
+        for step in np.flatnonzero(slots % self._path_step == 0):
+            self._paths[steps[step]] = places[step, :_PATHS].copy()
+        return self._hand_over(world, slots, places)
+
+    def _hand_over(
+        self, world: World, slots: Integers, places: Floats
+    ) -> tuple[Integers, Floats, Integers]:
+        scenario, start = world.scenario, world.measured_slots.start
+        nearer_by = propagation_of(scenario.channel).nearer_by(scenario.handover.hysteresis)
+        interruption = min(scenario.first_slot(scenario.handover.interruption), FOREVER)
+        rules = _Rules(nearer_by, interruption, start, start + self._step)
+        nearest = self.site_map.nearest(places.reshape(-1, 2)).reshape(len(slots), -1)
+        state = self._rovers, self._device_slots, self._counted_until
+        tables = _hand_over(*state, tuple(rules), self.site_map.sites, slots, places, nearest)
+        self.attached, self.positions = read_only(tables[0][-1]), places[-1]
+        self._counted_until, self._world = int(slots[-1]), None
+        return tables
+
+    def _path_table(self) -> dict[str, Any]:
+        places = np.stack(list(self._paths.values()), axis=1)  # devices × times × 2
+        return {
+            "device": np.arange(len(places)).repeat(len(self._paths)),
+            "time_s": np.tile(list(self._paths), len(places)) * self._start.scenario.slot,
+            "x_m": places[..., 0].ravel(),
+            "y_m": places[..., 1].ravel(),
+        }
+
+
+@compiled
+def _hand_over(
+    rovers: Records,
+    device_slots: Floats,
+    since: int,
+    ruled: Any,
+    sites: Floats,
+    slots: Integers,
+    places: Floats,
+    nearest: Integers,
+) -> tuple[Integers, Floats, Integers]:
+    """Return each device's node, distance and end of silence after each step."""
+    rules, nodes = _Rules(*ruled), np.empty(nearest.shape, np.int32)
+    distances, silent_until = np.empty(nearest.shape), np.empty(nearest.shape, np.int64)
+    for step, slot in enumerate(slots):
+        stay, since = max(slot - max(since, rules.measured_from), 0), slot
+        for device in range(len(rovers)):
+            rover, other = rovers[device], nearest[step, device]
+            x, y = places[step, device, 0], places[step, device, 1]
+            rover.metre_slots += stay * rover.distance
+            device_slots[rover.node] += stay
+            if slot >= rules.followed_from:
+                rover.travelled += math.sqrt((x - rover.x) ** 2 + (y - rover.y) ** 2)
+            rover.x, rover.y = x, y
+            rover.distance = distance(x - sites[rover.node, 0], y - sites[rover.node, 1])
+            if other != rover.node:
+                least = distance(x - sites[other, 0], y - sites[other, 1])
+                if least < rover.distance * rules.nearer_by:
+                    rover.node, rover.distance = other, least
+                    rover.handovers += slot >= rules.measured_from
+                    rover.silent_until = (
+                        slot + rules.interruption if rules.interruption else rover.silent_until
+                    )
+            nodes[step, device], distances[step, device] = rover.node, rover.distance
+            silent_until[step, device] = rover.silent_until
+    return nodes, distances, silent_until

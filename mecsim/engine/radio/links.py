@@ -1,0 +1,83 @@
+"""Draws each block's channels: where the devices are attached, and their luck."""
+
+import math
+
+import numpy as np
+
+from mecsim.engine.radio.channels import (
+    FOREVER,
+    NEVER_SILENT,
+    Channels,
+    CorrelatedChannels,
+    Whereabouts,
+)
+from mecsim.engine.stages import CELLS_AT_ONCE, Stage
+from mecsim.engine.uniforms import Uniforms
+from mecsim.engine.world import World
+from mecsim.model.cells import Cells
+from mecsim.model.jit.arrays import Floats, compiled
+from mecsim.model.pricing.prices import Prices
+
+
+class Links(Stage):
+    """Devices that stay where they are."""
+
+    moves = False
+
+    def __init__(self, world: World) -> None:
+        channel, self._devices = world.scenario.channel, world.device_count
+        self._correlation = channel.correlation if channel.fading != "none" else 0
+        self._luck, self._rng = (
+            Uniforms(world.stream("gain"), self._devices),
+            world.stream("scatter"),
+        )
+        self._scatter = np.empty((self._devices, 0, 2))
+        self._world: World | None = None
+        self.attached = world.attached  # in the last slot drawn
+        self.channels: Channels  # of the slots last drawn
+
+    def furthest(self, start: int) -> float:
+        return start + CELLS_AT_ONCE // self._devices if self._correlation else math.inf
+
+    def next_move(self, start: int) -> float:
+        """The first slot after `start` in which a device may be somewhere else."""
+        return math.inf
+
+    def draw(self, world: World, slots: range) -> Channels:
+        if world is not self._world or self._correlation:
+            prices, self._world = world.prices, world
+            tables = self.attached[None], prices.classes[None], prices.mean_gain[None]
+            where = Whereabouts(0, FOREVER, *tables, NEVER_SILENT)
+            self._open(prices, where, slots)
+        return self.channels
+
+    def _open(self, prices: Prices, where: Whereabouts, slots: range) -> None:
+        if not self._correlation:
+            self.channels = Channels(prices, where, self._luck)
+            return
+        fading = prices.fading
+        if self._scatter.shape[1] != fading.access_points:
+            self._scatter = self._rng.standard_normal((self._devices, fading.access_points, 2))
+        best = _strongest(
+            self._scatter, self._correlation, float(fading.direct), len(slots), self._rng
+        )
+        self.channels = channels = CorrelatedChannels(prices, where, self._luck)
+        channels.grid = Cells.every(slots, self._devices)
+        channels.drawn = np.minimum(fading.quantile_of(best), 1 - 2**-53).reshape(-1)
+
+
+@compiled
+def _strongest(
+    scatter: Floats, correlation: float, direct: float, slots: int, rng: np.random.Generator
+) -> Floats:
+    """The scattered part of each complex gain is a first-order autoregression."""
+    best = np.zeros((slots, len(scatter)))
+    fresh, spread = math.sqrt(1 - correlation**2), math.sqrt((1 - direct) / 2)
+    for row in range(slots):
+        for device, point in np.ndindex(scatter.shape[:2]):
+            parts = scatter[device, point]
+            parts[0] = correlation * parts[0] + fresh * rng.standard_normal()
+            parts[1] = correlation * parts[1] + fresh * rng.standard_normal()
+            power = (math.sqrt(direct) + spread * parts[0]) ** 2 + (spread * parts[1]) ** 2
+            best[row, device] = max(best[row, device], power)
+    return best

@@ -1,0 +1,1 @@
+"""What metrics and observers are shown."""

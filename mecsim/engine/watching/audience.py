@@ -1,0 +1,68 @@
+"""Those who follow a run: metrics get the outcomes, and observers only what the nodes hear."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from mecsim.engine.accounting.task_book import Page
+from mecsim.engine.stages import TASKS_AT_ONCE
+from mecsim.engine.watching.informer import Informer
+from mecsim.engine.watching.pseudonyms import Pseudonyms
+from mecsim.engine.world import World
+from mecsim.model.block import Block
+from mecsim.model.plugins.bases import InformedObserver, Metric, Observer, takes_lists
+from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.uploads import Air, Knowledge
+
+
+class Audience:
+    def __init__(
+        self, world: World, context: Context, measures: Sequence[Metric | Observer]
+    ) -> None:
+        self._pseudonyms, self._slots_in_grid = (
+            Pseudonyms(world),
+            max(TASKS_AT_ONCE // world.device_count, 1),
+        )
+        # By whether they take lists.
+        self._metrics: dict[bool, list[Metric]] = {}
+        self._observers: dict[bool, list[tuple[Observer, Informer | None]]] = {}
+        for measure in measures:
+            rng = world.stream("metric")
+            if isinstance(measure, Metric):
+                measure.setup(replace(context, rng=rng))
+                self._metrics.setdefault(takes_lists(measure, "observe"), []).append(measure)
+                continue
+            knowledge = Knowledge(
+                device_count=context.device_count,
+                type_count=context.type_count,
+                slots=len(world.measured_slots),
+                upload_shares=context.upload_shares,
+                rng=rng,
+            )
+            measure.setup(knowledge)
+            informer = Informer(world, measure) if isinstance(measure, InformedObserver) else None
+            self._observers.setdefault(takes_lists(measure, "observe"), []).append(
+                (measure, informer)
+            )
+
+    def hear(self, block: Block, air: Air) -> None:
+        for as_list, observers in self._observers.items():
+            for slots in self._stretches(block.cells.slots, as_list):
+                uploads = self._pseudonyms.uploads(air.part(slots), block.channels, as_list=as_list)
+                for observer, informer in observers:
+                    if informer:
+                        informer.watch(block.tasks, slots)
+                    observer.observe(uploads)
+
+    def read(self, page: Page) -> None:
+        assert page.results is not None
+        for as_list, metrics in self._metrics.items():
+            for slots in self._stretches(page.slots, as_list):
+                results = page.results[page.tasks.cells.entries_in(slots)]
+                outcomes = page.outcomes(slots, results, as_list=as_list)
+                for metric in metrics:
+                    metric.observe(outcomes)
+
+    def _stretches(self, slots: range, as_list: bool) -> Iterator[range]:
+        """A block of few tasks may span more slots than a grid could hold."""
+        most = len(slots) if as_list else self._slots_in_grid
+        return (slots[first : first + most] for first in range(0, len(slots), most))

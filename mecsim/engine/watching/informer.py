@@ -1,0 +1,111 @@
+"""Tells an observer of some random slots in which its targets really had a task."""
+
+import numpy as np
+
+from mecsim.engine.world import World
+from mecsim.errors import PluginError
+from mecsim.model.block import Tasks
+from mecsim.model.jit.arrays import Integers, compiled
+from mecsim.model.physics import ROUNDING
+from mecsim.model.plugins.bases import InformedObserver
+from mecsim.model.plugins.moments import Moments
+from mecsim.model.pricing.prices import NONE
+
+MAX_MOMENTS = 20_000_000  # over all targets
+_NEVER = np.iinfo(np.int64).max
+
+
+class Informer:
+    """Sets random alarms for each target beforehand. Each tells of the target's next task."""
+
+    def __init__(self, world: World, observer: InformedObserver) -> None:
+        self._observer, self._targets = observer, _targets_of(observer, world.device_count)
+        rng, shape = world.stream("moments"), (len(self._targets), observer.moments)
+        self._alarms = np.full((shape[0], shape[1] + 1), _NEVER)
+        if world.log:
+            self._set_at_logged_tasks(world, rng)
+        else:
+            self._alarms[:, :-1] = np.sort(rng.integers(len(world.measured_slots), size=shape))
+        self._start, order = world.measured_slots.start, np.argsort(self._targets, kind="stable")
+        self._by_device = (
+            order,
+            self._targets[order].searchsorted(np.arange(world.device_count + 1)),
+        )
+        self._told = np.zeros(len(self._targets), np.int64)
+        self._next = self._alarms[:, 0].copy()
+        longest = world.catalogue.deadline_grid[:, -1] / (world.scenario.slot * ROUNDING)
+        self._patience = np.ceil(longest).astype(np.int64)
+
+    def watch(self, tasks: Tasks, slots: range) -> None:
+        """Take in the tasks of the next slots."""
+        if self._next.min(initial=_NEVER) >= slots.stop - self._start:
+            return
+        own = tasks.cells.entries_in(slots)
+        slot, types = tasks.cells.slot[own] - self._start, tasks.type[own]
+        alarms = self._alarms, self._told, self._next
+        entry, target = _ring(slot, tasks.cells.device[own], types, *self._by_device, *alarms).T
+        if len(entry):
+            order = np.lexsort((target, slot[entry]))
+            entry, target = entry[order], target[order]
+            moments = Moments(slot[entry], target, types[entry], self._patience[types[entry]])
+            self._observer.tip_off(moments)
+
+    def _set_at_logged_tasks(self, world: World, rng: np.random.Generator) -> None:
+        """A log's tasks come in bursts, of which random slots would mostly find the first."""
+        log, measured = world.log, world.measured_slots
+        assert log
+        rows = np.arange(*np.searchsorted(log.slot, [measured.start, measured.stop]))
+        rows = rng.permutation(rows[np.isin(log.device[rows], self._targets)])
+        rows = rows[np.argsort(log.device[rows], kind="stable")]
+        firsts, stops = (
+            np.searchsorted(log.device[rows], self._targets, side) for side in ("left", "right")
+        )
+        picks = firsts[:, None] + np.arange(self._observer.moments)
+        exist = picks < stops[:, None]
+        self._alarms[:, :-1][exist] = log.slot[rows[picks[exist]]] - measured.start
+        self._alarms.sort()
+
+
+@compiled
+def _ring(
+    slots: Integers,
+    devices: Integers,
+    types: Integers,
+    targets: Integers,
+    firsts: Integers,
+    alarms: Integers,
+    told: Integers,
+    upcoming: Integers,
+) -> Integers:
+    """The entries that are told of, each with its target. `firsts` finds a device's `targets`."""
+    found, due = [], np.full(len(firsts) - 1, _NEVER)  # by device: no alarm rings before this
+    for owner in range(len(due)):
+        for target in targets[firsts[owner] : firsts[owner + 1]]:
+            due[owner] = min(due[owner], upcoming[target])
+    for entry in range(len(devices)):
+        device = np.uint32(devices[entry])
+        if slots[entry] < due[device]:
+            continue
+        due[device] = _NEVER
+        for place in range(firsts[device], firsts[device + 1]):
+            target = targets[place]
+            if slots[entry] >= upcoming[target] and types[entry] != NONE:
+                found.append((entry, target))
+                told[target] += 1
+                upcoming[target] = max(alarms[target, told[target]], slots[entry] + 1)
+            due[device] = min(due[device], upcoming[target])
+    return np.array(found) if found else np.empty((0, 2), np.int64)
+
+
+def _targets_of(observer: InformedObserver, devices: int) -> Integers:
+    name, moments = type(observer).__name__, observer.moments
+    targets = np.arange(devices) if observer.targets is None else np.asarray(observer.targets)
+    whole = targets.ndim == 1 and targets.dtype.kind in "iu"
+    if not whole or ((targets < 0) | (targets >= devices)).any():
+        raise PluginError(f"observer '{name}': targets must list devices, 0 to {devices - 1}.")
+    most = MAX_MOMENTS // max(len(targets), 1)
+    if not isinstance(moments, int | np.integer) or not 0 <= moments <= most:
+        raise PluginError(
+            f"observer '{name}': moments must be a whole number up to {most:,}, not {moments!r}."
+        )
+    return targets

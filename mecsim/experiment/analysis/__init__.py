@@ -1,0 +1,1 @@
+"""What is worked out from the runs: means, intervals, tests and remarks."""

@@ -1,0 +1,34 @@
+"""The strongest observer's score, and whether it is above 1/k by more than chance."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from mecsim.metrics.scoring import MAX_TARGETS
+from mecsim.model.jit.arrays import Floats
+
+OBSERVER = "strongest_observer"  # the column that says whose score `reid_strongest` is
+LIMIT = "chance_limit"  # the column of the highest score that k-anonymity and luck would explain
+
+
+def observer_columns(metrics: Sequence[str]) -> list[str]:
+    return [name for name in metrics if name.startswith("reid_")]
+
+
+def strongest(runs: pd.DataFrame, by: Sequence[str], observers: Sequence[str]) -> pd.DataFrame:
+    """For each run, the observer with the highest mean at its point, and its `score` in that run.
+
+    Taking the best of the means, and not the best in each run, keeps luck from inflating it.
+    """
+    means = runs.groupby(list(by), sort=False, dropna=False)[list(observers)].transform("mean")
+    best = means.fillna(-1).to_numpy().argmax(axis=1)
+    scores = runs[list(observers)].to_numpy()[np.arange(len(runs)), best]
+    return pd.DataFrame({OBSERVER: np.array(observers)[best], "score": scores}, index=runs.index)
+
+
+def chance_limit(k: Floats, devices: Floats, replications: Floats) -> Floats:
+    """1/k and three binomial standard errors, since the best of several scores leans high."""
+    bound, guesses = 1 / k, np.minimum(devices, MAX_TARGETS) * replications
+    limit: Floats = bound + 3 * np.sqrt(bound * (1 - bound) / guesses)
+    return limit

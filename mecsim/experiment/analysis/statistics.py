@@ -1,0 +1,55 @@
+"""Means over replications, with 95% Student-t intervals."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+from scipy.special import stdtrit
+
+from mecsim.errors import InputError, suggestion
+from mecsim.experiment.analysis.glossary import Axis
+
+
+def summarise(rows: pd.DataFrame, by: Sequence[str], metrics: Sequence[str]) -> pd.DataFrame:
+    """Give each metric's mean, `_low` and `_high`. With one value, the interval is empty."""
+    grouped = rows.groupby(list(by), sort=False, dropna=False)[list(metrics)]
+    mean, count = grouped.mean(), grouped.count()
+    half = grouped.std() / count**0.5 * stdtrit(count - 1, 0.975)
+    columns: dict[str, pd.Series[float] | pd.Series[int]] = {"runs": grouped.size()}
+    for name in metrics:
+        columns[name] = mean[name]
+        columns[f"{name}_low"] = mean[name] - half[name]
+        columns[f"{name}_high"] = mean[name] + half[name]
+    return pd.concat(columns, axis=1).copy().reset_index()
+
+
+def paired_differences(
+    runs: pd.DataFrame, axes: Mapping[str, Axis], metrics: Sequence[str], reference: str
+) -> pd.DataFrame:
+    """Summarise each policy's runs minus the reference's runs on the same tasks and channels."""
+    differences, _ = paired_runs(runs, axes, metrics, reference)
+    return summarise(differences, [*axes, "policy", "reference"], metrics)
+
+
+def paired_runs(
+    runs: pd.DataFrame, axes: Mapping[str, Axis], metrics: Sequence[str], reference: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each other run minus the reference's run with the same luck, and that run's own values."""
+    is_reference = runs["policy"] == reference
+    if not is_reference.any():
+        choices = runs["policy"].unique()
+        raise InputError(f"no policy '{reference}'. {suggestion(reference, choices)}")
+    pairing = [*(key for key, axis in axes.items() if axis.policy is None), "replication"]
+    its_own = [key for key, axis in axes.items() if axis.policy == reference]
+    theirs = runs.loc[is_reference, [*pairing, *its_own, *metrics]]
+    others = runs[~is_reference].drop(columns=its_own)
+    pairs = others.merge(theirs, on=pairing, suffixes=("", "\0"))
+    theirs = pairs[[f"{name}\0" for name in metrics]].set_axis(list(metrics), axis=1)
+    names = pairs[[*axes, "policy"]].assign(reference=reference)
+    return pd.concat([names, pairs[list(metrics)] - theirs], axis=1), theirs
+
+
+def jain_index(rows: pd.DataFrame, by: Sequence[str], column: str) -> "pd.Series[float]":
+    """(Σx)²/(n·Σx²) in each group: 1 where all are equal, and 1/n where one has it all."""
+    powers = rows[list(by)].assign(first=rows[column], second=rows[column] ** 2)
+    means = powers.groupby(list(by), sort=False, dropna=False).mean()
+    return (means["first"] ** 2 / means["second"]).mask(means["second"] == 0, 1)

@@ -1,0 +1,1 @@
+"""Finds, loads and keeps the code of plug-ins."""

@@ -1,0 +1,1 @@
+"""Carries jobs out, here or on workers."""

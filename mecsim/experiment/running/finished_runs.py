@@ -1,0 +1,135 @@
+"""Finished runs, kept in memory or a file each, and joined into tables in the runs' order."""
+
+import json
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice, repeat
+from pathlib import Path
+from typing import Any, Protocol
+
+import pandas as pd
+
+from mecsim.experiment.running.job import Columns, FinishedRun
+from mecsim.experiment.storage.table_names import ALWAYS
+from mecsim.outputs import write_csv, write_text
+
+Part = tuple[dict[str, Any], Columns]  # a run's identity, and its rows of one table
+
+
+class FinishedRuns(Protocol):
+    def __contains__(self, index: object) -> bool: ...
+    def __len__(self) -> int: ...
+    def add(self, index: int, record: FinishedRun) -> None: ...
+    def warnings(self) -> Iterator[str]: ...
+    def parts(self, table: str) -> Iterator[Part]: ...
+
+
+class RunsInMemory(dict[int, FinishedRun]):
+    def add(self, index: int, record: FinishedRun) -> None:
+        self[index] = record
+
+    def warnings(self) -> Iterator[str]:
+        return (text for index in sorted(self) for text in self[index].warnings)
+
+    def parts(self, table: str) -> Iterator[Part]:
+        return ((run.identity, run.tables.get(table, {})) for _, run in sorted(self.items()))
+
+
+class RunsOnDisk:
+    """A file for each run: a heading line, then a line for each table.
+
+    The heading holds the run's identity, its warnings, its tables' names and a checksum. That
+    starts from the experiment's `stamp`, so a damaged run and another experiment's both fail it.
+    """
+
+    def __init__(self, folder: Path, runs: int, stamp: int) -> None:
+        self._folder, self._stamp = folder, stamp
+        self._saved = bytearray(runs)
+        self.unusable = 0  # the files that were found, and whose runs must be done again
+        for path in checkpoints_in(folder):
+            if int(path.stem) < runs and self._is_sound(path):
+                self._saved[int(path.stem)] = True
+            else:
+                self.unusable += 1
+
+    def __contains__(self, index: object) -> bool:
+        return isinstance(index, int) and bool(self._saved[index])
+
+    def __len__(self) -> int:
+        return sum(self._saved)
+
+    def add(self, index: int, record: FinishedRun) -> None:
+        heading = [record.identity, record.warnings, list(record.tables)]
+        body = "\n".join(map(json.dumps, record.tables.values()))
+        write_text(self._path(index), f"{json.dumps([*heading, self._sum(heading, body)])}\n{body}")
+        self._saved[index] = True
+
+    def warnings(self) -> Iterator[str]:
+        return (text for heading, _ in self._opened() for text in heading[1])
+
+    def parts(self, table: str) -> Iterator[Part]:
+        for heading, lines in self._opened():
+            names = heading[2] if len(heading) > 2 else ALWAYS
+            if table in names:
+                yield heading[0], json.loads(next(islice(lines, names.index(table), None)))
+
+    def _path(self, index: int) -> Path:
+        return self._folder / f"{index:06}.jsonl"
+
+    def _opened(self) -> Iterator[tuple[list[Any], Iterator[str]]]:
+        for index in filter(self.__contains__, range(len(self._saved))):
+            with self._path(index).open(encoding="utf-8") as file:
+                yield json.loads(next(file)), file
+
+    def _sum(self, heading: list[Any], body: str) -> int:
+        return zlib.crc32((json.dumps(heading) + body).encode(), self._stamp)
+
+    def _is_sound(self, path: Path) -> bool:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            first, _, body = path.read_text(encoding="utf-8").partition("\n")
+            if len(heading := json.loads(first)) == 2:  # from before there were checksums
+                return [type(json.loads(line)) for line in body.split("\n")] == [dict] * len(ALWAYS)
+            return bool(heading[3] == self._sum(heading[:3], body))
+        return False
+
+
+def checkpoints_in(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*.jsonl") if re.fullmatch("[0-9]{6}", path.stem)]
+
+
+def drop_unstamped(folder: Path) -> None:
+    """Remove the runs that have no checksum, which only a manifest could vouch for."""
+    for path in checkpoints_in(folder):
+        with suppress(ValueError, TypeError):
+            if len(json.loads(path.read_bytes().partition(b"\n")[0])) == 2:
+                path.unlink()
+
+
+def has_rows(records: FinishedRuns, table: str) -> bool:
+    return any(len(values) for _, columns in records.parts(table) for values in columns.values())
+
+
+def _header(records: FinishedRuns, table: str, keys: Sequence[str]) -> list[str]:
+    names = dict.fromkeys([*keys, "policy", "replication"])
+    for _, columns in records.parts(table):
+        names |= dict.fromkeys(columns)
+    return list(names)
+
+
+def _rows(records: FinishedRuns, table: str, header: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    for identity, columns in records.parts(table):
+        if any(columns.values()):
+            cells = [columns.get(name) or repeat(identity.get(name)) for name in header]
+            yield from zip(*cells, strict=False)
+
+
+def as_frame(records: FinishedRuns, keys: Sequence[str], table: str) -> pd.DataFrame:
+    header = _header(records, table, keys)
+    return pd.DataFrame(_rows(records, table, header), columns=header)
+
+
+def write_table(records: FinishedRuns, keys: Sequence[str], table: str, path: Path) -> None:
+    header = _header(records, table, keys)
+    write_csv(path, header, _rows(records, table, header))

@@ -1,0 +1,159 @@
+"""One run, and the rows that it gives."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from mecsim.engine.accounting.columns import columns_of
+from mecsim.engine.accounting.task_book import Book
+from mecsim.engine.simulation import Simulation, play
+from mecsim.errors import PluginError
+from mecsim.experiment.plugins.scripts import Script
+from mecsim.experiment.plugins.tracebacks import Failure
+from mecsim.experiment.resolving.cases import Case
+from mecsim.experiment.running.metric_results import add_results
+from mecsim.model.jit.arrays import Integers, ratio
+from mecsim.model.plugins.bases import Metric
+
+Columns = dict[str, list[Any]]
+
+_MAX_MEMBERS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """What a finished run adds to each table."""
+
+    identity: dict[str, Any]  # the swept values, the policy and the replication
+    tables: dict[str, Columns]
+    warnings: list[str]
+    trace: dict[str, bytes] = field(default_factory=dict)  # from a worker with its own disk
+
+
+@dataclass(frozen=True)
+class Job:
+    index: int
+    case: Case
+    figures: Mapping[str, float]  # the workloads'
+    scripts: tuple[Script, ...]
+    trace: Path | None = None
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        case = self.case
+        return {**case.values, "policy": case.policy.label, "replication": case.world.replication}
+
+
+def perform(job: Job) -> FinishedRun | Failure:
+    try:
+        with TemporaryDirectory() as scratch:
+            return _simulate(job, Path(scratch))
+    except (Exception, SystemExit) as error:
+        return Failure.of(error)
+
+
+class Trial:
+    """A job's simulation with its metrics, for a policy or an agent to step."""
+
+    def __init__(
+        self,
+        job: Job,
+        scratch: Path | None = None,
+        listeners: Sequence[Metric] = (),
+        book: Book | None = None,
+    ) -> None:
+        case, world = job.case, job.case.world
+        if world.city:
+            makers: dict[str, Any] = {name: own.bound(scratch) for name, own in case.city.items()}
+            world = replace(world, city=replace(world.city, **makers))
+        self._job, self._case = job, replace(case, world=world)
+        self._metrics = [metric.bound(scratch)() for metric in case.metrics]
+        processes = [process.bound(scratch) for process in case.processes]
+        measures = [*self._metrics, *listeners]
+        self.simulation = Simulation(
+            world, case.policy.label, case.privacy, measures, processes, book
+        )
+
+    def tables(self, groups: Integers | None = None) -> dict[str, dict[str, Any]]:
+        """The finished run's columns, by table."""
+        job, case, tables = self._job, self._case, self.simulation.tables()
+        tables |= {
+            "runs": {
+                "k": [case.privacy.k],
+                **tables["runs"],
+                **_describe_groups(groups, case.privacy.k),
+                **{n: [v] for n, v in job.figures.items()},
+            },
+            "devices": _describe_devices(case, groups) | tables["devices"],
+            "types": {"type": list(case.world.types), **tables["types"]},
+            "shares": _first_group(self.simulation, groups) if case.world.replication == 0 else {},
+        }
+        for plugin, metric in zip(case.metrics, self._metrics, strict=True):
+            slots = len(case.world.measured_slots)
+            add_results(tables, plugin.label, metric.result(), slots, job.identity)
+        return tables
+
+
+def _simulate(job: Job, scratch: Path) -> FinishedRun:
+    case = job.case
+    policy = case.policy.bound(scratch)()
+    with ExitStack() as stack:
+        listeners = []
+        if job.trace:
+            from mecsim.engine.accounting.trace import tracing
+
+            writer = tracing(job.trace, job.index, case.policy.label, case.world)
+            listeners.append(stack.enter_context(writer))
+        trial = Trial(job, scratch, listeners)
+        play(trial.simulation, policy)
+    as_lists = {
+        table: {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in columns.items()}
+        for table, columns in trial.tables(_groups_of(policy, case)).items()
+    }
+    return FinishedRun(job.identity, as_lists, list(trial.simulation.warnings))
+
+
+def _groups_of(policy: Any, case: Case) -> Integers | None:
+    if policy.groups is None:
+        return None
+    groups = np.asarray(policy.groups)
+    if groups.shape != (case.world.device_count,) or groups.dtype.kind not in "iu":
+        raise PluginError(f"policy '{case.policy.label}': groups must hold an integer a device.")
+    return groups
+
+
+def _describe_groups(groups: Integers | None, k: int) -> dict[str, Any]:
+    if groups is None:  # empty, so that the order of the columns is the same for any policies
+        return {"smallest_group": [np.nan], "undersized_share": [np.nan]}
+    return columns_of({"group_sizes": np.unique(groups, return_counts=True)[1], "k": k})
+
+
+def _describe_devices(case: Case, groups: Integers | None) -> dict[str, Any]:
+    world, count = case.world, case.world.device_count
+    named = world.usage or (world.city and world.city.tracks)
+    return {
+        "device": np.arange(count),
+        **({"user": list(named.users[:count])} if named else {}),
+        "class": np.array(list(world.classes), dtype=object)[world.device_class],
+        "group": [None] * count if groups is None else groups,
+        "mean_gain": world.mean_gains,
+    }
+
+
+def _first_group(simulation: Simulation, groups: Integers | None) -> dict[str, Any]:
+    """The upload shares of the first device's group: expected with no privacy, and as seen."""
+    if groups is None:
+        return {}
+    members = np.flatnonzero(groups == groups[0])[:_MAX_MEMBERS_SHOWN]
+    context, uploads = simulation.context, simulation.totals.uploads()[members]
+    return {
+        "device": members.repeat(context.type_count),
+        "type": list(context.type_names) * len(members),
+        "share_before": context.upload_shares[members].ravel(),
+        "share_after": ratio(uploads, uploads.sum(axis=1, keepdims=True)).ravel(),
+    }

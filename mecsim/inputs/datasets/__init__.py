@@ -1,0 +1,1 @@
+"""Users' own data: logs, usage, places and harvests."""

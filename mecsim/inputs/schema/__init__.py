@@ -1,0 +1,1 @@
+"""The keys of a scenario, their units and their validation."""

@@ -1,0 +1,72 @@
+"""How the sections of a scenario declare their keys."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, GetPydanticSchema
+
+from mecsim.inputs.schema.unions import one_of
+
+MAX_TYPES = 1000
+
+ColumnNames = Annotated[
+    tuple[str, ...],
+    BeforeValidator(
+        lambda value: [value] if isinstance(value, str) else value,
+        json_schema_input_type=str | list[str],
+    ),
+]
+
+_OneOrSeveral = one_of(
+    lambda value: isinstance(value, list | tuple),
+    Annotated[tuple[str, ...], Field(min_length=1)],
+    str,
+)
+TimeColumns = Annotated[
+    str | tuple[str, ...],
+    GetPydanticSchema(lambda _, handler: handler.generate_schema(_OneOrSeveral)),
+]
+
+
+def key(default: Any, description: str) -> Any:
+    """Declare a scenario key. A default of `...` makes it required."""
+    return Field(default, description=description, validate_default=default not in (None, ...))
+
+
+def names_key() -> Any:
+    return key(None, "All the columns, in order, if the file has no header.")
+
+
+def encoding_key() -> Any:
+    return key(None, "The file's encoding, such as `gbk`, if it is not Unicode.")
+
+
+def decimal_key() -> Any:
+    return key(None, "The decimal mark, where the file is ambiguous.")
+
+
+def skip_key() -> Any:
+    return key(None, "How many lines of notes stand above the table.")
+
+
+def skip_footer_key() -> Any:
+    return key(None, "How many lines of notes stand below it.")
+
+
+def time_key() -> Any:
+    return key(
+        None,
+        "The column of times, if it is not called `time` or the like. A list names several that "
+        "make up one time, such as `[Date, Clock]` or `[Year, Month, Day, Hour]`.",
+    )
+
+
+def time_format_key() -> Any:
+    return key(
+        None,
+        "Where times are ambiguous: `day first`, `month first`, a pattern such as "
+        "`%d/%m/%y %H:%M`, or the unit of numbers (`ns`, `us`, `ms`, `s`, `min`, `h`, `days`).",
+    )
+
+
+def column_key(meaning: str, name: str) -> Any:
+    return key(None, f"The column of {meaning}, if it is not called `{name}` or the like.")

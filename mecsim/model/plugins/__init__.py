@@ -1,0 +1,1 @@
+"""The base classes of plug-ins, and the records that they are shown."""

@@ -1,0 +1,206 @@
+"""What a plug-in may know about a run before any task arrives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mecsim.inputs.schema.sections import Edge, Privacy
+from mecsim.model.jit.arrays import Flags, Floats, Integers, read_only
+from mecsim.model.physics import ROUNDING
+from mecsim.model.plugins.city import Network
+from mecsim.model.plugins.workload import CostRecord
+from mecsim.model.pricing.prices import Prices, Work
+
+_LATTICE = (89, 55)  # neighbouring Fibonacci numbers spread points evenly over a square
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Context:
+    """The devices, the task types and the channel as they are now. Arrays are read-only."""
+
+    slot: float  # in seconds
+    slots: int
+    privacy: Privacy
+    edge: Edge | None
+    rng: np.random.Generator
+    warn: Callable[[str], None]  # shows a message beside the results
+
+    type_names: tuple[str, ...]
+    costs: tuple[CostRecord, ...]  # by type
+    deadlines: tuple[Floats, ...]  # by type: its equally likely deadlines
+    sizes: tuple[Floats, ...]  # by type: the upper bounds of equally likely ranges of its bits
+    repeat_probability: float
+    latency_weight: float  # the cost of a second
+    divisible: Flags  # by type
+    sharing: str  # of the band
+    network: Network
+
+    device_class: Integers  # by device: its position in `devices.classes`
+    profiles: Floats  # P, devices × types
+    arrival_probability: Floats  # by device
+    mean_gain: Floats  # by device, where it starts
+    node: Integers  # by device: the one that it starts at
+    battery_capacity: Floats  # by device, and infinite without a battery
+    max_draw: Floats  # by device: the most joules in one slot
+
+    _prices: Prices
+    _drop_cost: Floats  # classes × types
+
+    @property
+    def device_count(self) -> int:
+        return len(self.profiles)
+
+    @property
+    def type_count(self) -> int:
+        return len(self.type_names)
+
+    @property
+    def node_count(self) -> int:
+        """A cloud counts, as the last."""
+        return len(self.network)
+
+    @property
+    def tasks_wait(self) -> bool:
+        """Whether a task can outlive its slot."""
+        return max(float(deadlines[-1]) for deadlines in self.deadlines) > self.slot * ROUNDING
+
+    @cached_property
+    def max_frequency(self) -> Floats:
+        return self._hardware("max_frequency")
+
+    @cached_property
+    def max_power(self) -> Floats:
+        return self._hardware("max_power")
+
+    @cached_property
+    def capacitance(self) -> Floats:
+        return self._hardware("capacitance")
+
+    @cached_property
+    def circuit_power(self) -> Floats:
+        return self._hardware("circuit_power")
+
+    @cached_property
+    def receive_power(self) -> Floats:
+        return self._hardware("receive_power")
+
+    @cached_property
+    def downlink_power(self) -> Floats:
+        return self._hardware("downlink_power")
+
+    @cached_property
+    def bandwidth(self) -> Floats:
+        """W, by device."""
+        return self._hardware("bandwidth")
+
+    @cached_property
+    def noise_power(self) -> Floats:
+        """N₀·W, by device."""
+        return self._hardware("noise")
+
+    @cached_property
+    def queue_margin(self) -> Floats:
+        """The time that each device sets aside for waiting at a node and for the backhaul."""
+        return self._hardware("queue_margin")
+
+    @cached_property
+    def seconds_per_edge_cycle(self) -> Floats:
+        """The speed of service that each device counts on."""
+        return self._hardware("seconds_per_edge_cycle")
+
+    @cached_property
+    def drop_cost(self) -> Floats:
+        """E₀, devices × types."""
+        return read_only(self._drop_cost[self.device_class])
+
+    @cached_property
+    def least_fake_gain(self) -> Floats:
+        """Devices × types: the lowest gain at which a fake is possible."""
+        work = self._prices.of_types(np.arange(self.type_count)[:, None])
+        by_class = [
+            self._prices.of_class(index).least_gain(work, self.slot, np.inf)[:, 0]
+            for index in range(len(self._prices.hardware))
+        ]
+        return self._by_device(np.array(by_class))
+
+    @cached_property
+    def upload_shares(self) -> Floats:
+        """U, devices × types: each type's expected share of a device's uploads under greedy."""
+        kinds = self.first_alike_type()
+        if len(set(kinds)) == 1:
+            return self.profiles
+        chances = {kind: self._greedy_upload_chance(kind) for kind in set(kinds)}
+        uploads = self.profiles * np.column_stack([chances[kind] for kind in kinds])
+        totals = uploads.sum(axis=1, keepdims=True)
+        shares: Floats = np.divide(uploads, totals, out=self.profiles.copy(), where=totals > 0)
+        return read_only(shares)
+
+    def chance_below(self, gain: Floats) -> Floats:
+        """The chance that each device's gain is less than its row of `gain`."""
+        return self._prices.fading.chance_below(gain / self.mean_gain[:, None])
+
+    def gain_at(self, device: int, quantiles: Floats) -> Floats:
+        """A device's gain at some quantiles of its law."""
+        gains: Floats = self.mean_gain[device] * self.relative_gain(quantiles)
+        return gains
+
+    def relative_gain(self, quantiles: Floats) -> Floats:
+        """The gain over its mean at some quantiles, which is the same for every device."""
+        return self._prices.fading.at_quantile(quantiles)
+
+    def price_local(self, device: int, task_type: int, durations: Floats) -> Floats:
+        """What computing would take on one device, for each duration."""
+        work = self._work(task_type, len(durations), 1)
+        return self._prices.part(device).local(work, durations[:, None])[:, 0]
+
+    def price_offload(
+        self, device: int, task_type: int, durations: Floats, gains: Floats
+    ) -> Floats:
+        """What offloading would take on one device, durations × gains."""
+        work = self._work(task_type, len(durations), len(gains))
+        return self._prices.part(device).offload(work, durations[:, None], gains)
+
+    def first_alike_type(self) -> list[int]:
+        """For each type, the first one with the same costs and deadlines."""
+        firsts: dict[object, int] = {}
+        traits = zip(self.costs, self.deadlines, self._drop_cost.T, strict=True)
+        return [
+            firsts.setdefault((cost, deadlines.tobytes(), drop_cost.tobytes()), position)
+            for position, (cost, deadlines, drop_cost) in enumerate(traits)
+        ]
+
+    def _work(self, task_type: int, rows: int, columns: int) -> Work:
+        if not 0 <= task_type < self.type_count:  # the compiled loops do not check
+            raise IndexError(f"a task's type must be 0 to {self.type_count - 1}, not {task_type}")
+        return self._prices.of_types(np.full((rows, columns), task_type))
+
+    def _hardware(self, name: str) -> Floats:
+        return self._by_device(self._prices.hardware[name])
+
+    def _by_device(self, by_hardware: Floats) -> Floats:
+        return read_only(by_hardware[self._prices.classes])
+
+    def _greedy_upload_chance(self, task_type: int) -> Floats:
+        deadlines = self.deadlines[task_type][:, None]
+        if deadlines[-1] > self.slot * ROUNDING:
+            return self._sampled_upload_chance(task_type)
+        work = self._work(task_type, *deadlines.shape)
+        thresholds = []
+        for index in range(len(self._prices.hardware)):
+            prices = self._prices.of_class(index)
+            thresholds.append(prices.least_gain(work, deadlines, prices.local(work, deadlines)))
+        by_deadline = np.stack(thresholds, axis=1)
+        missed = sum(self.chance_below(self._by_device(gains))[:, 0] for gains in by_deadline)
+        return np.asarray(1 - missed / len(deadlines))
+
+    def _sampled_upload_chance(self, task_type: int) -> Floats:
+        """Over a lattice of deadlines and gains, since a long task's price needs the mean gain."""
+        deadlines, steps = self.deadlines[task_type], np.arange(_LATTICE[0]) + 0.5
+        durations = deadlines[(steps / len(steps) * len(deadlines)).astype(int), None]
+        quantiles = steps * _LATTICE[1] / len(steps) % 1
+        gains = np.outer(self.relative_gain(quantiles), self.mean_gain)
+        work, prices = self._work(task_type, *gains.shape), self._prices
+        cheaper = prices.offload(work, durations, gains) < prices.local(work, durations)
+        return np.asarray(cheaper.mean(axis=0))

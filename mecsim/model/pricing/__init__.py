@@ -1,0 +1,1 @@
+"""What each option would cost, and the searches for the best."""

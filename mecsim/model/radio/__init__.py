@@ -1,0 +1,1 @@
+"""The laws of the link: its rate, its fading and its mean gain."""

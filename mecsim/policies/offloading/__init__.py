@@ -1,0 +1,1 @@
+"""Policies that give no thought to privacy."""

@@ -1,0 +1,31 @@
+"""The least energy plus weighted latency."""
+
+import numpy as np
+
+from mecsim.model.jit.arrays import Floats
+from mecsim.model.plugins.bases import Policy
+from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
+from mecsim.model.plugins.window import BestDuration, Window
+from mecsim.policies.offloading.simple import have_batteries
+
+
+class Weighted(Policy):
+    """Takes the option and the duration of least cost, under `tasks.latency_weight`."""
+
+    windowed = takes_lists = True
+
+    def setup(self, context: Context) -> None:
+        self.windowed &= not have_batteries(context)
+        self._weight, self._drop_cost = context.latency_weight, context.drop_cost
+
+    def decide(self, window: Window) -> Decision:
+        local, offload = window.best_local(1, self._weight), window.best_offload(1, self._weight)
+        staying, leaving = self._cost(local), self._cost(offload)
+        action = np.where(leaving < staying, OFFLOAD, LOCAL)
+        action[np.minimum(staying, leaving) > self._drop_cost[window.device, window.type]] = DROP
+        duration = np.where(action == OFFLOAD, offload.duration, local.duration)
+        return Decision(action=action, duration=np.where(action == DROP, np.nan, duration))
+
+    def _cost(self, option: BestDuration) -> Floats:
+        return option.energy + self._weight * option.duration if self._weight else option.energy

@@ -1,0 +1,1 @@
+"""Policies that hide each device in a group."""

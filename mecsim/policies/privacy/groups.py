@@ -1,0 +1,65 @@
+"""What the defences share: groups within a cell, and warnings where their proofs stop."""
+
+from typing import Any
+
+import numpy as np
+
+from mecsim.grouping import Method, group, quick_steps
+from mecsim.model.jit.arrays import Floats, Integers
+from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.outline import Outline
+
+_DECADE_OF_GAIN = 2  # as far apart as two profiles with no type in common
+
+
+def group_in_cells(
+    context: Context,
+    points: Floats,
+    method: Method,
+    steps: int | None,
+    cost: Any = "l1",
+    **terms: Any,
+) -> Integers:
+    """Group by a cost, never across nodes. A cell of fewer than k is one small group."""
+    k, by_node = context.privacy.k, np.argsort(context.node, kind="stable")
+    cells = np.split(by_node, np.flatnonzero(np.diff(context.node[by_node])) + 1)
+    groups, used = np.empty(len(points), np.int64), 0
+    for cell in cells:
+        effort = quick_steps(len(cell), k) if steps is None else steps
+        labels = group(
+            points[cell], min(k, len(cell)), cost, context.rng, method=method, steps=effort, **terms
+        )
+        groups[cell], used = used + labels, used + labels.max() + 1
+    if any(len(cell) < k for cell in cells):
+        context.warn(
+            f"some cells hold fewer than k = {k} devices, which hide only among each other. "
+            "undersized_share counts them, and devices.csv gives each device's node and group."
+        )
+    return groups
+
+
+def radios_and_profiles(context: Context, profiles: Floats) -> Floats:
+    """Points for grouping. A group sends as its weakest radio can, so like should join like."""
+    strength = np.log10(context.max_power * context.mean_gain)
+    return np.column_stack([profiles, _DECADE_OF_GAIN * strength])
+
+
+def warn_of_gaps(outline: Outline, name: str) -> None:
+    """Warn of each part of the scenario that no defence hides."""
+    scenario = outline.scenario
+    gaps = {
+        "a member whose battery runs out falls silent and stands out": (
+            scenario.devices.have_batteries
+        ),
+        "members that move apart are heard by different nodes, so the observer places can name "
+        "them": scenario.devices.mobility,
+        "on a band that is shared with sharing: active, a weak member may send less than the "
+        "others and stand out": scenario.channel.sharing == "active",
+        "its proof needs fading that is independent from slot to slot. With channel.correlation, "
+        "a member's fades last, and an observer can link its uploads by them": (
+            scenario.channel.correlation and scenario.channel.fading != "none"
+        ),
+    }
+    for gap, applies in gaps.items():
+        if applies and outline.privacy.k > 1:
+            outline.warn(f"{name}: {gap}.")

@@ -1,0 +1,162 @@
+"""The frame of a defence whose members all make the same uploads."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mecsim.grouping import Method
+from mecsim.inputs.schema.units import Whole
+from mecsim.model.jit.arrays import Floats, Integers, Records
+from mecsim.model.physics import ROUNDING
+from mecsim.model.plugins.bases import Policy
+from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.decision import Controls, Decision
+from mecsim.model.plugins.outline import Outline
+from mecsim.model.plugins.window import Window
+from mecsim.model.pricing.prices import NONE
+from mecsim.policies.blind_spots import warn_of_blind_spots
+from mecsim.policies.privacy.departures import carried_out, cells_on_air, weakest_rates
+from mecsim.policies.privacy.good_slots import GoodSlots
+from mecsim.policies.privacy.groups import group_in_cells, radios_and_profiles, warn_of_gaps
+from mecsim.policies.privacy.timetable import (
+    BOOKING,
+    PROGRESS,
+    SEAT,
+    START,
+    NewTasks,
+    Sheet,
+    Timetable,
+)
+from mecsim.policies.privacy.weakest import Members, constants_of, law_of
+
+_STARTS_AT_ONCE = 32_768
+
+
+@dataclass(kw_only=True)
+class Together(Policy):
+    """Keeps each group's timetable and drives the radios by it. A subclass makes the bookings."""
+
+    grouping: Method = "anneal"
+    steps: Whole | None = None
+    good_slots: bool = (
+        True  # send more where the gain is high in its own law, as opportunistic does
+    )
+
+    windowed = takes_lists = follows_moves = groups_in_step = steers_drain = True
+
+    @abstractmethod
+    def _book(self, table: Timetable, tasks: NewTasks, sheet: Sheet) -> None:
+        """In each `next_slot`, for each group that wakes: book, seat the tasks, and `depart`."""
+
+    def check_scenario(self, outline: Outline) -> None:
+        outline.require_groups()
+        warn_of_gaps(outline, name := type(self).__name__.lower())
+        warn_of_blind_spots(outline, name, "latency")
+        if self.good_slots and outline.tasks_wait and outline.scenario.channel.fading != "none":
+            warn_of_blind_spots(outline, name, "shared band")
+
+    def setup(self, context: Context) -> None:
+        points = radios_and_profiles(context, self._profiles_to_group_by(context))
+        self.groups = group_in_cells(context, points, self.grouping, self.steps)
+        self._members, self._waits = Members(self.groups), context.tasks_wait
+        self._longest = max(float(deadlines[-1]) for deadlines in context.deadlines)
+        ring = math.ceil(self._longest / (context.slot * ROUNDING))
+        self._bookings = np.zeros((len(self._members.sizes), ring), BOOKING)
+        self._bookings["type"] = NONE
+        self._seated = np.zeros((context.device_count, ring), bool)
+        self._wakes = np.empty(len(self._members.sizes), np.int64)
+        self._task_of = np.full(context.device_count, NONE)
+        self._on_air_until = np.zeros(context.device_count, np.int64)
+        self._steering = GoodSlots(context.device_count, ring, context.slot)
+        self.changed(context)
+
+    def changed(self, context: Context) -> None:
+        self._context, self._wakes[:] = context, 0
+        fades = np.ptp(context.relative_gain(np.array([0.01, 0.99]))) > 0
+        self._steers = bool(self.good_slots and self._waits and fades)
+        self._law = law_of(context, good_slots=self._steers)
+        self._place(context.mean_gain, context.bandwidth)
+
+    def decide(self, window: Window) -> Decision:
+        links = window.links
+        if not all(map(np.array_equal, (links.mean_gain, links.bandwidth), self._link)):
+            self._place(links.mean_gain, links.bandwidth)  # the devices have moved
+        of_tasks, sheet = (window.slot.ravel(), window.device.ravel()), self._booked(window)
+        of_starts = sheet.starts["slot"], sheet.starts["device"]
+        window = window.including(*of_starts)
+        entries = window.entry_at(*of_tasks), window.entry_at(*of_starts)
+        luck, local_energy = self._luck(window, *of_starts), window.local_energy.ravel()
+        action, fake, timing = carried_out(self._table, sheet, entries, luck, local_energy)
+        decision = Decision(action=action.reshape(window.shape), fake=fake.reshape(window.shape))
+        delay, lead, decision.airtime, decision.padded_size, *of_fakes = timing.reshape(
+            7, *window.shape
+        )
+        fake_lead, decision.fake_duration, decision.fake_size = of_fakes
+        # What says nothing is left out, since the engine checks every field that it is given.
+        if self._table.needs["preparing"].any() or any(self._signal()):
+            decision.lead, decision.fake_lead = lead, fake_lead
+            decision.signal_energy = self._table.signal_energy or None
+        if self._waits:
+            decision.delay = delay
+            self._limit_radios(decision, window, sheet.starts)
+        return decision
+
+    def _profiles_to_group_by(self, context: Context) -> Floats:
+        return context.profiles
+
+    def _signal(self) -> tuple[float, float]:
+        """The energy and the delay of an announcement."""
+        return 0.0, 0.0
+
+    def _place(self, mean_gain: Floats, bandwidth: Floats) -> None:
+        context, members, self._link = self._context, self._members, (mean_gain, bandwidth)
+        groups, needs = constants_of(context, members, mean_gain, bandwidth, in_step=True)
+        rings, order = (
+            (self._bookings, self._seated, self._wakes, self._task_of),
+            (members.groups, members.order, members.firsts),
+        )
+        times = context.slot, context.slots
+        self._table = Timetable(*rings, *order, groups, needs, self._law, *times, *self._signal())
+        if self._steers:
+            self._steering.plan(context, members.groups, groups, needs, self._longest)
+
+    def _booked(self, window: Window) -> Sheet:
+        # A submitted task may have a longer deadline than the timetable reaches.
+        deadline = np.minimum(window.deadline, self._longest)
+        lists: Any = window.slot, window.device, window.type, deadline, window.size, window.cycles
+        tasks = NewTasks(window.stop, *(values.ravel() for values in lists))
+        seats, progress, parts = np.zeros(len(tasks.slot), SEAT), np.zeros(1, PROGRESS), []
+        progress["now"] = window.start
+        while progress["now"] < window.stop:
+            starts, progress["starts"] = np.empty(_STARTS_AT_ONCE + len(self._task_of), START), 0
+            self._book(self._table, tasks, Sheet(seats, starts, progress))
+            parts.append(starts[: progress["starts"][0]])
+        return Sheet(seats, parts[0] if len(parts) == 1 else np.concatenate(parts), progress)
+
+    def _luck(self, window: Window, slot: Integers, device: Integers) -> Floats:
+        """From the quantile, since the gain over its mean would be rounded by the distance."""
+        gain = self._context.relative_gain(window.gain_quantile_at(slot, device))
+        if self._context.node_count > 1:
+            gain[window.interrupted_at(slot, device)] = 0
+        return gain
+
+    def _limit_radios(self, decision: Decision, window: Window, starts: Records) -> None:
+        span = window.start, window.stop, self._context.slot
+        cells = cells_on_air(starts, *span, self._on_air_until)
+        on_air = *cells, self._luck(window, *cells)
+        max_rate = weakest_rates(self._table, starts, on_air)
+        power = self._steering.lower(starts, on_air, max_rate) if self._steers else None
+        if len(window.shape) == 1:
+            decision.controls = Controls(
+                slot=cells[0], device=cells[1], max_rate=max_rate, power=power
+            )
+            return
+        grids = np.full((2, *window.shape), np.nan)  # for a subclass that takes grids
+        grids[:, cells[0] - window.start, cells[1]] = (
+            max_rate,
+            np.nan * max_rate if power is None else power,
+        )
+        decision.max_rate, decision.power = grids

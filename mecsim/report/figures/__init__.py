@@ -1,0 +1,1 @@
+"""Every figure, and the look that they share."""

@@ -1,0 +1,138 @@
+"""A chart knows its rows and how to draw them: on one axes, or in a panel for each value."""
+
+import math
+import textwrap
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import rcParams
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mecsim.experiment.storage.results import Results
+from mecsim.report.figures import fitting
+from mecsim.report.figures.curves import describe, fix_at_first
+from mecsim.report.figures.labels import Label, place_labels
+from mecsim.report.figures.style import WIDTH, chosen_width, literal, new_figure, small_text
+
+_MAX_PANELS = 12
+
+
+@dataclass
+class Drawn:
+    """What is left to add once the figure is laid out."""
+
+    legend: fitting.Entries = field(default_factory=dict)
+    fixed: str = ""  # the values at which the other keys were held
+    labels: Sequence[Label] = ()
+
+
+class Chart:
+    panel_width = 1.5  # the least that suits it, in inches
+
+    def __init__(self, results: Results, rows: pd.DataFrame, columns: Sequence[str]) -> None:
+        self.results, self.rows = results, rows
+        # A workload's notes, such as that its data is synthetic, stay with a picture of its scores.
+        types = [column.removeprefix("type.").rpartition(".")[0] for column in columns]
+        notes = [note for note in results.notes if note.startswith(tuple(f"{t}: " for t in types))]
+        self.footnote = textwrap.shorten(" ".join(notes), 270)
+
+    @abstractmethod
+    def panel_keys(self) -> list[str]:
+        """The keys whose values would each get a panel."""
+
+    @abstractmethod
+    def draw(self, ax: Axes, rows: pd.DataFrame) -> Drawn:
+        """Draw some of the rows, to scales that suit them all."""
+
+    def finish(self, axes: Sequence[Axes]) -> None:
+        """Add what the panels share, other than a legend."""
+
+    def polish(self, ax: Axes) -> None:
+        """Adjust to the axes' final size."""
+
+
+def on_axes(chart: Chart, ax: Axes, *, grow: bool = False) -> Axes:
+    """Draw it all on one axes. With `grow`, a legend above it adds to the figure's height."""
+    drawn, figure = chart.draw(ax, chart.rows), fitting.figure_of(ax)
+    chart.finish([ax])
+    if drawn.legend:
+        height = fitting.add_legend(ax, drawn.legend, drawn.fixed and f"At {drawn.fixed}")
+        figure.set_figheight(figure.get_figheight() + height * grow)
+    elif drawn.fixed:
+        ax.set_title(literal(drawn.fixed))
+    if chart.footnote:
+        below: dict[str, Any] = {"xytext": (0, -5), "textcoords": "offset points", "va": "top"}
+        note = ax.annotate(
+            literal(chart.footnote), (0.5, 0), xycoords=ax.xaxis.label, ha="center", **below
+        )
+        note.set_fontsize(small_text())
+        fitting.wrap(note, ax.bbox.width)
+    fitting.fit_text([ax])
+    chart.polish(ax)
+    place_labels(ax, drawn.labels)
+    return ax
+
+
+def as_figure(chart: Chart) -> Figure:
+    """A figure of its own, with small panels if other keys vary."""
+    parts, fixed = _panels(chart)
+    if len(parts) == 1:
+        figure = new_figure()
+        on_axes(chart, figure.subplots(), grow=True)
+        return figure
+    figure, axes = _grid(len(parts), chart.panel_width)
+    drawn = [chart.draw(ax, rows) for ax, rows in zip(axes, parts.values(), strict=True)]
+    up = axes[0].get_ylabel()
+    for ax, title in zip(axes, parts, strict=True):
+        ax.set(title=literal(title), ylabel="")
+        if not ax.xaxis.get_tick_params().get("labelbottom", True):
+            ax.set_xlabel("")
+    chart.finish(axes)
+    caption = ", ".join(filter(None, dict.fromkeys([*fixed, *(each.fixed for each in drawn)])))
+    if legend := {label: handle for each in drawn for label, handle in each.legend.items()}:
+        fitting.add_figure_legend(figure, legend, caption and f"At {caption}")
+    elif caption:
+        heading = figure.suptitle(literal(caption), fontsize=rcParams["axes.titlesize"])
+        fitting.wrap(heading, 0.95 * figure.bbox.width)
+    label = figure.supylabel(up, fontsize=rcParams["axes.labelsize"], multialignment="center")
+    fitting.wrap(label, 0.8 * figure.bbox.height)
+    if chart.footnote:
+        note = figure.supxlabel(literal(chart.footnote), fontsize=small_text())
+        fitting.wrap(note, 0.95 * figure.bbox.width)
+    fitting.fit_text(axes)
+    for ax, each in zip(axes, drawn, strict=True):
+        chart.polish(ax)
+        place_labels(ax, each.labels)
+    return figure
+
+
+def _panels(chart: Chart) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """Each panel's title and rows, and a word on what had to be left out."""
+    results, rows, keys, fixed = chart.results, chart.rows, chart.panel_keys(), []
+    while len(keys) > 1 and len(rows.drop_duplicates(keys)) > _MAX_PANELS:
+        key = keys.pop()
+        rows, value = fix_at_first(rows, key)
+        fixed.append(describe(results, {key: value}))
+    parts = [part for _, part in rows.groupby(keys, sort=False)] if keys else [rows]
+    if len(parts) > _MAX_PANELS:
+        fixed.append(f"{_MAX_PANELS} of {len(parts):,} values")
+        parts = [parts[round(n)] for n in np.linspace(0, len(parts) - 1, _MAX_PANELS)]
+    return {describe(results, {k: part[k].iloc[0] for k in keys}): part for part in parts}, fixed
+
+
+def _grid(count: int, least_width: float) -> tuple[Figure, list[Axes]]:
+    width, scale = chosen_width() or WIDTH, rcParams["font.size"] / 8
+    rows = math.ceil(count / max(int(width / (least_width * scale)), 1 + (count > 3)))
+    columns = math.ceil(count / rows)
+    figure = new_figure()
+    figure.set_figheight(0.4 * scale + rows * np.clip(0.7 * width / columns, 1.5 * scale, 2.4))
+    grid = list(figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).flat)
+    for spare in range(count, len(grid)):
+        grid[spare].remove()
+        grid[spare - columns].xaxis.set_tick_params(labelbottom=True)
+    return figure, grid[:count]

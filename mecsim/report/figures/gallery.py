@@ -1,0 +1,127 @@
+"""Which figures a set of results calls for."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from matplotlib.figure import Figure
+
+from mecsim.errors import InputError
+from mecsim.experiment.analysis.anonymity import observer_columns
+from mecsim.experiment.analysis.glossary import ENERGY, STRONGEST
+from mecsim.experiment.analysis.selection import Where
+from mecsim.experiment.analysis.summary_table import added_metrics
+from mecsim.experiment.storage.results import Results
+from mecsim.outputs import file_name
+from mecsim.report.figures import breakdowns
+from mecsim.report.figures.chart import Chart, as_figure
+from mecsim.report.figures.city_map import city_map
+from mecsim.report.figures.sweep_plots import Heatmap, MetricChart
+from mecsim.report.figures.tradeoff import Tradeoff
+from mecsim.report.figures.within_runs import TABLE_ALONG, Profile, columns_along
+
+_MAX_KEYS = 4
+_MAX_OWN = 8  # figures of users' own metrics, of each kind
+
+
+class Picture(NamedTuple):
+    name: str  # of its file, without the suffix
+    figure: Figure
+
+
+def requested(
+    results: Results,
+    x: str | None,
+    y: str | None,
+    colour: str | None = None,
+    where: Where = None,
+    bound: str | None = None,
+) -> Picture:
+    """Draw y against x, as whichever kind of figure suits the two."""
+    x = x or _usual_x(results, y)
+    y = y or {"latency_s": "share", "index": _first_array(results, x)}.get(x, ENERGY)
+    name, chart = _chart(results, x, y, colour, where, bound)
+    choices = "".join(f"-{key}-{value}" for key, value in (where or {}).items())
+    return Picture(file_name(name + choices), as_figure(chart))
+
+
+def _chart(
+    results: Results, x: str, y: str, colour: str | None, where: Where, bound: str | None
+) -> tuple[str, Chart]:
+    name = f"{y}-by-{x}"
+    if bound and (colour or y in results.axes or x in TABLE_ALONG):
+        raise InputError("a bound goes only with a metric against a swept key or another metric.")
+    if colour or y in results.axes:
+        value = colour or ENERGY
+        return f"{value}-by-{x}-and-{y}", Heatmap(results, x, y, value, where)
+    if x in results.all_metrics:
+        name = "tradeoff" if (x, y) == (ENERGY, STRONGEST) else name
+        return name, Tradeoff(results, x, y, where, bound)
+    if x in TABLE_ALONG:
+        return "latency" if x == "latency_s" else name, Profile(results, x, y, where)
+    return name, MetricChart(results, x, y, where, bound)
+
+
+def _usual_x(results: Results, y: str | None) -> str:
+    if y and y not in (*results.all_metrics, *results.axes):
+        for x in TABLE_ALONG:
+            if y in columns_along(results, x):
+                return x
+    return [*results.axes, "policy"][0]
+
+
+def _first_array(results: Results, x: str) -> str:
+    return next(iter(columns_along(results, x) if x == "index" else ()), "")
+
+
+def usual(results: Results, skipped: list[str]) -> Iterator[Picture]:
+    """Yield the standard figures and the scenario's own. `skipped` learns why any is missing."""
+    own = results.scenario.get("figures", [])
+    standard = [] if own and results.axes else list(_standard_wishes(results))
+    makers: dict[str, tuple[Callable[[], Picture], bool]] = {}
+    for wish in (*own, *(wish for wish in standard if wish not in own)):
+        about = f"{wish['y']} by {wish['x']}" + "".join(
+            f" {wish.get(k, '')}" for k in ("colour", "where")
+        )
+        makers[about.strip()] = partial(requested, results, **wish), wish in own
+    for name, draw in {} if results.axes else _breakdowns(results).items():
+        makers[name] = partial(_picture, name, draw, results), False
+    makers["map"] = partial(_picture, "map", city_map, results), False
+    for about, (make, is_asked_for) in makers.items():
+        try:
+            yield make()
+        except Exception as error:
+            # A standard figure may be of scores that a very short run does not have.
+            if is_asked_for or not isinstance(error, InputError):
+                skipped.append(f"The figure of {about} is left out: {error}")
+
+
+def _picture(name: str, draw: Callable[[Results], Figure], results: Results) -> Picture:
+    return Picture(name, draw(results))
+
+
+def _standard_wishes(results: Results) -> Iterator[Mapping[str, Any]]:
+    own = [name for name in added_metrics(results.metrics) if not name.startswith("type.")]
+    metrics = [ENERGY, "miss_rate", STRONGEST, "latency_mean_s", "utilisation"]
+    yield {"x": ENERGY, "y": STRONGEST}
+    for key in list(results.axes)[:_MAX_KEYS]:
+        yield from ({"x": key, "y": metric} for metric in (*metrics, *own[:_MAX_OWN]))
+    shared = [key for key, axis in results.axes.items() if axis.policy is None]
+    if len(shared) == 2:
+        yield {"x": shared[0], "y": shared[1]}
+    if not results.axes:
+        yield {"x": "latency_s", "y": "share"}
+        yield from ({"x": "policy", "y": metric} for metric in own[:_MAX_OWN])
+    yield from ({"x": "index", "y": name} for name in columns_along(results, "index")[:_MAX_OWN])
+
+
+def _breakdowns(results: Results) -> dict[str, Callable[[Results], Figure]]:
+    is_eventful = any(results.scenario.get(key) for key in ("edge", "events", "processes"))
+    wanted = {
+        "reidentification": (breakdowns.reidentification, observer_columns(results.metrics)),
+        "outcomes": (breakdowns.outcomes, True),
+        "fairness": (breakdowns.fairness, results.runs["cost_per_task_j"].notna().any()),
+        "shares": (breakdowns.shares, len(results.shares)),
+        "series": (breakdowns.over_time, is_eventful or breakdowns.own_series(results)),
+    }
+    return {name: draw for name, (draw, is_wanted) in wanted.items() if is_wanted}

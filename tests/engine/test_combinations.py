@@ -1,0 +1,158 @@
+"""Random combinations of every feature are refused by name, or keep the books and repeat."""
+
+import os
+import re
+import sys
+
+import loky
+import numpy as np
+import pandas as pd
+import pytest
+from recording import SMALL, run
+
+import mecsim
+from mecsim import Outcome
+from mecsim.experiment.plugins.resolver import POLICY
+
+DEVICES, SLOTS = 8, 90
+POLICIES = list(POLICY.built_in)
+TABLES = ("runs", "devices", "types", "series", "latency", "nodes")
+
+
+class Books(mecsim.Metric):
+    """The totals again, from the outcomes that a user's metric is shown."""
+
+    def setup(self, context):
+        self.totals = dict.fromkeys(("arrived", "ended", "joules", "overdue"), 0.0)
+
+    def observe(self, outcomes):
+        ends = [Outcome.LOCAL, Outcome.OFFLOAD, Outcome.DROP, Outcome.LATE]
+        self.totals["arrived"] += (outcomes.type >= 0).sum()
+        self.totals["ended"] += np.isin(outcomes.outcome, ends).sum()
+        self.totals["joules"] += outcomes.energy.sum() + outcomes.fake_energy.sum()
+        self.totals["overdue"] += (outcomes.latency > outcomes.deadline * (1 + 1e-8)).sum()
+
+    def result(self):
+        return self.totals
+
+
+class Measured(mecsim.Workload):
+    def measure(self, rng):
+        cost = mecsim.CostRecord(
+            local_cycles=None,
+            prepare_cycles=5e4,
+            upload_bits=600,
+            edge_cycles=4e5,
+            download_bits=80,
+        )
+        return mecsim.Measurement(cost)
+
+
+def combination(seed):
+    rng = np.random.default_rng(seed)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    log = pd.DataFrame({"user": np.arange(300) % DEVICES, "task": rng.choice([*"ab"], 300)})
+    log["time"] = rng.random(300) * 0.06
+    log = pick(log, log.assign(size=rng.uniform(200, 3000, 300), deadline=pick(1e-3, 4e-3)))
+    city = {
+        "area": {"width": 150, "height": 150},
+        "nodes": pick({"grid": [2, 1]}, {"random": 3}),
+        "backhaul": {"latency": "0.05 ms", "rate": "1 Gbit/s"},
+        "routing": pick("attached", "random", "two_choices", "least_work"),
+        **pick({}, {"cloud": {"latency": "0.2 ms"}}),
+    }
+    moving = {
+        "devices.mobility": {"use": "waypoint", "speed": {"min": 500, "max": 900}},
+        "handover": {"step": "7 ms", "interruption": pick(0, "2 ms")},
+    }
+    battery = {"devices.battery.capacity": pick(2e-4, 5e-3), "devices.harvest.power": 0.02}
+    edge = {"cores": 2, "queue_margin": "0.1 ms", "discipline": pick("fifo", "edf")}
+    edge["late_jobs"] = pick("discard", "finish")
+    features = [
+        {"tasks.deadline": {"min": "0.6 ms", "max": pick("3 ms", "12 ms")}},
+        {"tasks.size": pick({"min": 300, "max": 2000}, {"median": 800, "sigma": 0.7})},
+        pick(
+            {"tasks.replay.file": log}, {"tasks.arrival_rate": 300, "tasks.repeat_probability": 0.3}
+        ),
+        {"tasks.types": {"a": pick({"workload": Measured}, {"download_size": 200}), "b": {}}},
+        {"channel.fading": pick("rician", "none")},
+        {"channel.correlation": 0.8},
+        {"channel.sharing": pick("equal", "active", "active")},
+        {"devices.frequency_levels": ["0.7 GHz", "2 GHz"]},
+        {"devices.circuit_power": 0.01, "devices.idle_power": 0.002, "tasks.latency_weight": 0.05},
+        battery,
+        battery,
+        {"edge": edge, "events": [{"at": "30 ms", "set": {"edge.cores": pick(0, 1)}}]},
+        pick(city, city | moving, city | moving),
+        {"warmup": "10 ms"},
+    ]
+    settings = {"seed": seed, "slots": SLOTS, "devices.count": DEVICES, "privacy.k": 2}
+    for feature in features:
+        settings |= feature if rng.random() < 0.45 else {}
+    hidden = {"use": "cover", "label": "hidden", "hide_length": True}
+    entries = [*POLICIES, hidden]
+    observers = ["frequency", "linking", "sequence", "length", "timing", "places"]
+    policy = entries[seed % len(entries)]
+    return settings | {"policies": [policy], "replications": 2, "metrics": [Books, *observers]}
+
+
+@pytest.fixture(scope="module")
+def workers():
+    with loky.ProcessPoolExecutor(2, env={"PYTHONPATH": os.pathsep.join(sys.path)}) as pool:
+        yield pool
+
+
+def interrupted_and_resumed(settings, folder):
+    def stop(stage, done, total):
+        if stage == "Running" and done == 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        run(settings, out=folder, progress=stop)
+    return run(settings, out=folder, resume=True, plots=False)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MECSIM_COMBINATIONS", 48))))
+def test_it_is_refused_by_name_or_keeps_the_books_and_repeats(seed, workers, tmp_path):
+    settings = combination(seed)
+    try:
+        results = run(settings)
+    except mecsim.InputError as refusal:
+        (policy,) = settings["policies"]
+        assert re.search(r"policies\.0: \w", str(refusal)), "only a policy may decline these"
+        assert (policy if isinstance(policy, str) else "hide_length") in str(refusal)
+        return
+    runs = results.runs
+    assert (runs["tasks"] > 0).all() and not runs["overdue"].any()
+    np.testing.assert_array_equal(runs[["arrived", "ended"]], runs[["tasks", "tasks"]])
+    np.testing.assert_allclose(runs[["local_rate", "offload_rate", "miss_rate"]].sum(axis=1), 1)
+    for table in (runs, results.devices, results.types):
+        joules = (table["energy_per_task_j"] * table["tasks"]).groupby(table["replication"]).sum()
+        np.testing.assert_allclose(joules, runs["joules"])
+    if "battery_final_j" in runs and "warmup" not in settings:
+        spent = (runs["joules"] + runs["idle_energy_per_task_j"] * runs["tasks"]) / DEVICES
+        gained = runs["battery_initial_j"] + runs["harvested_j"] - runs["spilt_j"]
+        np.testing.assert_allclose(gained - spent, runs["battery_final_j"], atol=1e-12)
+
+    others = [
+        run(settings | {"window": 1 + seed % 4}),
+        run(settings, executor=workers),
+        interrupted_and_resumed(settings, tmp_path / "results"),
+    ]
+    for other in others:
+        for table in TABLES:
+            ours, theirs = getattr(results, table), getattr(other, table)
+            pd.testing.assert_frame_equal(ours, theirs, rtol=1e-9, atol=1e-18, check_dtype=False)
+
+
+def test_most_combinations_run():
+    refused = 0
+    for seed in range(48):
+        try:
+            mecsim.load(SMALL, combination(seed))
+        except mecsim.InputError:
+            refused += 1
+    assert refused < 12
