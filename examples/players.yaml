@@ -13,3 +13,6 @@ metrics: []
 policies: [fastest]
 sweep:
   devices.count: [4, 12, 24]
+figures:
+  - {x: devices.count, y: tasks}
+  - {x: devices.count, y: latency_mean_s}

@@ -22,7 +22,7 @@ from mecsim.engine.orders.decisions import Decisions
 from mecsim.engine.orders.quotes import checked
 from mecsim.engine.orders.ranges import Impossible
 from mecsim.engine.processes.door import Door, Run
-from mecsim.engine.stages import CELLS_AT_ONCE, TASKS_AT_ONCE
+from mecsim.engine.stages import CELLS_AT_ONCE, TASKS_AT_ONCE, slots_in_grid
 from mecsim.engine.traffic.drawn import no_tasks
 from mecsim.engine.watching.audience import Audience
 from mecsim.engine.world import World
@@ -71,7 +71,7 @@ class Simulation:
         self._window: Window | None = None
         self._settled = 0  # the first slot that is not accounted for
         self._air: list[Air] = []
-        self._stride = self._slots_in_grid = max(TASKS_AT_ONCE // world.device_count, 1)
+        self._stride = self._slots_in_grid = slots_in_grid(world)
 
     def observe(self, *, windowed: bool = False) -> Window:
         """The next slot or, if `windowed`, all that are drawn. An event may renew `context`."""
@@ -94,22 +94,18 @@ class Simulation:
             return
         slots, stages, book = range(self._settled, self.now), self._stages, self._book
         part, given = self._block.part(slots), self._decisions.given_for(slots)
+        channels = stages.links.channels
         if draining := slots.start >= self.context.slots:
             given.pop("fake", None)
         elif slots.start == self._block.cells.slots.start:
             book.open(self._block)
         if slots.start == self.world.measured_slots.start:
             stages.node.count_from(book.next_task)
-        controlled = (
-            part.cells if self._decisions.controlled is None else self._decisions.controlled
-        )
         try:
-            orders, steering = checked(given, controlled, part, self.context)
+            orders, steering = checked(given, self._decisions.controlled, part, self.context)
             if orders.need_queues or len(steering.slot):
                 stages.use_queues(self.world, self._series)
-            report = stages.devices.work(
-                part, stages.links.channels, orders, steering, book.next_task
-            )
+            report = stages.devices.work(part, channels, orders, steering, book.next_task)
         except Impossible as fault:
             raise PluginError(f"policy '{self.label}', {fault}.") from None
         if not draining:
@@ -174,9 +170,11 @@ class Simulation:
             if self._door.world is not self.world:
                 self.world, old = self._door.world, self.context
                 self.context = self.world.context(old.privacy, old.rng, self._warn)
+                self._stride = self._slots_in_grid  # since the policy may now send far more
             tasks = stages.traffic.draw(self.world, *self._next_slots())
             yield self._await_decisions(self._door.submissions.joined_with(tasks, self.world))
         yield clock.start_of(end)
+        self._door.warn_of_tasks_left_out()
         while stages.devices.busy:  # the clock stands still, so no process outlives the run
             slots = range(self.now, self.now + _DRAINED_AT_ONCE)
             yield self._await_decisions(no_tasks(self.world, slots))
@@ -210,12 +208,11 @@ class Simulation:
             start + min(self.world.scenario.window or most, most),
             self._clock.peek(),
             self._door.furthest(start),
-            stages.links.furthest(start),
-            stages.devices.furthest(start),
-            stages.links.next_move(start)
-            if self.follows_moves or not self.takes_lists
-            else math.inf,
+            stages.links.furthest(self.world, start),
+            stages.devices.furthest(self.world, start),
         )
+        if self.follows_moves or not self.takes_lists:
+            stop = min(stop, stages.links.next_move(start))
         return range(start, max(math.ceil(stop), start + 1)), tasks
 
     def _await_decisions(self, tasks: Tasks) -> simpy.Event:
@@ -233,17 +230,15 @@ class Simulation:
 
     def _end(self, block: Block) -> None:
         self.settle()
-        slots, controlled = block.cells.slots, self._decisions.controlled
-        aired = sum(len(air.cells) for air in self._air)
+        slots, controlled = block.cells.slots, len(self._decisions.controlled or ())
+        busy_cells = max(controlled, sum(len(air.cells) for air in self._air))
         if slots.start in self.world.measured_slots:
             self._audience.hear(block, Air.joined(self._air))
         self._block, self._air = None, []
-        self._door.submissions.announce(slots, self.context.slot)
+        self._door.submissions.announce(self.now, self.context.slot)
         self._close(self.now - self._reach)
         # The next block gets as many slots as would have made this one's lists fill the cache.
-        filled = max(
-            len(block.cells) / TASKS_AT_ONCE, max(aired, len(controlled or ())) / CELLS_AT_ONCE
-        )
+        filled = max(len(block.cells) / TASKS_AT_ONCE, busy_cells / CELLS_AT_ONCE)
         self._stride = max(int(len(slots) / max(filled, 1 / 4)), self._slots_in_grid)
 
     @property

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mecsim.engine.world import World
 from mecsim.model.jit.arrays import Floats, Records, inlined
 from mecsim.model.plugins.uploads import Air
 
@@ -51,6 +52,11 @@ COMPLETION = np.dtype(
     align=True,
 )
 NO_JOBS, NO_COMPLETIONS = np.empty(0, JOB), np.empty(0, COMPLETION)
+
+
+def slots_in_grid(world: World) -> int:
+    """How many slots are worked at once where every cell has an entry."""
+    return max(TASKS_AT_ONCE // world.device_count, 1)
 
 
 class Cargo(NamedTuple):
@@ -100,7 +106,7 @@ class Report(NamedTuple):
 class Stage:
     """Any stage may add to the results. `columns.py` turns its tallies into columns."""
 
-    def furthest(self, start: int) -> float:
+    def furthest(self, world: World, start: int) -> float:
         """The slot at which a block must end, if this stage holds something for every cell."""
         return math.inf
 

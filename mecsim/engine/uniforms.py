@@ -24,10 +24,7 @@ class Uniforms:
     def __init__(self, generator: np.random.Generator, devices: int) -> None:
         seeded, self._devices = generator.bit_generator.state["state"], devices
         first = (seeded["state"] * _MULTIPLIER + seeded["inc"]) % 2**128
-        start, factor, term = (
-            np.array(divmod(number, 2**64), np.uint64)
-            for number in (first, _MULTIPLIER, seeded["inc"])
-        )
+        start, factor, term = map(_words, (first, _MULTIPLIER, seeded["inc"]))
         self.stream = _leaps(factor, term), start  # what the compiled functions take
 
     def at(self, cells: Cells) -> Floats:
@@ -46,6 +43,10 @@ class Uniforms:
             slots = range(slots.start, int(numbers[-1]) // devices)
             numbers = numbers[: numbers.searchsorted(slots.stop * devices)]
         return Cells.numbered(slots, devices, numbers)
+
+
+def _words(number: int) -> Words:
+    return np.array(divmod(number, 2**64), np.uint64)
 
 
 @inlined

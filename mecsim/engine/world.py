@@ -193,11 +193,9 @@ class World:
     @cached_property
     def prices(self) -> Prices:
         scenario, catalogue = self.scenario, self.catalogue
-        (hardware, classes), fading = (
-            self._hardware.rows(self.attached),
-            fading_of(scenario.channel),
-        )
-        common = catalogue.cost_table, fading, scenario.slot, bool(hardware["level_count"].any())
+        hardware, classes = self._hardware.rows(self.attached)
+        has_levels = bool(hardware["level_count"].any())
+        common = catalogue.cost_table, fading_of(scenario.channel), scenario.slot, has_levels
         exact = Prices(hardware, classes, self.mean_gains, *common)
         return exact if catalogue.varies else exact.with_list(catalogue.deadline_grid)
 

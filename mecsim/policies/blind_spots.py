@@ -5,7 +5,10 @@ The engine still accounts for them, so the results are true of the policy, but n
 
 from typing import Literal
 
+from mecsim.model.physics import ROUNDING
+from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.outline import Outline
+from mecsim.model.plugins.window import Window
 
 Part = Literal["latency", "shared band", "circuit", "slow fading"]
 
@@ -40,3 +43,15 @@ def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
     for applies, consequence in map(spots.__getitem__, parts):
         if applies:
             outline.warn(f"{policy}: {consequence}.")
+
+
+def warn_of_longer_deadlines(window: Window, context: Context) -> None:
+    """Only a process can submit a task whose deadline is not among the scenario's."""
+    if not window.any_submitted:
+        return
+    longest = max(context.slot, *(deadlines[-1] for deadlines in context.deadlines))
+    if window.deadline.max() > longest * ROUNDING:
+        context.warn(
+            f"it plans for deadlines of up to {longest:g} s, and a process submits longer ones. "
+            "Give that deadline to the task's type in the scenario."
+        )

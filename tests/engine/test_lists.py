@@ -24,6 +24,7 @@ MOVING = {
 WORLDS = [
     IDLE,
     IDLE | MOVING | {"warmup": "20 ms"},
+    IDLE | MOVING | {"events": [{"at": "50 ms", "set": {"channel.sharing": "equal"}}]},
     IDLE | {"channel": {"fading": "rician", "correlation": 0.8, "sharing": "active"}},
     {"tasks.arrival_probability": 0.3, "tasks.size": {"exponential": 1000}, "window": 17},
 ]
@@ -122,6 +123,7 @@ def test_a_users_policy_can_fake_and_steer_where_no_task_arrives(settings):
         (lambda w: Controls(slot=[2], device=1, band=0.5), "slot 2, device 1: band needs"),
         (lambda w: w.including([0.5], [0]), "slot must list whole numbers"),
         (lambda w: w.entry_at(0, np.arange(11)), "no entry in one of these cells"),
+        (lambda w: w.record("gain", w.gain), "one value for a window of lists"),
     ],
 )
 def test_cells_that_make_no_sense_are_refused(fault, message):
@@ -168,6 +170,38 @@ def test_the_lists_of_outcomes_and_uploads_are_the_grids_without_their_blanks(po
         np.testing.assert_array_equal(air[name], grids.air[name][heard])
     for name in (*FIELDS, *LATER_FIELDS):
         np.testing.assert_array_equal(tasks[name], getattr(grids, name)[used])
+
+
+def test_entries_of_silence_never_show_where_a_task_stayed_on_its_device():
+    entries = []
+
+    class Prying(mecsim.Observer):
+        takes_lists = True
+
+        def observe(self, uploads):
+            entries.extend(uploads.as_list(with_silence=True).slot)
+
+        def result(self):
+            return {}
+
+    row = run({"tasks.arrival_probability": 0.2, "policies": ["local"], "metrics": [Prying]}).runs
+    assert (row["tasks"][0] > 100, entries) == (True, [])
+
+
+def test_a_policy_that_wakes_up_after_a_long_silence_gets_short_windows_again():
+    lengths = {}
+
+    class Noting(policies.Greedy):
+        windowed = takes_lists = True
+
+        def decide(self, window):
+            lengths[window.start] = window.stop - window.start
+            return super().decide(window)
+
+    events = [{"at": 5000, "set": {"channel.bandwidth": "2 MHz"}}]
+    settings = {"tasks.arrival_probability": 0, "slots": 10**7, "events": events}
+    run(settings | {"policies": [Noting]})
+    assert lengths[5_000_000] == lengths[0] < max(lengths.values()) / 100
 
 
 @pytest.mark.parametrize("policy", ["greedy", "pcosa", "unison"])

@@ -97,9 +97,8 @@ def test_a_task_that_no_core_ever_takes_up_is_late_and_wakes_its_process():
     assert (told[0].outcome, told[1]) == (Outcome.LATE, 6)
 
 
-@pytest.mark.parametrize("waits", [False, True])
 @pytest.mark.parametrize("policy", ["greedy", "fastest", "lyapunov", "weighted"])
-def test_submitting_a_logs_tasks_gives_its_replay(policy, waits):
+def test_submitting_a_logs_tasks_gives_its_replay(policy):
     rng = np.random.default_rng(1)
     log = pd.DataFrame(
         {
@@ -114,14 +113,13 @@ def test_submitting_a_logs_tasks_gives_its_replay(policy, waits):
     def replay(run):
         for user, task, time, size, deadline in log.itertuples(index=False):
             yield run.env.timeout(round(time * 1e3) - run.env.now)
-            event = run.submit(user, task, size=size, deadline=deadline)
-            event.callbacks += [lambda _: None] * waits
+            run.submit(user, task, size=size, deadline=deadline)
 
     common = {"devices.count": 4, "slots": 100, "edge.cores": 1, "tasks.types": {"a": {}, "b": {}}}
     replayed = record(policy, common | {"tasks.replay.file": log})
     own = {"tasks.deadline": "8 ms", "tasks.arrival_probability": 0, "processes": [replay]}
     submitted = record(policy, common | own)
-    assert replayed.row.slipped_rate > 0
+    assert submitted.row.slipped_rate == replayed.row.slipped_rate > 0
     for name in ("type", "size", "deadline") if policy == "lyapunov" else (*FIELDS, "cycles"):
         np.testing.assert_allclose(getattr(submitted, name), getattr(replayed, name), rtol=1e-9)
 
@@ -187,12 +185,70 @@ def test_a_wrong_task_is_refused_in_the_users_own_frame(arguments, message):
     assert "in wrong" in text
 
 
-def test_submitting_to_a_device_that_is_never_free_warns():
-    def client(run):
-        yield run.submit(0, 0)
+@pytest.mark.parametrize(("chance", "left"), [(1, 30), (0, 20)])
+def test_tasks_that_find_no_free_slot_are_warned_of(chance, left):
+    def flood(run):
+        yield run.env.all_of([run.submit(0, 0) for _ in range(30)])
 
-    with pytest.warns(mecsim.MecsimWarning, match="tasks.arrival_probability"):
-        mecsim.run(SMALL | {"slots": 5, "processes": [client], "policies": ["greedy"]})
+    settings = {"slots": 10, "tasks": {"arrival_probability": chance}, "processes": [flood]}
+    with pytest.warns(mecsim.MecsimWarning, match=f"{left} submitted tasks found no free slot"):
+        mecsim.run(SMALL | settings | {"policies": ["greedy"]})
+
+
+@pytest.mark.parametrize(
+    "policy", ["greedy", "fastest", "opportunistic", "joint", "lodco", "unison"]
+)
+def test_a_policy_that_plans_by_the_deadlines_warns_of_a_longer_one(policy):
+    def client(run):
+        yield run.submit(0, "a", deadline="8 ms")
+
+    needs = {"channel.sharing": "active", "devices.battery.capacity": "1 J", "slots": 20}
+    said = run(QUIET | needs | {"processes": [client], "policies": [policy]}).warnings
+    assert any("submits longer ones" in text for text in said) == (policy != "greedy")
+
+
+def test_when_a_process_starts_to_wait_changes_nothing():
+    def client(run):
+        while True:
+            event = run.submit(0, 0)
+            yield run.env.timeout(4.5)
+            yield event
+            yield run.env.timeout(0.5)
+
+    edge = {"edge": {"cores": 1, "queue_margin": "1.1 ms"}, "tasks.deadline": "5 ms"}
+    settings = QUIET | edge | {"processes": [client], "slots": 100}
+    usual, stepped = (record("offload", settings | {"window": n}).type for n in (None, 1))
+    np.testing.assert_array_equal(usual, stepped)
+
+
+def test_given_cycles_leave_a_workload_its_own_work_at_the_node():
+    class Offloaded(mecsim.Workload):
+        def measure(self, rng):
+            cost = mecsim.CostRecord(local_cycles=1e6, upload_bits=500, edge_cycles=3e6)
+            return mecsim.Measurement(cost)
+
+    def client(run):
+        yield run.submit(0, "w", cycles=5)
+
+    types = {"tasks.types": {"w": {"workload": Offloaded}}, "tasks.deadline": "1 ms", "slots": 10}
+    edge = {"edge": {"cores": 1, "frequency": "10 GHz"}, "processes": [client]}
+    seen = record("offload", QUIET | types | edge)
+    assert (seen.cycles.max(), seen.row.utilisation) == (5, pytest.approx(3e-4 / 1e-2))
+
+
+def test_reading_the_state_changes_nothing():
+    def drone(run, looks: bool):
+        while True:
+            for axis in "xy":
+                assert not looks or len(run.positions) == len(run.attached) > len(run.sites)
+                run.set({f"nodes.0.{axis}": run.rng.uniform(0, 90)})
+            yield run.env.timeout(7)
+
+    blind, looking = (
+        record("greedy", MOVING | {"processes": [{"use": drone, "looks": looks}]}).row
+        for looks in (False, True)
+    )
+    pd.testing.assert_series_equal(blind, looking)
 
 
 def test_cover_warns_that_submitted_tasks_are_not_in_its_plan():

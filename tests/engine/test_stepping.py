@@ -86,7 +86,7 @@ def caller(tmp_path, monkeypatch):
     """Imports afresh a compiled function whose callee and constant are in another file."""
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    head = "from mecsim.model.arrays import compiled, inlined\n"
+    head = "from mecsim.model.jit.arrays import compiled, inlined\n"
     (tmp_path / "outer.py").write_text(
         f"{head}import inner\n@compiled\ndef f(x): return inner.g(x)"
     )

@@ -117,7 +117,7 @@ def short_runs():
 
 @pytest.mark.filterwarnings("ignore::mecsim.MecsimWarning")
 def test_runs_with_the_compiler_off_give_the_compiled_figures():
-    script = "import json, test_interpreted; print(json.dumps(test_interpreted.short_runs()))"
+    script = "import json, model.test_interpreted as t; print(json.dumps(t.short_runs()))"
     off = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
     command = [sys.executable, "-W", "error::RuntimeWarning", "-c", script]
     done = subprocess.run(command, env=off, capture_output=True, text=True, check=False)

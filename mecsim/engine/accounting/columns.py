@@ -72,7 +72,7 @@ _declare("fairness", "fairness", _itself,
 _declare("idle_energy_per_task_j", "idle tasks", ratio,
          "Idle energy per task", "J", "From `idle_power`. It is in neither energy nor cost.")
 _declare("slipped_rate", "slipped tasks", ratio,
-         "Slipped", "%", "With `replay`: the share that had to wait for a free slot.")
+         "Slipped", "%", "Of replayed or submitted tasks: the share that waited for a free slot.")
 _declare("starved_rate", "starved tasks", ratio,
          "Starved", "%", "With a battery: the share dropped or late for want of energy.", "starved")
 _declare("battery_mean_j", "mean_level batteries", ratio,

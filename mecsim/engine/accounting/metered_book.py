@@ -16,10 +16,8 @@ class MeteredBook(Book):
     def __init__(self, world: World) -> None:
         super().__init__()
         self._meter = np.zeros(world.device_count)
-        self._rates = (
-            world.drop_costs[world.device_class],
-            float(world.scenario.tasks.latency_weight),
-        )
+        latency_weight = float(world.scenario.tasks.latency_weight)
+        self._rates = world.drop_costs[world.device_class], latency_weight
         self._charged: dict[Page, Floats] = {}  # what each open task has cost so far
 
     def read_meter(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from mecsim.engine.accounting.series import Series
 from mecsim.engine.devices.harvest import Harvesters
 from mecsim.engine.devices.pieces import Queues, is_idle
-from mecsim.engine.stages import TASKS_AT_ONCE
+from mecsim.engine.stages import slots_in_grid
 from mecsim.engine.world import World
 from mecsim.model.jit.arrays import Floats, Records, compiled, inlined
 
@@ -61,7 +61,7 @@ class Batteries(Mains):
         cells["first_starved"] = math.inf
         self._fitted = np.isfinite(cells["capacity"])
         self._count = float(self._fitted.sum())
-        self._harvest, self.slots_at_once = Harvesters(world), TASKS_AT_ONCE // len(cells)
+        self._harvest, self.slots_at_once = Harvesters(world), slots_in_grid(world)
 
     def levels(self) -> tuple[Floats, Floats]:
         levels = _levels(self.cells)

@@ -29,8 +29,6 @@ from mecsim.model.plugins.window_frame import Waiting
 from mecsim.model.pricing.price_loops import given
 from mecsim.model.pricing.prices import NONE
 
-_NO_FAKE = np.int16(NONE), 0.0
-
 
 class _Sent(NamedTuple):
     """By entry, what each device sends."""
@@ -53,24 +51,19 @@ class OneSlotDevices(Stage):
     busy = False
 
     def __init__(self, count: int, *, answered_at_once: bool) -> None:
-        self._count, self._answered_at_once = count, answered_at_once
+        self._count, self._awaits_node = count, not answered_at_once
         self._nothing = read_only(np.zeros((2, count)))
         self._unlimited = read_only(np.full(count, np.inf))
 
     def work(
         self, part: Block, channels: Channels, orders: Orders, steering: Steering, first_task: int
     ) -> Report:
-        prices, tasks, cells, waits = (
-            part.prices,
-            part.tasks,
-            part.cells,
-            not self._answered_at_once,
-        )
+        prices, tasks, cells = part.prices, part.tasks, part.cells
         local_time = prices.local_time(tasks.work, orders.duration)
-        results, shown = _account(tasks.type, orders[:6], local_time, waits)
+        results, shown = _account(tasks.type, orders[:6], local_time, self._awaits_node)
         work = prices.hardware, prices.classes, prices.costs, *tasks.work
         sent, jobs = (shown, results, *work, orders.duration, part.gain), NO_JOBS
-        if waits:
+        if self._awaits_node:
             routes = cells.slot, cells.device, channels.nodes(cells), orders.node, orders.priority
             jobs = _jobs(sent, routes, tasks.deadline, first_task)
         air = Air(cells, shown, shown != NONE, partial(_lengths_and_bits, sent))
@@ -102,9 +95,8 @@ def _account(
         result.energy = either(stays, local_energy[entry], either(leaves, offload_energy[entry], 0))
         result.latency, result.outcome = either(stays, local_time[entry], away), code
         result.sent, result.awaited, result.starved = leaves, leaves & awaits_node, False
-        result.fake, result.fake_energy = (
-            (fake[entry], fake_energy[entry]) if len(fake) else _NO_FAKE
-        )
+        result.fake = fake[entry] if len(fake) else NONE
+        result.fake_energy = fake_energy[entry] if len(fake) else 0.0
     for entry in range(len(types)):
         own = either(action[entry] == OFFLOAD, types[entry], np.int16(NONE))
         shown[entry] = max(own, fake[entry]) if len(fake) else own

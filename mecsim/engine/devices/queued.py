@@ -64,7 +64,7 @@ class QueuedDevices(Stage):
     def busy(self) -> bool:
         return bool(self._counts["held"][0])
 
-    def furthest(self, start: int) -> float:
+    def furthest(self, world: World, start: int) -> float:
         return start + self._supply.slots_at_once
 
     def work(
@@ -150,10 +150,8 @@ def _work(
         busy = queues.busy[0, : counts.busy]
         for device in busy:
             link = links[device]
-            link.hardware, link.attached = (
-                where.hardware_row[step, device],
-                where.node[step, device],
-            )
+            link.hardware = where.hardware_row[step, device]
+            link.attached = where.node[step, device]
             if link.steered != slot + 1:
                 link.frequency = link.power = link.band = math.nan
                 link.max_rate = math.inf
@@ -176,12 +174,10 @@ def _work(
             busy[counts.busy] = device
             counts.busy += not pieces.is_idle(queues, device)
         battery.close_slot(supply, queues, slot, reported)
-        ahead = 1
+        following = slot + 1
         if not (counts.busy or len(supply.batteries)):
-            ahead = (
-                tasks.slot[counts.entries] if counts.entries < len(tasks.slot) else stop
-            ) - slot
-        slot, luck = slot + ahead, uniforms.ahead(sky.stream, luck, ahead * len(links))
+            following = tasks.slot[counts.entries] if counts.entries < len(tasks.slot) else stop
+        slot, luck = following, uniforms.ahead(sky.stream, luck, (following - slot) * len(links))
     return slot, count, NONE
 
 

@@ -129,10 +129,8 @@ def _deliver(
     deaf = listening > queues.budget[device] * ROUNDING
     piece.starved |= deaf
     _pay(queues, device, piece, 0.0 if deaf else listening)
-    job, elapsed = (
-        queues.jobs[counts.jobs],
-        pieces.seconds_since_arrival(piece, slot, now, hardware.slot),
-    )
+    job = queues.jobs[counts.jobs]
+    elapsed = pieces.seconds_since_arrival(piece, slot, now, hardware.slot)
     fill_job(job, piece, Ending(slot, now, elapsed, link.attached), hardware.slot)
     job.fake |= piece.empty
     counts.jobs += 1

@@ -61,10 +61,10 @@ class Steering(NamedTuple):
 
 
 def checked(
-    given: dict[str, Any], controlled: Cells, part: Block, context: Context
+    given: dict[str, Any], controlled: Cells | None, part: Block, context: Context
 ) -> tuple[Orders, Steering]:
     """Quote the decisions for some slots, or raise `Impossible` for the first that is."""
-    steering = Steering()
+    steering, controlled = Steering(), part.cells if controlled is None else controlled
     if given.keys() - CODES:
         _check_ranges(given, controlled, part, context)
         if controls := {name: given.pop(name) for name in CONTROLS if name in given}:

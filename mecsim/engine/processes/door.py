@@ -66,12 +66,6 @@ class Door:
             )
         return self.links
 
-    def city_now(self) -> CityLinks:
-        """With the moves of this instant made, although its slot is not drawn yet."""
-        if self.clock.now == self.running.now:
-            self.city().reach(self.world, self.running.now)
-        return self.city()
-
     def handover(self, device: int) -> simpy.Event:
         if device not in self._watched:
             self._watched[device] = self.clock.event(), int(self.city().attached[device])
@@ -79,7 +73,9 @@ class Door:
 
     def announce_handovers(self) -> bool:
         """Tell whether any process is woken."""
-        nodes = self.city_now().attached if self._watched else self.links.attached
+        if self._watched:
+            self.city().reach(self.world, self.running.now)
+        nodes = self.links.attached
         moved = [device for device, (_, node) in self._watched.items() if nodes[device] != node]
         for device in moved:
             self._watched.pop(device)[0].succeed(int(nodes[device]))
@@ -90,6 +86,13 @@ class Door:
         if self.submissions.are_pressing:
             return start + 1
         return self.links.next_move(start) if self._watched else math.inf
+
+    def warn_of_tasks_left_out(self) -> None:
+        if count := self.submissions.left_out(self.running.now):
+            self.running.context.warn(
+                f"{count:,} submitted tasks found no free slot, and are in no result. A device "
+                "takes one task in a slot, so shorten slot or lower tasks.arrival_probability."
+            )
 
     def _event(self, seconds: float, changes: Mapping[str, Any], source: Key) -> Steps:
         yield self.clock.timeout(self.world.scenario.first_slot(seconds))
@@ -122,18 +125,17 @@ class Run:
     @property
     def positions(self) -> Floats:
         """Devices × (x, y), in metres."""
-        return self._door.city_now().positions
+        return self._door.city().positions_in(int(self.env.now))
 
     @property
     def sites(self) -> Floats:
         """The same for the nodes, but for a cloud."""
-        return self._door.city_now().site_map.sites
+        return read_only(self._door.city().sites)
 
     @property
     def attached(self) -> Integers:
-        """The node that each device is attached to."""
-        door = self._door
-        return read_only((door.city_now() if door.world.layout else door.links).attached)
+        """The node that each device last chose."""
+        return read_only(self._door.links.attached)
 
     def slots(self, time: float | str) -> int:
         """Convert a time such as '5 s' into slots, rounding up."""
@@ -153,12 +155,7 @@ class Run:
     ) -> simpy.Event:
         """Add a task in the device's next free slot. The event fires with its `Fate`."""
         door, given = self._door, (size, cycles, deadline)
-        task = submitted(door.world, device, type, given, self._luck.random(3))
-        if door.world.arrival_probability[task.device] == 1 and not door.world.log:
-            door.running.context.warn(
-                "a process submits to a device that has a task in every slot, so none is free. "
-                "Lower tasks.arrival_probability, to 0 if all tasks come from processes."
-            )
+        task = submitted(door.world, self.env.now, device, type, given, self._luck.random(3))
         if task.deadline > door.world.catalogue.longest_deadline:
             door.running.expect(task.deadline)
         return door.submissions.add(task)

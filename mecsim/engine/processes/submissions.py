@@ -41,6 +41,7 @@ class Submitted(NamedTuple):
     deadline: float
     size_draw: float
     cycles_draw: float
+    slot: int  # the first that it could take
 
 
 def whole_below(count: int, value: Any, name: str) -> int:
@@ -50,7 +51,7 @@ def whole_below(count: int, value: Any, name: str) -> int:
 
 
 def submitted(
-    world: World, device: Any, task_type: Any, given: tuple[Any, ...], draws: Floats
+    world: World, now: float, device: Any, task_type: Any, given: tuple[Any, ...], draws: Floats
 ) -> Submitted:
     """Check the arguments of `Run.submit`."""
     device, names = whole_below(world.device_count, device, "submit: device"), list(world.types)
@@ -71,7 +72,7 @@ def submitted(
         raise InputError(
             f"submit: a deadline of {deadline:g} s, in slots × devices, is above {limit}."
         )
-    return Submitted(device, task_type, size, cycles, deadline, draws[0], draws[1])
+    return Submitted(device, task_type, size, cycles, deadline, draws[0], draws[1], math.ceil(now))
 
 
 class Submissions:
@@ -83,8 +84,12 @@ class Submissions:
 
     @property
     def are_pressing(self) -> bool:
-        """Whether the next slot may start a task, or end one that a process waits for."""
-        return bool(self._queued) or any(event.callbacks for event in self._open)
+        """Whether the next slot may start a task, or end one, and so wake a process."""
+        return bool(self._queued or self._open)
+
+    def left_out(self, end: int) -> int:
+        """How many tasks came before the run's last slot, and found no free one."""
+        return sum(task.slot < end - 1 for queue in self._queued.values() for task, _ in queue)
 
     def add(self, task: Submitted) -> simpy.Event:
         self._queued.setdefault(task.device, deque()).append((task, event := self._clock.event()))
@@ -97,8 +102,8 @@ class Submissions:
         self._queued = {device: rest for device, rest in self._queued.items() if rest}
         return _joined(drawn, [task for task, _ in self._started], world) if free else drawn
 
-    def announce(self, slots: range, slot_length: float) -> None:
-        """Once a block is worked, set the time at which each task that is over says so."""
+    def announce(self, now: int, slot_length: float) -> None:
+        """Once a slot is worked, set the time at which each task that is over says so."""
         while self._started:
             (task, event), page = self._started.pop(0), self._book.pages[-1]
             self._open[event] = page, int(page.tasks.cells.device.searchsorted(task.device))
@@ -111,15 +116,17 @@ class Submissions:
                 seconds, unanswered = page.tasks.deadline[entry], outcome != LATE
                 outcome, latency = LATE, math.nan
             over = born + math.ceil(seconds / slot_length / ROUNDING) + unanswered
-            if outcome != LATE or over <= slots.stop:
+            if outcome != LATE or over <= now:
                 fate = Fate(outcome, latency, float(result["energy"]), born)
-                self._clock.succeed_at(max(over, slots.start + 1), event, fate)
+                self._clock.succeed_at(max(over, now), event, fate)
                 del self._open[event]
 
 
 def _joined(drawn: Tasks, submitted: list[Submitted], world: World) -> Tasks:
     catalogue, cells = world.catalogue, drawn.cells
-    device, types, sizes, cycles, deadlines, *draws = map(np.array, zip(*submitted, strict=True))
+    device, types, sizes, cycles, deadlines, *draws, wanted = map(
+        np.array, zip(*submitted, strict=True)
+    )
     sizes = np.where(np.isnan(sizes), catalogue.drawn_sizes(types, draws[0]), sizes)
     costs, is_given = catalogue.work_of_sizes(types, sizes, draws[1]).costs[:-1], ~np.isnan(cycles)
     costs["upload_bits"] = sizes
@@ -136,8 +143,10 @@ def _joined(drawn: Tasks, submitted: list[Submitted], world: World) -> Tasks:
         return read_only(values)
 
     position = filled(tasks.work.position.astype(np.int32), rows)
+    slipped = np.zeros(len(tasks.type), bool) if tasks.slipped is None else tasks.slipped
     return replace(
         tasks,
+        slipped=filled(slipped, wanted < cells.slots.start),
         type=filled(tasks.type, types),
         deadline=filled(tasks.deadline, deadlines),
         deadline_index=filled(tasks.deadline_index, catalogue.deadline_positions(types, deadlines)),

@@ -20,12 +20,12 @@ NEVER_SILENT = read_only(np.empty((0, 0), np.int64))
 class Whereabouts(NamedTuple):
     """Arrays of handover steps × devices. The last step lasts."""
 
-    first: int  # the slot at which the first step starts
-    step: int  # in slots
     node: Integers
     hardware_row: Integers
     mean_gain: Floats
-    silent_until: Integers  # the slot at which its last handover stops interrupting it, or empty
+    silent_until: Integers = NEVER_SILENT  # the slot at which a handover stops interrupting
+    first: int = 0  # the slot at which the first step starts
+    step: int = FOREVER  # in slots
 
 
 class Sky(NamedTuple):
@@ -87,11 +87,14 @@ class Channels:
 class CorrelatedChannels(Channels):
     """Luck with a memory cannot be skipped, so it is drawn for every cell beforehand."""
 
-    grid: Cells
-    drawn: Floats
+    def __init__(
+        self, prices: Prices, where: Whereabouts, luck: Uniforms, slots: range, quantiles: Floats
+    ) -> None:
+        super().__init__(prices, where, luck)
+        self._start, self._quantiles = slots.start, quantiles
 
     def quantiles(self, cells: Cells) -> Floats:
-        return self.drawn[self.grid.find(cells.numbers)]
+        return np.asarray(self._quantiles[cells.slot - self._start, cells.device])
 
     def sky(self, cells: Cells, gain: Floats) -> tuple[Any, ...]:
         every = Cells.every(cells.slots, cells.devices)

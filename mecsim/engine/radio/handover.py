@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mecsim.engine.city.site_map import SiteMap
-from mecsim.engine.radio.channels import FOREVER, NEVER_SILENT, Channels, Whereabouts
+from mecsim.engine.radio.channels import FOREVER, NEVER_SILENT, Whereabouts
 from mecsim.engine.radio.links import Links
 from mecsim.engine.stages import CELLS_AT_ONCE
 from mecsim.engine.world import World
@@ -38,63 +38,75 @@ class CityLinks(Links):
         self.moves = self._walks = scenario.devices.mobility is not None
         self._step = min(scenario.first_slot(scenario.handover.step), scenario.slots)
         self._next_step = self._step if self._walks else FOREVER
-        self._movement, self._moved_sites = self._layout.movement(), self._layout.sites
+        self._movement, self.sites = self._layout.movement(), self._layout.sites
         self.site_map = SiteMap(self._layout.sites, self._layout.low, self._layout.high)
-        self.positions: Floats = self._movement([0])[0]
+        self._positions: Floats = self._movement([0])[0]
+        self._foreseen: Floats | None = None  # the places at the next step
         self._rovers = rovers = np.zeros(world.device_count, _ROVER)
-        rovers["x"], rovers["y"] = self.positions.T
+        rovers["x"], rovers["y"] = self._positions.T
         rovers["node"], rovers["distance"] = self.attached, self._layout.distances
         self._counted_until, self._device_slots = 0, np.zeros(world.node_count)
         self._path_step = self._step * math.ceil(scenario.slots / self._step / _POINTS_ON_A_PATH)
-        self._paths = {0: self.positions[:_PATHS].copy()}
+        self._paths = {0: self._positions[:_PATHS].copy()}
 
-    def furthest(self, start: int) -> float:
+    def furthest(self, world: World, start: int) -> float:
         # Where the band is shared, every step has prices of its own.
-        steps = 0 if self._start.scenario.channel.sharing == "equal" else 2 * CELLS_AT_ONCE
+        steps = 0 if world.scenario.channel.sharing == "equal" else 2 * CELLS_AT_ONCE
         ahead = self.next_move(start) + steps // self._devices * self._step
-        return min(super().furthest(start), ahead)
+        return min(super().furthest(world, start), ahead)
 
     def next_move(self, start: int) -> float:
         return (start // self._step + 1) * self._step if self._walks else math.inf
 
     def move_node(self, node: int, axis: int, metres: float) -> None:
         """Devices choose their nodes again at the next slot boundary."""
-        self._moved_sites, self.moves = self._moved_sites.copy(), True
-        self._moved_sites[node, axis] = metres
+        self.sites, self.moves = self.sites.copy(), True
+        self.sites[node, axis] = metres
+
+    def positions_in(self, slot: int) -> Floats:
+        """In the last slot drawn or the next. Asking changes nothing."""
+        if slot != self._next_step or slot >= self._start.scenario.slots:
+            return self._positions
+        if self._foreseen is None:
+            self._foreseen = self._movement([slot * self._start.scenario.slot])
+        return np.asarray(self._foreseen[0])
 
     def reach(self, world: World, slot: int) -> None:
         """Make the moves that are due at the start of the next slot to be drawn."""
-        if nodes_moved := self._moved_sites is not self.site_map.sites:
-            self.site_map = SiteMap(self._moved_sites, self._layout.low, self._layout.high)
-            self._moved_sites = self.site_map.sites
+        if nodes_moved := self.sites is not self.site_map.sites:
+            self.site_map = SiteMap(self.sites, self._layout.low, self._layout.high)
+            self.sites = self.site_map.sites
         if self._next_step == slot < world.scenario.slots:
-            self._walk(world, range(slot, slot + 1))
+            self._walk(world, range(slot, slot + 1), self.positions_in(slot)[None])
         elif nodes_moved:
-            self._hand_over(world, np.array([slot]), self.positions[None])
+            self._hand_over(world, np.array([slot]), self._positions[None])
 
-    def draw(self, world: World, slots: range) -> Channels:
+    def draw(self, world: World, slots: range) -> None:
         self.reach(world, slots.start)
         steps = range(self._next_step, min(slots.stop, world.scenario.slots), self._step)
         if world is self._world and not (steps or self._correlation):
-            return self.channels
+            return
         now = [np.array(self._rovers[name], ndmin=2) for name in ("distance", "silent_until")]
         tables = [self.attached[None], *now]
         if steps:
-            tables = list(map(np.vstack, zip(tables, self._walk(world, steps), strict=True)))
+            later = self._walk(
+                world, steps, self._movement([s * world.scenario.slot for s in steps])
+            )
+            tables = list(map(np.vstack, zip(tables, later, strict=True)))
         else:
             self._world = world
         nodes, distances, silent_until = map(read_only, tables)
         prices = world.prices_at(nodes, propagation_of(world.scenario.channel).mean_gain(distances))
         silent_until = silent_until if silent_until[-1].max() > slots.start else NEVER_SILENT
         timing = (steps.start - self._step, self._step) if steps else (0, FOREVER)
-        where = Whereabouts(*timing, nodes, prices.classes, prices.mean_gain, silent_until)
+        where = Whereabouts(nodes, prices.classes, prices.mean_gain, silent_until, *timing)
         self._open(prices, where, slots)
-        return self.channels
 
     def by_device(self) -> Mapping[str, Floats]:
         world, rovers, everyone = self._start, self._rovers, np.ones(self._devices)
         slot, measured = world.scenario.slot, world.measured_slots
-        steps = len(range(-(-measured.start // self._step) + 1, -(-measured.stop // self._step)))
+        first, stop = (math.ceil(end / self._step) for end in (measured.start, measured.stop))
+        steps = max(stop - first - 1, 0)  # that are measured from end to end
         return {
             "handovers": rovers["handovers"],
             "seconds": everyone * world.measured_seconds,
@@ -117,9 +129,10 @@ class CityLinks(Links):
         measured = self._start.measured_slots
         return measured.stop - max(self._counted_until, measured.start)
 
-    def _walk(self, world: World, steps: range) -> tuple[Integers, Floats, Integers]:
-        places = self._movement([slot * world.scenario.slot for slot in steps])
-        self._next_step, slots = steps[-1] + self._step, np.array(steps)
+    def _walk(
+        self, world: World, steps: range, places: Floats
+    ) -> tuple[Integers, Floats, Integers]:
+        self._next_step, self._foreseen, slots = steps[-1] + self._step, None, np.array(steps)
         for step in np.flatnonzero(slots % self._path_step == 0):
             self._paths[steps[step]] = places[step, :_PATHS].copy()
         return self._hand_over(world, slots, places)
@@ -134,7 +147,7 @@ class CityLinks(Links):
         nearest = self.site_map.nearest(places.reshape(-1, 2)).reshape(len(slots), -1)
         state = self._rovers, self._device_slots, self._counted_until
         tables = _hand_over(*state, tuple(rules), self.site_map.sites, slots, places, nearest)
-        self.attached, self.positions = read_only(tables[0][-1]), places[-1]
+        self.attached, self._positions = read_only(tables[0][-1]), places[-1]
         self._counted_until, self._world = int(slots[-1]), None
         return tables
 
@@ -178,9 +191,8 @@ def _hand_over(
                 if least < rover.distance * rules.nearer_by:
                     rover.node, rover.distance = other, least
                     rover.handovers += slot >= rules.measured_from
-                    rover.silent_until = (
-                        slot + rules.interruption if rules.interruption else rover.silent_until
-                    )
+                    if rules.interruption:
+                        rover.silent_until = slot + rules.interruption
             nodes[step, device], distances[step, device] = rover.node, rover.distance
             silent_until[step, device] = rover.silent_until
     return nodes, distances, silent_until

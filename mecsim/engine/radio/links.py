@@ -4,17 +4,10 @@ import math
 
 import numpy as np
 
-from mecsim.engine.radio.channels import (
-    FOREVER,
-    NEVER_SILENT,
-    Channels,
-    CorrelatedChannels,
-    Whereabouts,
-)
+from mecsim.engine.radio.channels import Channels, CorrelatedChannels, Whereabouts
 from mecsim.engine.stages import CELLS_AT_ONCE, Stage
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
-from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Floats, compiled
 from mecsim.model.pricing.prices import Prices
 
@@ -27,29 +20,26 @@ class Links(Stage):
     def __init__(self, world: World) -> None:
         channel, self._devices = world.scenario.channel, world.device_count
         self._correlation = channel.correlation if channel.fading != "none" else 0
-        self._luck, self._rng = (
-            Uniforms(world.stream("gain"), self._devices),
-            world.stream("scatter"),
-        )
+        self._luck = Uniforms(world.stream("gain"), self._devices)
+        self._rng = world.stream("scatter")
         self._scatter = np.empty((self._devices, 0, 2))
         self._world: World | None = None
         self.attached = world.attached  # in the last slot drawn
         self.channels: Channels  # of the slots last drawn
 
-    def furthest(self, start: int) -> float:
+    def furthest(self, world: World, start: int) -> float:
         return start + CELLS_AT_ONCE // self._devices if self._correlation else math.inf
 
     def next_move(self, start: int) -> float:
         """The first slot after `start` in which a device may be somewhere else."""
         return math.inf
 
-    def draw(self, world: World, slots: range) -> Channels:
+    def draw(self, world: World, slots: range) -> None:
+        """Set `channels` for the next slots."""
         if world is not self._world or self._correlation:
             prices, self._world = world.prices, world
-            tables = self.attached[None], prices.classes[None], prices.mean_gain[None]
-            where = Whereabouts(0, FOREVER, *tables, NEVER_SILENT)
+            where = Whereabouts(self.attached[None], prices.classes[None], prices.mean_gain[None])
             self._open(prices, where, slots)
-        return self.channels
 
     def _open(self, prices: Prices, where: Whereabouts, slots: range) -> None:
         if not self._correlation:
@@ -58,12 +48,9 @@ class Links(Stage):
         fading = prices.fading
         if self._scatter.shape[1] != fading.access_points:
             self._scatter = self._rng.standard_normal((self._devices, fading.access_points, 2))
-        best = _strongest(
-            self._scatter, self._correlation, float(fading.direct), len(slots), self._rng
-        )
-        self.channels = channels = CorrelatedChannels(prices, where, self._luck)
-        channels.grid = Cells.every(slots, self._devices)
-        channels.drawn = np.minimum(fading.quantile_of(best), 1 - 2**-53).reshape(-1)
+        terms = self._correlation, float(fading.direct), len(slots), self._rng
+        quantiles = np.minimum(fading.quantile_of(_strongest(self._scatter, *terms)), 1 - 2**-53)
+        self.channels = CorrelatedChannels(prices, where, self._luck, slots, quantiles)
 
 
 @compiled

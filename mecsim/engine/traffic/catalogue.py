@@ -112,7 +112,15 @@ class Catalogue:
 
     @cached_property
     def fixed_at_edge(self) -> Flags:
-        return np.array([getattr(t, "edge_cycles", None) is not None for t in self.types.values()])
+        """By type, whether the node's work is its own, and not the task's cycles."""
+        return np.array(
+            [
+                task.edge_cycles is not None
+                if isinstance(task, PlainType)
+                else cost.local_cycles not in (None, cost.edge_cycles)
+                for task, cost in zip(self.types.values(), self.costs, strict=True)
+            ]
+        )
 
     def _laws(self, task: PlainType) -> tuple[float | Law, float | Law]:
         return task.size or self.defaults.size, task.cycles_per_bit or self.defaults.cycles_per_bit

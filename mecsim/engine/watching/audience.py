@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from mecsim.engine.accounting.task_book import Page
-from mecsim.engine.stages import TASKS_AT_ONCE
+from mecsim.engine.stages import slots_in_grid
 from mecsim.engine.watching.informer import Informer
 from mecsim.engine.watching.pseudonyms import Pseudonyms
 from mecsim.engine.world import World
@@ -18,10 +18,7 @@ class Audience:
     def __init__(
         self, world: World, context: Context, measures: Sequence[Metric | Observer]
     ) -> None:
-        self._pseudonyms, self._slots_in_grid = (
-            Pseudonyms(world),
-            max(TASKS_AT_ONCE // world.device_count, 1),
-        )
+        self._pseudonyms, self._slots_in_grid = Pseudonyms(world), slots_in_grid(world)
         # By whether they take lists.
         self._metrics: dict[bool, list[Metric]] = {}
         self._observers: dict[bool, list[tuple[Observer, Informer | None]]] = {}
@@ -40,9 +37,8 @@ class Audience:
             )
             measure.setup(knowledge)
             informer = Informer(world, measure) if isinstance(measure, InformedObserver) else None
-            self._observers.setdefault(takes_lists(measure, "observe"), []).append(
-                (measure, informer)
-            )
+            alike = self._observers.setdefault(takes_lists(measure, "observe"), [])
+            alike.append((measure, informer))
 
     def hear(self, block: Block, air: Air) -> None:
         for as_list, observers in self._observers.items():

@@ -27,10 +27,8 @@ class Informer:
         else:
             self._alarms[:, :-1] = np.sort(rng.integers(len(world.measured_slots), size=shape))
         self._start, order = world.measured_slots.start, np.argsort(self._targets, kind="stable")
-        self._by_device = (
-            order,
-            self._targets[order].searchsorted(np.arange(world.device_count + 1)),
-        )
+        firsts = self._targets[order].searchsorted(np.arange(world.device_count + 1))
+        self._by_device = order, firsts
         self._told = np.zeros(len(self._targets), np.int64)
         self._next = self._alarms[:, 0].copy()
         longest = world.catalogue.deadline_grid[:, -1] / (world.scenario.slot * ROUNDING)

@@ -60,7 +60,7 @@ class Uploads:
     _with_silence: bool = False
 
     def as_list(self, *, with_silence: bool = False) -> "Uploads":
-        """It is quicker to allow some entries of silence, whose type is -1, than to remove them."""
+        """Where devices are busy, it is quicker to allow entries of silence, whose type is -1."""
         if self._as_list and with_silence == self._with_silence:
             return self
         return self._padded if with_silence else Uploads(self._air, self._nodes, True)
@@ -113,19 +113,21 @@ class Uploads:
         return Uploads(self._air, self._nodes, True, True)
 
     @cached_property
-    def _heard(self) -> Flags:
-        return np.asarray(self._air.type != NONE)
+    def _listed(self) -> Any:
+        """Silence stays only where every cell has an entry. Any other would give a task away."""
+        heard = None if self._with_silence and self._air.cells.is_grid else self._air.type != NONE
+        return slice(None) if heard is None or heard.all() else np.flatnonzero(heard)
 
     @cached_property
     def _cells(self) -> Cells:
         cells = self._air.cells
         if self._as_list:
-            return cells if self._with_silence else cells.part(cells.slots, self._heard)
+            return cells.part(cells.slots, self._listed)
         return Cells.every(cells.slots, cells.devices)
 
     def _shown(self, values: Records, blank: Any) -> Records:
         if self._as_list:
-            return read_only(values if self._with_silence else values[self._heard])
+            return read_only(np.asarray(values[self._listed]))
         return self._air.cells.grid(values, blank)
 
 

@@ -230,7 +230,9 @@ class Window(WindowFrame):
 
     def record(self, name: str, value: ArrayLike) -> None:
         """Add one value, or one for each slot, to a time series of the policy's own."""
-        count = self.stop - self.start if np.size(value) > 1 else 1
+        count = 1 if np.size(value) == 1 else self.stop - self.start
+        if np.size(value) != 1 and len(self.shape) == 1:
+            raise ValueError(f"record takes one value for a window of lists, not {np.size(value)}")
         self._run.record(name, range(self.start, self.stop), as_grid(value, (count,), np.float64))
 
     @property

@@ -193,10 +193,8 @@ class Prices:
     def priced(self, work: Work) -> tuple[Any, ...]:
         """The fields of `Priced`."""
         shape = work.position.shape
-        classes, position = (
-            as_list(self.classes, shape, np.int16),
-            as_list(work.position, shape, np.int32),
-        )
+        classes = as_list(self.classes, shape, np.int16)
+        position = as_list(work.position, shape, np.int32)
         mean_gain = as_list(self.mean_gain, shape, np.float64)
         return self.hardware, classes, work.costs, position, mean_gain, self.fading.table
 

@@ -13,7 +13,7 @@ from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.model.radio import link_rate
-from mecsim.policies.blind_spots import warn_of_blind_spots
+from mecsim.policies.blind_spots import warn_of_blind_spots, warn_of_longer_deadlines
 from mecsim.policies.offloading.band_auction import BID, allocate
 from mecsim.policies.offloading.simple import require_one_slot_tasks
 
@@ -46,6 +46,7 @@ class Joint(Policy):
         self._context = context
 
     def decide(self, window: Window) -> Decision:
+        warn_of_longer_deadlines(window, self._context)
         context = self._context
         # Both options end at the deadline, so latency only counts against dropping.
         dropping = context.drop_cost[self._devices, window.type[0]]

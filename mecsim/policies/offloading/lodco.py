@@ -15,6 +15,7 @@ from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
+from mecsim.policies.blind_spots import warn_of_longer_deadlines
 from mecsim.policies.offloading.simple import require_one_slot_tasks
 
 
@@ -32,6 +33,7 @@ class Lodco(Policy):
         require_one_slot_tasks(outline, "lodco")
 
     def setup(self, context: Context) -> None:
+        self._context = context
         cycles = max(cost.local_cycles or 0 for cost in context.costs)
         computing = context.capacitance * cycles * context.max_frequency**2
         dearest = np.maximum(computing, context.max_power * context.slot)
@@ -44,6 +46,7 @@ class Lodco(Policy):
             )
 
     def decide(self, window: Window) -> Decision:
+        warn_of_longer_deadlines(window, self._context)
         weight = self._target - window.battery
         local = window.best_local(weight, self.v, min_energy=self.min_energy)
         offload = window.best_offload(weight, self.v, min_energy=self.min_energy)

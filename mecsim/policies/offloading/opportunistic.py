@@ -7,7 +7,7 @@ from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import OFFLOAD, Decision
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
-from mecsim.policies.blind_spots import warn_of_blind_spots
+from mecsim.policies.blind_spots import warn_of_blind_spots, warn_of_longer_deadlines
 from mecsim.policies.offloading.lost_causes import LostCauses
 from mecsim.policies.offloading.simple import lower_of
 from mecsim.policies.offloading.steering import Preparations
@@ -35,6 +35,7 @@ class Opportunistic(Policy):
             self._lost_causes.changed(context)
 
     def decide(self, window: Window) -> Decision:
+        warn_of_longer_deadlines(window, self._context)
         action = lower_of(window.local_energy, window.offload_energy)
         if not self._context.tasks_wait:
             return Decision(action=action)

@@ -14,6 +14,7 @@ from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
+from mecsim.policies.blind_spots import warn_of_longer_deadlines
 
 
 def lower_of(local: Floats, offload: Floats) -> Integers:
@@ -100,12 +101,14 @@ class Fastest(Policy):
 
     def setup(self, context: Context) -> None:
         self.windowed &= not have_batteries(context)
-        self.steers_drain, self.takes_lists = context.tasks_wait, not context.tasks_wait
+        self._context, self.steers_drain = context, context.tasks_wait
+        self.takes_lists &= not context.tasks_wait
         if context.tasks_wait:  # the pace alone would ease off in a good slot
             flat_out = np.where(np.isfinite(context.battery_capacity), np.nan, 1)
             self._settings = flat_out * context.max_frequency, flat_out * context.max_power
 
     def decide(self, window: Window) -> Decision:
+        warn_of_longer_deadlines(window, self._context)
         local = offload = np.full(window.shape, np.inf)
         # An estimate may overrun the deadline of a task that is still worth trying.
         latest = window.deadline * ROUNDING

@@ -62,6 +62,7 @@ class Cover(Policy):
             )
 
     def setup(self, context: Context) -> None:
+        self.takes_lists = False  # it draws for every cell, even for a subclass
         self._profiles = context.profiles
         if self.estimate_from:
             sample = context.rng.multinomial(self.estimate_from, context.profiles)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mecsim.model.jit.arrays import Floats, Integers, Records, compiled
+from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, inlined
 from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD
 from mecsim.model.pricing.prices import NONE
 from mecsim.model.radio import link_rate
@@ -31,11 +31,7 @@ def carried_out(
         seat = sheet.seats[task]
         if seat.bits:
             action[entry], timing[0, entry] = OFFLOAD, seat.delay
-            timing[1, entry], timing[2, entry], timing[3, entry] = (
-                seat.lead,
-                seat.airtime,
-                seat.bits,
-            )
+            _write(timing[1:4], entry, seat)
     for number, entry in enumerate(of_starts):
         start = sheet.starts[number]
         pays, silent = not start.seated, gain[number] < start.least_gain
@@ -47,8 +43,13 @@ def carried_out(
             pays &= table.signal_energy > 0
             start.lead, start.airtime, start.bits = table.slot / 2, _NO_TIME, start.bits * pays
         fake[entry] = start.type if pays else NONE
-        timing[4, entry], timing[5, entry], timing[6, entry] = start.lead, start.airtime, start.bits
+        _write(timing[4:], entry, start)
     return action, fake, timing
+
+
+@inlined
+def _write(timing: Floats, entry: int, upload: Any) -> None:
+    timing[0, entry], timing[1, entry], timing[2, entry] = upload.lead, upload.airtime, upload.bits
 
 
 @compiled

@@ -152,12 +152,8 @@ def take_seat(
     place = (now + delay) % table.bookings.shape[1]
     booking, seat = table.bookings[group, place], sheet.seats[table.task_of[device]]
     table.seated[device, place] = True
-    seat.delay, seat.lead, seat.airtime, seat.bits = (
-        delay,
-        booking.lead,
-        booking.airtime,
-        booking.bits,
-    )
+    seat.delay = delay
+    seat.lead, seat.airtime, seat.bits = booking.lead, booking.airtime, booking.bits
 
 
 @inlined
@@ -170,12 +166,8 @@ def depart(table: Timetable, sheet: Sheet, group: int, now: int) -> None:
         least_gain = snr_for(constants, booking.bits, booking.airtime) / constants.peak_snr
     for device in table.order[table.firsts[group] : table.firsts[group + 1]]:
         start = sheet.starts[progress.starts]
-        start.slot, start.device, start.type, start.least_gain = (
-            now,
-            device,
-            booking.type,
-            least_gain,
-        )
+        start.slot, start.device = now, device
+        start.type, start.least_gain = booking.type, least_gain
         start.lead, start.airtime, start.bits = booking.lead, booking.airtime, booking.bits
         start.seated, start.stopped = table.seated[device, place], booking.made < now
         table.seated[device, place], table.task_of[device] = False, NONE

@@ -17,7 +17,7 @@ from mecsim.model.plugins.decision import Controls, Decision
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.model.pricing.prices import NONE
-from mecsim.policies.blind_spots import warn_of_blind_spots
+from mecsim.policies.blind_spots import warn_of_blind_spots, warn_of_longer_deadlines
 from mecsim.policies.privacy.departures import carried_out, cells_on_air, weakest_rates
 from mecsim.policies.privacy.good_slots import GoodSlots
 from mecsim.policies.privacy.groups import group_in_cells, radios_and_profiles, warn_of_gaps
@@ -41,9 +41,7 @@ class Together(Policy):
 
     grouping: Method = "anneal"
     steps: Whole | None = None
-    good_slots: bool = (
-        True  # send more where the gain is high in its own law, as opportunistic does
-    )
+    good_slots: bool = True  # send more where the gain is high in its own law
 
     windowed = takes_lists = follows_moves = groups_in_step = steers_drain = True
 
@@ -81,6 +79,7 @@ class Together(Policy):
         self._place(context.mean_gain, context.bandwidth)
 
     def decide(self, window: Window) -> Decision:
+        warn_of_longer_deadlines(window, self._context)
         links = window.links
         if not all(map(np.array_equal, (links.mean_gain, links.bandwidth), self._link)):
             self._place(links.mean_gain, links.bandwidth)  # the devices have moved
@@ -91,10 +90,9 @@ class Together(Policy):
         luck, local_energy = self._luck(window, *of_starts), window.local_energy.ravel()
         action, fake, timing = carried_out(self._table, sheet, entries, luck, local_energy)
         decision = Decision(action=action.reshape(window.shape), fake=fake.reshape(window.shape))
-        delay, lead, decision.airtime, decision.padded_size, *of_fakes = timing.reshape(
-            7, *window.shape
-        )
-        fake_lead, decision.fake_duration, decision.fake_size = of_fakes
+        delay, lead, airtime, bits, fake_lead, *of_fakes = timing.reshape(7, *window.shape)
+        decision.airtime, decision.padded_size = airtime, bits
+        decision.fake_duration, decision.fake_size = of_fakes
         # What says nothing is left out, since the engine checks every field that it is given.
         if self._table.needs["preparing"].any() or any(self._signal()):
             decision.lead, decision.fake_lead = lead, fake_lead
@@ -114,10 +112,8 @@ class Together(Policy):
     def _place(self, mean_gain: Floats, bandwidth: Floats) -> None:
         context, members, self._link = self._context, self._members, (mean_gain, bandwidth)
         groups, needs = constants_of(context, members, mean_gain, bandwidth, in_step=True)
-        rings, order = (
-            (self._bookings, self._seated, self._wakes, self._task_of),
-            (members.groups, members.order, members.firsts),
-        )
+        rings = self._bookings, self._seated, self._wakes, self._task_of
+        order = members.groups, members.order, members.firsts
         times = context.slot, context.slots
         self._table = Timetable(*rings, *order, groups, needs, self._law, *times, *self._signal())
         if self._steers:
@@ -145,18 +141,14 @@ class Together(Policy):
 
     def _limit_radios(self, decision: Decision, window: Window, starts: Records) -> None:
         span = window.start, window.stop, self._context.slot
-        cells = cells_on_air(starts, *span, self._on_air_until)
-        on_air = *cells, self._luck(window, *cells)
-        max_rate = weakest_rates(self._table, starts, on_air)
-        power = self._steering.lower(starts, on_air, max_rate) if self._steers else None
+        slot, device = cells_on_air(starts, *span, self._on_air_until)
+        on_air = slot, device, self._luck(window, slot, device)
+        limits = {"max_rate": weakest_rates(self._table, starts, on_air)}
+        if self._steers:
+            limits["power"] = self._steering.lower(starts, on_air, limits["max_rate"])
         if len(window.shape) == 1:
-            decision.controls = Controls(
-                slot=cells[0], device=cells[1], max_rate=max_rate, power=power
-            )
+            decision.controls = Controls(slot=slot, device=device, **limits)
             return
-        grids = np.full((2, *window.shape), np.nan)  # for a subclass that takes grids
-        grids[:, cells[0] - window.start, cells[1]] = (
-            max_rate,
-            np.nan * max_rate if power is None else power,
-        )
-        decision.max_rate, decision.power = grids
+        for name, values in limits.items():  # for a subclass that takes grids
+            setattr(decision, name, grid := np.full(window.shape, np.nan))
+            grid[slot - window.start, device] = values
