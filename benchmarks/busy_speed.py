@@ -30,6 +30,8 @@ CONTESTANTS = {  # each with its policy, its settings and its target
     "greedy, default observers": ("greedy", {"slots": 100_000}, 0.9),
     "greedy, finite node": ("greedy", THREE | {"slots": 50_000, "edge.cores": 10}, 0.9),
     "greedy, tasks that wait": ("greedy", WAITING, 0.9),
+    "lodco, a slot at a time": ("lodco", {"slots": 1500, "devices.battery.capacity": "17 mJ"}, 0),
+    "hide_length, one-slot tasks": ({"use": "cover", "hide_length": True}, {"slots": 10_000}, 0),
     "unison, one-slot tasks": ("unison", {"slots": 10_000}, 0),
     "unison, tasks that wait": ("unison", WAITING | {"slots": 2000}, 0),
 }

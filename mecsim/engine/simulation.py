@@ -78,7 +78,7 @@ class Simulation:
         if (block := self._block or self._next_block()) is None:
             raise PluginError("the run is over.")
         kind = Window if windowed else self._stages.one_slot_window
-        self._window = kind(self, block, self.now, one_slot=not windowed, as_list=self.takes_lists)
+        self._window = kind(self, block, self.now, not windowed, self.takes_lists)
         return self._window
 
     def apply(self, decision: Decision) -> None:
@@ -192,7 +192,7 @@ class Simulation:
             raise PluginError("observe the next slot before deciding on it.")
         self._decisions.add(decision, window)
         self.now = window.stop
-        if self.now == block.tasks.cells.slots.stop:
+        if self.now == self._stop:
             self._end(block)
             self._decided.succeed()
 
@@ -221,7 +221,7 @@ class Simulation:
         if not (self.takes_lists or cells.is_grid):
             tasks = tasks.widened(Cells.every(cells.slots, cells.devices), self.context.slot)
         self._offer(tasks)
-        self._decided = self._clock.event()
+        self._stop, self._decided = cells.slots.stop, self._clock.event()
         return self._decided
 
     def _offer(self, tasks: Tasks) -> None:

@@ -14,7 +14,7 @@ from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.uploads import Knowledge, Uploads
 from mecsim.model.pricing.prices import NONE
 
-_LEAST_BATCH = 100_000
+_LEAST_BATCH = 20_000
 
 
 class Places(Observer):

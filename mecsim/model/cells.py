@@ -4,7 +4,6 @@ Where every cell has an entry, the list is a grid of slots × devices, read row 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -14,15 +13,16 @@ from numpy.typing import ArrayLike
 from mecsim.model.jit.arrays import Integers, Records, as_list, compiled, read_only
 
 
-@dataclass(slots=True, eq=False)
 class Cells:
     """Some cells of consecutive slots, each once, in order of slot and then of device."""
 
-    slots: range
-    devices: int
-    slot: Integers
-    device: Integers
-    is_ordered: bool = True
+    __slots__ = ("device", "devices", "is_grid", "slot", "slots")
+
+    def __init__(
+        self, slots: range, devices: int, slot: Integers, device: Integers, *, ordered: bool = True
+    ) -> None:
+        self.slots, self.devices, self.slot, self.device = slots, devices, slot, device
+        self.is_grid = ordered and len(slot) == len(slots) * devices
 
     @staticmethod
     def every(slots: range, devices: int) -> "Cells":
@@ -46,7 +46,7 @@ class Cells:
             ):
                 raise ValueError(f"{name} must list whole numbers, {allowed[0]} to {allowed[-1]}")
         lists = as_list(slot, slot.shape, np.int64), as_list(device, slot.shape, np.int32)
-        return Cells(slots, devices, *lists, is_ordered=False)
+        return Cells(slots, devices, *lists, ordered=False)
 
     @staticmethod
     def joined(parts: Sequence["Cells"]) -> "Cells":
@@ -64,10 +64,6 @@ class Cells:
         return len(self.slots), self.devices
 
     @property
-    def is_grid(self) -> bool:
-        return len(self.slot) == len(self.slots) * self.devices and self.is_ordered
-
-    @property
     def numbers(self) -> Integers:
         """Each cell's place in the grid of the whole run."""
         return self.slot * self.devices + self.device
@@ -79,7 +75,9 @@ class Cells:
         return slice(*self.slot.searchsorted((slots.start, slots.stop)))
 
     def part(self, slots: range, entries: Any) -> "Cells":
-        slot, device = read_only(self.slot[entries]), read_only(self.device[entries])
+        slot, device = self.slot[entries], self.device[entries]
+        if not isinstance(entries, slice):
+            slot, device = read_only(slot), read_only(device)
         return Cells(slots, self.devices, slot, device)
 
     def including(self, numbers: Integers) -> "Cells":

@@ -12,7 +12,7 @@ from mecsim.engine.accounting.task_book import Page
 from mecsim.engine.stages import Stage
 from mecsim.engine.world import World
 from mecsim.model.block import Tasks
-from mecsim.model.jit.arrays import Floats, Integers, Records, aligned_zeros, in_place, ratio
+from mecsim.model.jit.arrays import Floats, Integers, Records, aligned_zeros, compiled, ratio
 from mecsim.model.jit.hints import either, look_ahead
 from mecsim.model.plugins.decision import DROP, LATE
 from mecsim.model.pricing.prices import NONE
@@ -141,20 +141,22 @@ def _jain_index(costs: Floats) -> Floats:
     return np.array([costs.mean() ** 2 / (costs**2).mean()])
 
 
-@in_place
+@compiled
 def _enter(
     devices: Integers, types: Integers, results: Records, totals: Any, stops: Integers, sums: Floats
 ) -> None:
     """Add to the totals, and fill in the sums of each stretch of entries."""
     cells, unsent, starved, latencies, top_bin = totals
+    faking = np.empty(len(types), np.uint32)  # listing them avoids a mispredicted branch
     for point, stop in enumerate(stops):
         entries = range(np.uint64(stops[point - 1] if point else 0), np.uint64(stop))
         tasks = drops = late = fakes = sent = 0
-        energy, faking, unusual = 0.0, NONE, False
+        energy, unusual = 0.0, False
         for entry in entries:
             look_ahead(cells, devices, types, entry)
             result = results[entry]
-            faking &= result.fake
+            faking[np.uint64(fakes)] = entry
+            fakes += result.fake != NONE
             if types[entry] == NONE:
                 continue
             # Unsigned indices spare Numba a check for negative ones.
@@ -169,14 +171,12 @@ def _enter(
             cell.energy += spent
             cell.latency += latency
             count_latency(latencies, top_bin, kind, latency)
-        if faking != NONE:
-            for entry in entries:
-                # With no fake these add zero, which is quicker than a mispredicted branch.
-                result, faked = results[entry], results[entry].fake != NONE
-                cell = cells[np.uint32(devices[entry]), np.uint16(max(result.fake, 0))]
-                fakes, energy = fakes + faked, energy + result.fake_energy
-                cell.fakes += faked
-                cell.fake_energy += result.fake_energy
+        for position in range(fakes):
+            result = results[faking[position]]
+            cell = cells[np.uint32(devices[faking[position]]), np.uint16(result.fake)]
+            cell.fakes += 1
+            cell.fake_energy += result.fake_energy
+            energy += result.fake_energy
         if unusual or late:
             for entry in entries:
                 result = results[entry]

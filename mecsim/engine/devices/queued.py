@@ -117,7 +117,7 @@ class QueuedDevices(Stage):
         self._pool = with_room(self._pool, self._counts, needed)
         if len(self._out[0]) < len(self._pool):
             self._out = np.empty(len(self._pool), COMPLETION), np.empty(len(self._pool), JOB)
-        self._counts[["entries", "steered", "completions", "jobs"]] = 0
+        self._counts.view(np.int64)[-4:] = 0
         return self._pool, self._heads, self._busy, self._counts, self._budget, *self._out
 
 

@@ -25,7 +25,7 @@ class Decisions:
     """Copying each slot's here lets the engine account for many at once."""
 
     def __init__(self, cells: Cells, label: str) -> None:
-        self._cells, self._label = cells, label
+        self._cells, self._start, self._label = cells, cells.slots.start, label
         self._lists: dict[str, Any] = {}
         self.controlled: Cells | None = None  # the cells of the controls, if not the tasks'
 
@@ -34,10 +34,11 @@ class Decisions:
             kind = type(decision).__name__
             raise PluginError(f"policy '{self._label}' must return a Decision, not {kind}.")
         try:
-            self._put("action", decision.action, window)
+            self._put("action", _codes("action", decision.action), window)
             for position, value in enumerate(_OPTIONAL_VALUES(decision)):
                 if value is not None:
-                    self._put(_OPTIONAL[position], value, window)
+                    name = _OPTIONAL[position]
+                    self._put(name, _codes(name, value) if name == "fake" else value, window)
             if decision.controls is not None:
                 self._control(decision.controls, window)
         except (TypeError, ValueError) as error:
@@ -51,14 +52,13 @@ class Decisions:
         return {n: values for n, values in lists.items() if n in CODES or _says_something(values)}
 
     def _put(self, name: str, value: Any, window: Window) -> None:
-        value, slots = _codes(name, value) if name in CODES else value, self._cells.slots
         if name not in self._lists:
             dtype = CODES.get(name, np.float64)
-            if window.stop - window.start == len(slots):
+            if window.stop - window.start == len(self._cells.slots):
                 self._lists[name] = as_list(value, window.shape, dtype)
                 return
             self._lists[name] = np.full(self._cells.shape, NONE if name in CODES else np.nan, dtype)
-        self._lists[name][window.start - slots.start : window.stop - slots.start] = value
+        self._lists[name][window.start - self._start : window.stop - self._start] = value
 
     def _control(self, controls: Controls, window: Window) -> None:
         if len(window.shape) > 1 or self._lists.keys() & CONTROLS:

@@ -1,5 +1,7 @@
 """Tells an observer of some random slots in which its targets really had a task."""
 
+from typing import Any
+
 import numpy as np
 
 from mecsim.engine.world import World
@@ -25,7 +27,8 @@ class Informer:
         if world.log:
             self._set_at_logged_tasks(world, rng)
         else:
-            self._alarms[:, :-1] = np.sort(rng.integers(len(world.measured_slots), size=shape))
+            drawn = rng.integers(len(world.measured_slots), size=shape)
+            self._alarms[:, :-1] = world.measured_slots.start + np.sort(drawn)
         self._start, order = world.measured_slots.start, np.argsort(self._targets, kind="stable")
         firsts = self._targets[order].searchsorted(np.arange(world.device_count + 1))
         self._by_device = order, firsts
@@ -36,17 +39,20 @@ class Informer:
 
     def watch(self, tasks: Tasks, slots: range) -> None:
         """Take in the tasks of the next slots."""
-        if self._next.min(initial=_NEVER) >= slots.stop - self._start:
+        if self._next.min(initial=_NEVER) >= slots.stop:
             return
         own = tasks.cells.entries_in(slots)
-        slot, types = tasks.cells.slot[own] - self._start, tasks.type[own]
+        slot, device, types = tasks.cells.slot[own], tasks.cells.device[own], tasks.type[own]
         alarms = self._alarms, self._told, self._next
-        entry, target = _ring(slot, tasks.cells.device[own], types, *self._by_device, *alarms).T
+        entry, target = _ring((slot, device, types), self._by_device, alarms).T
         if len(entry):
             order = np.lexsort((target, slot[entry]))
-            entry, target = entry[order], target[order]
-            moments = Moments(slot[entry], target, types[entry], self._patience[types[entry]])
-            self._observer.tip_off(moments)
+            slot, target, told = (
+                slot[entry[order]] - self._start,
+                target[order],
+                types[entry[order]],
+            )
+            self._observer.tip_off(Moments(slot, target, told, self._patience[told]))
 
     def _set_at_logged_tasks(self, world: World, rng: np.random.Generator) -> None:
         """A log's tasks come in bursts, of which random slots would mostly find the first."""
@@ -60,22 +66,14 @@ class Informer:
         )
         picks = firsts[:, None] + np.arange(self._observer.moments)
         exist = picks < stops[:, None]
-        self._alarms[:, :-1][exist] = log.slot[rows[picks[exist]]] - measured.start
+        self._alarms[:, :-1][exist] = log.slot[rows[picks[exist]]]
         self._alarms.sort()
 
 
 @compiled
-def _ring(
-    slots: Integers,
-    devices: Integers,
-    types: Integers,
-    targets: Integers,
-    firsts: Integers,
-    alarms: Integers,
-    told: Integers,
-    upcoming: Integers,
-) -> Integers:
+def _ring(tasks: Any, by_device: Any, state: Any) -> Integers:
     """The entries that are told of, each with its target. `firsts` finds a device's `targets`."""
+    (slots, devices, types), (targets, firsts), (alarms, told, upcoming) = tasks, by_device, state
     found, due = [], np.full(len(firsts) - 1, _NEVER)  # by device: no alarm rings before this
     for owner in range(len(due)):
         for target in targets[firsts[owner] : firsts[owner + 1]]:

@@ -5,6 +5,7 @@ from functools import partial
 
 from mecsim.engine.world import World
 from mecsim.model.block import Channels
+from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import read_only
 from mecsim.model.plugins.uploads import Air, Uploads
 
@@ -20,6 +21,6 @@ class Pseudonyms:
         cells, before = air.cells, self._watch_starts
         if before:
             slots = range(cells.slots.start - before, cells.slots.stop - before)
-            heard = replace(cells, slots=slots, slot=read_only(cells.slot - before))
+            heard = Cells(slots, cells.devices, read_only(cells.slot - before), cells.device)
             air = replace(air, cells=heard)
         return Uploads(air, partial(channels.nodes, cells), as_list)

@@ -97,7 +97,10 @@ def as_grid(value: ArrayLike, shape: tuple[int, ...], dtype: type[np.generic]) -
 
 def as_list(value: ArrayLike, shape: tuple[int, ...], dtype: type[np.generic]) -> Records:
     """The same, read row by row."""
-    return as_grid(value, shape, dtype).reshape(-1)
+    array = np.asarray(value)
+    if array.shape == shape and array.dtype == dtype and not array.flags.writeable:
+        return array.ravel() if array.flags.c_contiguous else read_only(array.ravel())
+    return as_grid(array, shape, dtype).ravel()
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Records:

@@ -42,18 +42,17 @@ class WindowFrame:
     __slots__ = ("_block", "_entries", "_one_slot", "_own_prices", "_run", "shape", "start", "stop")
 
     def __init__(
-        self, run: Present, block: Block, start: int, *, one_slot: bool, as_list: bool = False
+        self, run: Present, block: Block, start: int, one_slot: bool, as_list: bool
     ) -> None:
         cells = block.tasks.cells
         self._run, self._block, self._one_slot = run, block, one_slot
         self._own_prices: Prices | None = None
-        self.start, self.stop = start, start + 1 if one_slot else cells.slots.stop
-        self._entries = cells.entries_in(range(start, self.stop))  # of the block
-        self.shape: tuple[int, ...] = (
-            (int(self._entries.stop - self._entries.start),)
-            if as_list
-            else (self.stop - start, cells.devices)
-        )
+        self.start = start
+        self.stop = stop = start + 1 if one_slot else cells.slots.stop
+        self.shape: tuple[int, ...] = (len(cells),) if as_list else (stop - start, cells.devices)
+        # A list is a whole block, and only a grid is shown in parts.
+        first = (start - cells.slots.start) * cells.devices
+        self._entries = slice(first, first + cells.devices if one_slot else None)
 
     @property
     def slot(self) -> Integers:
@@ -98,4 +97,6 @@ class WindowFrame:
         return Cells.asked(range(self.start, self.stop), self._block.cells.devices, slot, device)
 
     def _own(self, values: Records) -> Records:
+        if self._one_slot:  # which is quicker, and is asked in every slot
+            return values[None, self._entries]
         return values[self._entries].reshape(self.shape)
