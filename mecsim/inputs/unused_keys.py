@@ -65,6 +65,8 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
     types = [] if isinstance(tasks.types, int) or from_file else [*tasks.types.values()]
 
     match section, name:
+        case "handover", "hysteresis" | "interruption" | "" if _nodes_may_move(scenario):
+            return None
         case "handover", _ if not devices.mobility:
             reason = "no device moves. Set devices.mobility"
         case "backhaul" | "routing", _ if not (scenario.nodes or scenario.cloud):
@@ -96,6 +98,12 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
         case _:
             return None
     return f"this does nothing, since {reason}"
+
+
+def _nodes_may_move(scenario: Scenario) -> bool:
+    keys = (str(key) for event in scenario.events for key in event.set)
+    can_change = bool(scenario.processes) or any(key.startswith("nodes") for key in keys)
+    return scenario.has_places and can_change
 
 
 def _all_replace(parts: Collection[object], *names: str) -> bool:

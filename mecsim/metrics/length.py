@@ -7,7 +7,7 @@ import numpy as np
 
 from mecsim.metrics.bins import EXACTLY, ROUGHLY, bin_of, rounded
 from mecsim.metrics.scoring import half_spans, halves, likelihoods, named_correctly
-from mecsim.model.jit.arrays import Floats, Integers, in_place, inlined
+from mecsim.model.jit.arrays import Floats, Integers, compiled, in_place, inlined
 from mecsim.model.plugins.bases import Observer
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.uploads import Knowledge, Uploads
@@ -55,17 +55,20 @@ def _bins(shown: int, length: float, bits: float, bins: int) -> tuple[Any, Any]:
     return rough, exact + np.uint64(bins)
 
 
-@in_place
+@compiled
 def _count(
     senders: Integers, types: Integers, lengths: Floats, sizes: Floats, counts: Integers
 ) -> None:
+    rough, exact = np.empty(len(types), np.uint16), np.empty(len(types), np.uint16)
+    for entry in range(len(types)):  # alone, this is done for many entries side by side
+        heard = types[entry], lengths[entry], sizes[entry]
+        rough[entry], exact[entry] = _bins(*heard, counts.shape[1] // 2)
     # A list that is a grid is read a device at a time, whose counts then stay in the cache.
     stride = 1 if len(types) % len(counts) else len(counts)
     for first in range(stride):
-        for entry in range(np.uint64(first), np.uint64(len(types)), np.uint64(stride)):
-            rough, exact = _bins(types[entry], lengths[entry], sizes[entry], counts.shape[1] // 2)
-            counts[np.uint32(senders[entry]), rough] += 1
-            counts[np.uint32(senders[entry]), exact] += 1
+        for place in range(np.uint64(first), np.uint64(len(types)), np.uint64(stride)):
+            counts[np.uint32(senders[place]), rough[place]] += 1
+            counts[np.uint32(senders[place]), exact[place]] += 1
 
 
 @in_place

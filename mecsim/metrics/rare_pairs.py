@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, inlined
 
-LAST_HEARD = np.dtype([("slot", "i8"), ("symbol", "i8")])
+LAST_HEARD = np.dtype([("slot", "u4"), ("symbol", "u4")])
 _LEAST_BATCH = 250_000
 
 

@@ -38,14 +38,15 @@ class Cells:
     @staticmethod
     def asked(slots: range, devices: int, slot: ArrayLike, device: ArrayLike) -> "Cells":
         """Those that a plug-in names, checked, and in its own order."""
-        slot, device = np.broadcast_arrays(np.atleast_1d(slot), device)
+        slot, device = np.atleast_1d(slot), np.atleast_1d(device)
+        shape = np.broadcast_shapes(slot.shape, device.shape)
         for name, values, allowed in (("slot", slot, slots), ("device", device, range(devices))):
             whole = values.ndim == 1 and values.dtype.kind in "iu"
             if values.size and not (
                 whole and allowed[0] <= values.min() <= values.max() <= allowed[-1]
             ):
                 raise ValueError(f"{name} must list whole numbers, {allowed[0]} to {allowed[-1]}")
-        lists = as_list(slot, slot.shape, np.int64), as_list(device, slot.shape, np.int32)
+        lists = as_list(slot, shape, np.int64), as_list(device, shape, np.int32)
         return Cells(slots, devices, *lists, ordered=False)
 
     @staticmethod

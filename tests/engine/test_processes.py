@@ -362,6 +362,16 @@ def test_a_wrong_move_is_refused_before_any_run(settings, change, message):
         run(settings | {"events": [{"at": 0.1, "set": change}]})
 
 
+def test_hysteresis_counts_where_only_nodes_move():
+    events = [{"at": 0.1, "set": {"nodes.0.x": 80}}]
+    results = run(CITY | {"events": events, "sweep": {"handover.hysteresis": [0, "90 dB"]}})
+    assert (results.runs.groupby("handover.hysteresis")["handover_rate"].max() > 0).tolist() == [
+        1,
+        0,
+    ]
+    assert not any("does nothing" in text for text in results.warnings)
+
+
 @pytest.mark.parametrize("ask", [lambda run: run.positions, lambda run: run.handover(0)])
 def test_places_need_a_city(ask):
     def wrong(run):

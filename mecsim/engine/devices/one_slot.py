@@ -88,18 +88,24 @@ def _account(
     """Each task at its quote, and the type that its device shows."""
     action, duration, local_energy, offload_energy, fake, fake_energy = orders
     results, shown = np.empty(len(types), RESULT), np.empty(len(types), np.int16)
+    codes, blanks = np.empty(len(types), np.uint8), np.zeros(IDLE + 1, RESULT)
+    for outcome in range(len(blanks)):
+        blanks[outcome].outcome, blanks[outcome].fake = outcome, NONE
+    blanks[OFFLOAD].sent, blanks[OFFLOAD].awaited = True, awaits_node
+    # Without branches, and a few quantities at a time, the processor takes many entries at once.
     for entry in range(len(types)):
-        code, result = either(types[entry] == NONE, IDLE, action[entry]), results[entry]
-        stays, leaves = code == LOCAL, code == OFFLOAD
+        codes[entry] = either(types[entry] == NONE, IDLE, action[entry])
+        shown[entry] = either(action[entry] == OFFLOAD, types[entry], np.int16(NONE))
+    for entry in range(len(types)):
+        results[entry] = blanks[codes[entry]]
+        result, stays, leaves = results[entry], codes[entry] == LOCAL, codes[entry] == OFFLOAD
         away = either(leaves, 0.0 if awaits_node else duration[entry], math.nan)
         result.energy = either(stays, local_energy[entry], either(leaves, offload_energy[entry], 0))
-        result.latency, result.outcome = either(stays, local_time[entry], away), code
-        result.sent, result.awaited, result.starved = leaves, leaves & awaits_node, False
-        result.fake = fake[entry] if len(fake) else NONE
-        result.fake_energy = fake_energy[entry] if len(fake) else 0.0
-    for entry in range(len(types)):
-        own = either(action[entry] == OFFLOAD, types[entry], np.int16(NONE))
-        shown[entry] = max(own, fake[entry]) if len(fake) else own
+        result.latency = either(stays, local_time[entry], away)
+        if len(fake):
+            result.fake, result.fake_energy = fake[entry], fake_energy[entry]
+    for entry in range(len(fake)):
+        shown[entry] = max(shown[entry], fake[entry])
     return results, shown
 
 
