@@ -22,7 +22,8 @@ TASKS = {
     "tasks of one slot": {},
     "waiting tasks": {"cycles_per_bit": 1e5, "deadline": "20 ms", "arrival_probability": 0.05},
 }
-TARGET = 1 / 3
+# One-slot tasks have no target, since only a defence takes them through the queues.
+TARGETS = {"waiting tasks": 1 / 3}
 
 
 def uploads_a_second(policy, tasks, slots):
@@ -42,7 +43,7 @@ def main(slots=20_000, rounds=3):
         for name, rate in rates.items():
             ratio = rate / rates["greedy"]
             line = f"{case:20}{name:20}{rate / 1e6:6.2f} M uploads/s{ratio:6.2f} × greedy"
-            print(line, held(ratio, TARGET))
+            print(line, held(ratio, TARGETS[case]) if case in TARGETS else "")
 
 
 if __name__ == "__main__":
