@@ -29,6 +29,8 @@ import mecsim
 
 RELEASED = Path(__file__).resolve().parent / "fixtures" / "released-d0c03d7"
 CORRECTIONS = RELEASED.parent / "corrections-d0c03d7"
+# What the release gave on a processor without AVX-512, where it differs. See CONTRIBUTING.md.
+OTHER_ROUNDING = json.loads((RELEASED.parent / "other-rounding-d0c03d7.json").read_text("utf-8"))
 TABLES = ("devices", "types", "series", "shares", "latency", "nodes", "paths", "arrays")
 LISTED = yaml.safe_load((RELEASED / "scenarios.yaml").read_text("utf-8"))
 EPISODES = "episodes"  # stands where a scenario's name does, with these in place of policies
@@ -150,6 +152,11 @@ def changes(then, now):
     return {name: value for name, value in today.items() if value != expected(then[name])}
 
 
+def changes_in_either_rounding(run, then, now):
+    """A run must repeat one of the release's answers whole."""
+    return min(changes(then, now), changes(then | OTHER_ROUNDING.get(run, {}), now), key=len)
+
+
 def pin():
     lines = []
     for scenario in (*LISTED["scenarios"], EPISODES):
@@ -167,7 +174,7 @@ def correct(name, why, scenarios, policies, figures):
     for scenario, runs in pinned().items():
         if fnmatchcase(scenario, scenarios):
             for policy, now in figures_today(scenario, policies).items():
-                changed = changes(runs[policy], now)
+                changed = changes_in_either_rounding(f"{scenario}, {policy}", runs[policy], now)
                 if named := {n: v for n, v in changed.items() if fnmatchcase(n, figures)}:
                     corrected.setdefault(scenario, {})[policy] = named
                     print(f"{scenario}, {policy}: {len(named)} of {len(changed)} changed figures")

@@ -2,7 +2,7 @@
 
 import pytest
 import whole_pins
-from whole_pins import changes, figures_today, pinned
+from whole_pins import changes, changes_in_either_rounding, figures_today, pinned
 
 PINS = pinned()
 
@@ -13,7 +13,9 @@ def test_every_policy_repeats_the_release(scenario):
     moved = [
         f"{policy}: {name} was {released.get(name)}, and is {value}"
         for policy, released in PINS[scenario].items()
-        for name, value in changes(released, today[policy]).items()
+        for name, value in changes_in_either_rounding(
+            f"{scenario}, {policy}", released, today[policy]
+        ).items()
     ]
     assert not moved, "\n".join([f"{len(moved)} figures moved:", *moved[:40]])
 
@@ -30,6 +32,16 @@ def test_every_policy_repeats_the_release(scenario):
 )
 def test_a_change_is_told_from_an_addition(now, found):
     assert changes({"a": 1.0, "b": "hash", "c": None}, now) == found
+
+
+def test_a_run_cannot_mix_two_roundings_or_borrow_another_runs(monkeypatch):
+    then, other = {"a": 1.0, "b": 1.0, "c": 1.0}, {"a": 2.0, "b": 2.0}
+    monkeypatch.setattr(whole_pins, "OTHER_ROUNDING", {"tied": other})
+    assert not changes_in_either_rounding("tied", then, then)
+    assert not changes_in_either_rounding("tied", then, then | other)
+    assert changes_in_either_rounding("tied", then, then | {"a": 2.0})
+    assert changes_in_either_rounding("tied", then, then | other | {"c": 2.0})
+    assert changes_in_either_rounding("plain", then, then | other)
 
 
 def test_a_correction_pins_only_the_figures_that_it_names(tmp_path, monkeypatch):
