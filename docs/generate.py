@@ -8,6 +8,7 @@ import yaml
 
 from mecsim.api.schema import schema_text
 from mecsim.engine.accounting.columns import COLUMNS
+from mecsim.experiment.analysis.glossary import PRIVACY_COLUMNS
 from mecsim.experiment.plugins.resolver import built_in_columns
 
 DOCS = Path(__file__).parent
@@ -70,7 +71,7 @@ def keys():
 
 def columns():
     yield "\n| Column | Meaning |\n|---|---|"
-    for name, column in (COLUMNS | built_in_columns()).items():
+    for name, column in (COLUMNS | built_in_columns() | PRIVACY_COLUMNS).items():
         yield f"| `{name}` | {column.meaning} |"
 
 

@@ -26,9 +26,11 @@ if TYPE_CHECKING:
     from mecsim.model.plugins.context import Context
     from mecsim.model.plugins.decision import Action, Controls, Decision, Outcome
     from mecsim.model.plugins.moments import Moments
+    from mecsim.model.plugins.naming import NamingObserver
     from mecsim.model.plugins.outcomes import Outcomes
     from mecsim.model.plugins.outline import Outline
     from mecsim.model.plugins.uploads import Knowledge, Uploads
+    from mecsim.model.plugins.verdicts import Guesses
     from mecsim.model.plugins.window import Window
     from mecsim.model.plugins.workload import CostRecord, Measurement, Workload
 
@@ -51,7 +53,9 @@ _NAMES = {
     "model.plugins.bases": "InformedObserver Metric Observer Policy",
     "model.plugins.decision": "Action Controls Decision Outcome",
     "model.plugins.outcomes": "Outcomes",
+    "model.plugins.naming": "NamingObserver",
     "model.plugins.uploads": "Knowledge Uploads",
+    "model.plugins.verdicts": "Guesses",
     "model.plugins.window": "Window",
     "model.plugins.workload": "CostRecord Measurement Workload",
 }
@@ -59,11 +63,12 @@ _public_name = on_first_use(__name__, _NAMES)
 
 __all__ = [
     "Action", "Bits", "Column", "Context", "Controls", "CostRecord", "Cycles", "Decision", "Fate",
-    "Hertz", "InformedObserver", "InputError", "Joules", "Knowledge", "Loads", "Measurement",
-    "MecsimWarning", "Metric", "Mobility", "Moments", "Network", "Observer", "Outcome", "Outcomes",
-    "Outline", "PluginError", "Policy", "Request", "Results", "Routing", "Run", "RunsFailed",
-    "Scenario", "Seconds", "Share", "Terrain", "Uploads", "Watts", "Window", "Workload",
-    "diagnosis", "group", "load", "plot", "policies", "projection", "read_results", "run", "sweep",
+    "Guesses", "Hertz", "InformedObserver", "InputError", "Joules", "Knowledge", "Loads",
+    "Measurement", "MecsimWarning", "Metric", "Mobility", "Moments", "NamingObserver", "Network",
+    "Observer", "Outcome", "Outcomes", "Outline", "PluginError", "Policy", "Request", "Results",
+    "Routing", "Run", "RunsFailed", "Scenario", "Seconds", "Share", "Terrain", "Uploads", "Watts",
+    "Window", "Workload", "diagnosis", "group", "load", "plot", "policies", "projection",
+    "read_results", "run", "sweep",
 ]  # fmt: skip
 
 

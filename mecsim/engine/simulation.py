@@ -64,6 +64,7 @@ class Simulation:
         self._stages = assemble(world, self._series)
         self._book, self.totals = book or Book(), Totals(world, self._series)
         self._audience = Audience(world, self.context, measures)
+        self.watches = self._audience.watches
         self._clock = Clock()
         self._door = Door(self._clock, self, self._stages.links, self._book, processes)
         self._clock.process(self._slots())

@@ -1,18 +1,17 @@
 """The observer that looks for the leak that nobody thought of."""
 
-import math
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mecsim.errors import InputError
 from mecsim.metrics.bins import EXACTLY, ROUGHLY, bin_of, rounded
-from mecsim.metrics.scoring import named_correctly
 from mecsim.model.jit.arrays import Floats, Integers, Records, in_place, inlined
-from mecsim.model.plugins.bases import Observer
 from mecsim.model.plugins.column import Column
+from mecsim.model.plugins.naming import NamingObserver
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.plugins.verdicts import Guesses
 from mecsim.model.pricing.prices import NONE
 
 MAX_DEVICES = 10_000
@@ -38,7 +37,7 @@ _FEATURES = np.dtype(
 _HISTORY = np.dtype([("start", "i8"), ("last", "i8"), ("last_but_one", "i8")])
 
 
-class Learned(Observer):
+class Learned(NamingObserver):
     """Learns to tell devices apart on stretches of the first half, and names them in the second.
 
     The classifier is a linear discriminant, since that needs little memory for many devices.
@@ -61,22 +60,29 @@ class Learned(Observer):
         self.knowledge = knowledge
         self._features = np.zeros((2 * _STRETCHES, knowledge.device_count), _FEATURES)
         self._history = np.full(knowledge.device_count, NONE, _HISTORY)
+        # The stretches start short, for the early guesses, and are joined in pairs as time passes.
+        self._halvings = sum(length >= 2 * _STRETCHES for length in knowledge.lengths)
 
     def observe(self, uploads: Uploads) -> None:
-        own = uploads.as_list(with_silence=True)
+        own, slots = uploads.as_list(with_silence=True), self.knowledge.slots
+        if own.start >= slots >> self._halvings:
+            self._halvings -= 1
+            _join_in_pairs(self._features.view(np.float32))
         heard = own.slot, own.pseudonym, own.type, own.length, own.bits, own.first
-        _describe(heard, self.knowledge.slots, self._history, self._features)
+        _describe(
+            heard, len(self._features) << self._halvings, slots, self._history, self._features
+        )
 
-    def result(self) -> dict[str, float]:
+    def guess(self, slots: int) -> Guesses | None:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
         devices = self.knowledge.device_count
-        if self.knowledge.slots < 2 * _STRETCHES:
-            return {"reid_learned": math.nan}
+        if slots < 2 * _STRETCHES:
+            return None
         counts = self._features.view(np.float32).reshape(2, _STRETCHES * devices, -1)
         varying = np.ptp(counts[0], axis=0) > 0
         if devices == 1 or not varying.any():
-            return {"reid_learned": 1 / devices}
+            return Guesses(lambda rows: np.zeros((len(rows), devices)))
         # The root gives rare and common counts the same noise.
         before = np.sqrt(counts[0][:, varying], dtype=float)
         after = np.sqrt(counts[1][:, varying]).reshape(_STRETCHES, devices, -1).mean(0, dtype=float)
@@ -85,7 +91,8 @@ class Learned(Observer):
             features -= centre
             features /= spread
         # With no spread at all within any device, the discriminant would be undefined.
-        before += self.knowledge.rng.normal(0, 1e-3, before.shape)
+        rng = self.knowledge.rng if slots == self.knowledge.slots else np.random.default_rng(slots)
+        before += rng.normal(0, 1e-3, before.shape)
         classifier = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=_SHRINKAGE)
         classifier.fit(before, np.tile(np.arange(devices), _STRETCHES))
 
@@ -93,7 +100,13 @@ class Learned(Observer):
             scores: Floats = classifier.decision_function(after[targets])
             return np.column_stack([-scores, scores]) if devices == 2 else scores
 
-        return {"reid_learned": named_correctly(self.knowledge, scores_of)}
+        return Guesses(scores_of)
+
+
+def _join_in_pairs(stretches: Floats) -> None:
+    for stretch in range(_STRETCHES):
+        stretches[stretch] = stretches[2 * stretch] + stretches[2 * stretch + 1]
+    stretches[_STRETCHES:] = 0
 
 
 @inlined
@@ -102,13 +115,13 @@ def _tally(histogram: Any, value: Any) -> None:
 
 
 @in_place
-def _describe(heard: Any, slots: int, history: Records, features: Records) -> None:
+def _describe(heard: Any, stretches: int, slots: int, history: Records, features: Records) -> None:
     times, senders, types, lengths, sizes, first = heard
     for entry, now in enumerate(times):
         shown, length, bits = types[entry], lengths[entry], sizes[entry]
         if shown == NONE:
             continue
-        own, past = features[now * len(features) // slots, senders[entry]], history[senders[entry]]
+        own, past = features[now * stretches // slots, senders[entry]], history[senders[entry]]
         _tally(own.types, shown)
         _tally(own.lengths, rounded(length, ROUGHLY))
         _tally(own.sizes, rounded(bits, ROUGHLY))

@@ -1,16 +1,15 @@
 """The observer with a stopwatch."""
 
-import math
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mecsim.metrics.bins import EXACTLY, ROUGHLY, bin_of, rounded
-from mecsim.metrics.scoring import half_spans, halves, likelihoods, named_correctly
+from mecsim.metrics.halves import HalvesObserver, halves, likelihoods
 from mecsim.model.jit.arrays import Floats, Integers, compiled, in_place, inlined
-from mecsim.model.plugins.bases import Observer
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.plugins.verdicts import Guesses
 from mecsim.model.pricing.prices import NONE
 
 _FEWEST_BINS, _MOST_BINS = 24, 512
@@ -18,7 +17,7 @@ _BINS_OF_ALL_DEVICES = 64_000
 _SLOTS_FOR_A_BIN = 16
 
 
-class Length(Observer):
+class Length(HalvesObserver):
     """Links the two halves of the run by their counts of (type, length, bits).
 
     A slot counts twice: by its rough values, which shows their spread, and by its exact ones, so
@@ -31,21 +30,30 @@ class Length(Observer):
     takes_lists = True
 
     def setup(self, knowledge: Knowledge) -> None:
-        self.knowledge, devices = knowledge, knowledge.device_count
-        bins = min(_BINS_OF_ALL_DEVICES // devices, knowledge.slots // _SLOTS_FOR_A_BIN, _MOST_BINS)
-        self.counts = np.zeros((2, devices, 2 * max(bins, _FEWEST_BINS)), np.int32)
+        self.knowledge = knowledge
+        bins = self._bins_for(knowledge.slots)
+        self.counts = np.zeros((2, knowledge.device_count, 2 * bins), np.int32)
 
     def observe(self, uploads: Uploads) -> None:
         for half, own in halves(self.knowledge, uploads := uploads.as_list(with_silence=True)):
             heard = uploads.type[own], uploads.length[own], uploads.bits[own]
             _count(uploads.pseudonym[own], *heard, self.counts[half])
 
-    def result(self) -> dict[str, float]:
-        if self.knowledge.slots < 2:
-            return {"reid_length": math.nan}
-        for counts, slots in zip(self.counts, half_spans(self.knowledge), strict=True):
-            _count_silence(len(slots), counts)
-        return {"reid_length": named_correctly(self.knowledge, likelihoods(*self.counts))}
+    def guess(self, slots: int) -> Guesses | None:
+        counts = self._both_halves(slots)
+        bins, fewer = self.counts.shape[2], 2 * self._bins_for(slots)
+        if fewer < bins:
+            edges = np.arange(fewer) * bins // fewer  # as few bins as a run this short would have
+            counts = np.add.reduceat(counts[0], edges, 1), np.add.reduceat(counts[1], edges, 1)
+        return Guesses(likelihoods(*counts)) if slots >= 2 else None
+
+    def _table(self, half: int, slots: range) -> Any:
+        _count_silence(len(slots), self.counts[half])
+        return self.counts[half]
+
+    def _bins_for(self, slots: int) -> int:
+        affordable = _BINS_OF_ALL_DEVICES // self.knowledge.device_count
+        return max(min(affordable, slots // _SLOTS_FOR_A_BIN, _MOST_BINS), _FEWEST_BINS)
 
 
 @inlined

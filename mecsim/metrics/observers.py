@@ -4,27 +4,26 @@ Counts are kept by symbol: 0 for silence, and m + 1 for type m. A list of upload
 out, so it is counted from what is left of the slots.
 """
 
-import math
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mecsim.errors import InputError
+from mecsim.metrics.halves import HalvesObserver, halves, likelihoods
 from mecsim.metrics.rare_pairs import LAST_HEARD, RareLikelihoods, RarePairs, pairs_ending
-from mecsim.metrics.scoring import half_spans, halves, likelihoods, named_correctly
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, compiled, in_place, read_only
-from mecsim.model.plugins.bases import Observer
 from mecsim.model.plugins.column import Column
+from mecsim.model.plugins.naming import NamingObserver
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.plugins.verdicts import Guesses
 from mecsim.model.pricing.prices import NONE
 
 MAX_PAIR_COUNTS = 100_000_000  # devices × (types + 1)²
 _SMALL_TABLE = 16_000_000  # counts; up to this many, a full table of pairs is the quickest
 
 
-class Frequency(Observer):
+class Frequency(NamingObserver):
     """The paper's observer: names the device whose U is nearest, in L1, to the upload shares."""
 
     columns: ClassVar = {
@@ -40,15 +39,14 @@ class Frequency(Observer):
         uploads = uploads.as_list(with_silence=True)
         _count_starts(uploads.pseudonym, uploads.type, uploads.first, self.counts)
 
-    def result(self) -> dict[str, float]:
+    def guess(self, slots: int) -> Guesses:
         uploads = self.counts[:, 1:]
         shares = uploads / np.maximum(uploads.sum(axis=1, keepdims=True), 1)
         expected = np.ascontiguousarray(self.knowledge.upload_shares.T)
-        score = named_correctly(self.knowledge, lambda rows: -_distances(shares[rows], expected))
-        return {"reid_frequency": score}
+        return Guesses(lambda rows: -_distances(shares[rows], expected))
 
 
-class Linking(Observer):
+class Linking(HalvesObserver):
     """Knows who was who in the first half, and matches the second half's counts of symbols."""
 
     columns: ClassVar = {
@@ -66,16 +64,18 @@ class Linking(Observer):
         for half, own in halves(self.knowledge, uploads := uploads.as_list(with_silence=True)):
             _count_symbols(uploads.pseudonym[own], uploads.type[own], self.counts[half])
 
-    def result(self) -> dict[str, float]:
-        (column,) = self.columns
-        if self.knowledge.slots < 2 * self.span:
-            return {column: math.nan}
-        return {column: named_correctly(self.knowledge, self._likelihoods())}
+    def guess(self, slots: int) -> Guesses | None:
+        counts = self._both_halves(slots)
+        return Guesses(likelihoods(*counts)) if slots >= 2 * self.span else None
 
-    def _likelihoods(self) -> Callable[[Integers], Floats]:
-        for counts, slots in zip(self.counts, half_spans(self.knowledge), strict=True):
-            counts[:, 0] = len(slots) - (self.span - 1) - counts[:, 1:].sum(axis=1)
-        return likelihoods(*self.counts)
+    def score_column(self) -> str:
+        (column,) = self.columns
+        return column
+
+    def _table(self, half: int, slots: range) -> Any:
+        counts = self.counts[half]
+        counts[:, 0] = len(slots) - (self.span - 1) - counts[:, 1:].sum(axis=1)
+        return counts
 
 
 class Sequence(Linking):
@@ -110,22 +110,22 @@ class Sequence(Linking):
         for half, own in halves(self.knowledge, uploads := uploads.as_list(with_silence=True)):
             self._add(half, uploads.slot[own], uploads.pseudonym[own], uploads.type[own])
 
+    def guess(self, slots: int) -> Guesses | None:
+        counts, scores = self._both_halves(slots), RareLikelihoods if self.rare else likelihoods
+        return Guesses(scores(*counts)) if slots >= 2 * self.span else None
+
     def _add(self, half: int, *heard: Integers) -> None:
         if self.rare:
             self.rare[half].add(heard, self.latest[half])
         else:
             _count_pairs(heard, self.knowledge.type_count + 1, self.latest[half], self.counts[half])
 
-    def _likelihoods(self) -> Callable[[Integers], Floats]:
-        spans = half_spans(self.knowledge)
-        for half, slots in enumerate(spans):  # a last silence closes the pairs that are open
-            senders = np.flatnonzero(self.latest[half]["slot"] < slots[-1]).astype(np.int32)
-            slot, silence = np.full(len(senders), slots[-1]), np.full(len(senders), NONE, np.int16)
-            self._add(half, read_only(slot), read_only(senders), read_only(silence))
-        if self.rare:
-            tables = (pairs.counts(len(s) - 1) for pairs, s in zip(self.rare, spans, strict=True))
-            return RareLikelihoods(*tables)
-        return super()._likelihoods()
+    def _table(self, half: int, slots: range) -> Any:
+        last = slots.stop - 1  # a silence there closes the pairs that are open
+        senders = np.flatnonzero(self.latest[half]["slot"] < last).astype(np.int32)
+        slot, silence = np.full(len(senders), last), np.full(len(senders), NONE, np.int16)
+        self._add(half, read_only(slot), read_only(senders), read_only(silence))
+        return self.rare[half].counts(len(slots) - 1) if self.rare else super()._table(half, slots)
 
 
 @in_place

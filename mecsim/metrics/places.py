@@ -1,23 +1,22 @@
 """The observer that notes which node hears each device."""
 
-import math
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from mecsim.metrics.halves import HalvesObserver, halves
 from mecsim.metrics.rare_pairs import RareLikelihoods
-from mecsim.metrics.scoring import halves, named_correctly
 from mecsim.model.jit.arrays import Integers, compiled
-from mecsim.model.plugins.bases import Observer
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.plugins.verdicts import Guesses
 from mecsim.model.pricing.prices import NONE
 
 _LEAST_BATCH = 20_000
 
 
-class Places(Observer):
+class Places(HalvesObserver):
     """Links the two halves of the run by the slots in which each node heard a device."""
 
     columns: ClassVar = {
@@ -34,13 +33,17 @@ class Places(Observer):
         for half, own in halves(self.knowledge, uploads):
             self._visits[half].add(uploads.pseudonym[own], heard_by[own])
 
-    def result(self) -> dict[str, float]:
-        if self.knowledge.slots < 2:
-            return {"reid_places": math.nan}
-        counts = [visits.counts() for visits in self._visits]
+    def guess(self, slots: int) -> Guesses | None:
+        counts = self._both_halves(slots)
         for table in counts:
             table.resize(max(other.shape for other in counts))
-        return {"reid_places": named_correctly(self.knowledge, RareLikelihoods(*counts))}
+        return Guesses(RareLikelihoods(*counts)) if slots >= 2 else None
+
+    def _table(self, half: int, slots: range) -> Any:
+        counts = self._visits[half].counts()
+        if self._until_last_guess is not None:  # further nodes may have been met since
+            self._until_last_guess.resize(counts.shape)
+        return counts
 
 
 class _Visits:

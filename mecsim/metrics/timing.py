@@ -1,6 +1,5 @@
 """The observer that knows when its target had a task."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -8,24 +7,27 @@ import numpy as np
 from pydantic import Field
 
 from mecsim.inputs.schema.units import Count
-from mecsim.metrics.scoring import sample_of_targets
 from mecsim.model.jit.arrays import Integers, Records, in_place, inlined
 from mecsim.model.plugins.bases import InformedObserver
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.moments import Moments
+from mecsim.model.plugins.naming import NamingObserver
 from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.plugins.verdicts import EARLY_TARGETS, Guesses, at_random, evenly
 from mecsim.model.pricing.prices import NONE
 
 # For an upload in the very slot, and one less for each doubling of the wait, down to a half.
 _FULL_POINTS = 12
 _POINTS_BY_WAIT = (_FULL_POINTS - np.log2(np.arange(1, 65)).astype(int)).astype(np.uint8)
 _MAX_BYTES = 200_000_000  # of points; past it there are fewer targets
+_MAX_EARLY_MOMENTS = 10_000_000
+_FEWEST_EARLY_TARGETS = 50  # with fewer, luck would decide when the observer succeeds
 _START = np.dtype([("device", "u4"), ("since", "u4")])  # the slots since its last of that type
 _SENDER = np.dtype([("slot", "i8"), ("type", "i8")])  # as it was last heard
 
 
 @dataclass(kw_only=True)
-class Timing(InformedObserver):
+class Timing(NamingObserver, InformedObserver):
     """Names the device whose uploads follow the target's tasks best.
 
     A device scores for each moment that it follows, within the deadline, with an upload of the
@@ -43,7 +45,13 @@ class Timing(InformedObserver):
 
     def setup(self, knowledge: Knowledge) -> None:
         devices, dtype = knowledge.device_count, np.min_scalar_type(self.moments * _FULL_POINTS)
-        self.targets = sample_of_targets(knowledge, _MAX_BYTES // (devices * dtype.itemsize))
+        self.knowledge, most = knowledge, _MAX_BYTES // (devices * dtype.itemsize)
+        # A shorter run would be told of as many moments, so each length has targets of its own.
+        final, early = at_random(knowledge.rng, most)(devices), self._early_targets(most)
+        self.targets = np.concatenate([final, np.tile(early, len(knowledge.lengths))])
+        counts = [len(final), *[len(early)] * len(knowledge.lengths)]
+        self._spans = np.repeat([knowledge.slots, *knowledge.lengths], counts)
+        self.spans = self._spans if knowledge.lengths else None
         self._points = np.zeros((len(self.targets), devices), dtype)
         self._told_of = np.zeros(len(self.targets), bool)
         self._open = np.empty((0, len(Moments._fields)), np.int64)
@@ -64,17 +72,18 @@ class Timing(InformedObserver):
         known = Moments(*self._open.T)
         self._open = self._open[known.slot + known.patience > uploads.stop]
 
-    def result(self) -> dict[str, float]:
+    def guess(self, slots: int) -> Guesses:
         assert self.targets is not None
-        named, starts = [], self._starts
-        for position in np.flatnonzero(self._told_of):
-            points, device = self._points[position], self.targets[position]
-            if points[device] < points.max():
-                named.append(0.0)
-                continue
-            more_starts = starts[points == points[device]] - starts[device]
-            named.append((more_starts.min() == 0) / np.count_nonzero(more_starts == 0))
-        return {"reid_timing": float(np.mean(named)) if named else math.nan}
+        own = np.flatnonzero(self._told_of & (self._spans == slots))
+        # Less than a point, so that it only breaks ties.
+        handicap = np.unique(self._starts, return_inverse=True)[1] / len(self._starts) / 2
+        return Guesses(lambda rows: self._points[own[rows]] - handicap, self.targets[own])
+
+    def _early_targets(self, most_rows: int) -> Integers:
+        devices, lengths = self.knowledge.device_count, max(len(self.knowledge.lengths), 1)
+        each = min(most_rows, _MAX_EARLY_MOMENTS // self.moments) // lengths
+        enough = each >= min(devices, _FEWEST_EARLY_TARGETS)
+        return evenly(min(each, EARLY_TARGETS) * enough)(devices)
 
 
 @in_place

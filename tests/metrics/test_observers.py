@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 from recording import record, run
 
-from mecsim.metrics import scoring
+from mecsim.model.plugins import verdicts
 
 
 def share_named(scores):
@@ -58,7 +58,7 @@ def test_a_run_too_short_to_split_has_no_score():
 def test_a_sample_of_targets_estimates_the_whole(monkeypatch):
     settings = {"devices.count": 3000, "slots": 200, "policies": ["greedy"], "metrics": ["linking"]}
     sampled = run(settings).runs["reid_linking"][0]
-    monkeypatch.setattr(scoring, "MAX_TARGETS", 3000)
+    monkeypatch.setattr(verdicts, "MAX_TARGETS", 3000)
     whole = run(settings).runs["reid_linking"][0]
     assert 0.1 < whole < 0.9
     assert sampled == pytest.approx(whole, abs=0.02)

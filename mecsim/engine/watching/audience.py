@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from mecsim.engine.accounting.task_book import Page
 from mecsim.engine.stages import slots_in_grid
 from mecsim.engine.watching.informer import Informer
 from mecsim.engine.watching.pseudonyms import Pseudonyms
+from mecsim.engine.watching.watch import Watch, doubling_lengths
 from mecsim.engine.world import World
 from mecsim.model.block import Block
 from mecsim.model.plugins.bases import InformedObserver, Metric, Observer, takes_lists
 from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.naming import NamingObserver, guesses_early
 from mecsim.model.plugins.uploads import Air, Knowledge
 
 
@@ -22,6 +25,9 @@ class Audience:
         # By whether they take lists.
         self._metrics: dict[bool, list[Metric]] = {}
         self._observers: dict[bool, list[tuple[Observer, Informer | None]]] = {}
+        self.watches: list[Watch] = []
+        self._start = world.measured_slots.start
+        self._looks: list[int] = []  # the slots before which the observers guess early
         for measure in measures:
             rng = world.stream("metric")
             if isinstance(measure, Metric):
@@ -35,19 +41,24 @@ class Audience:
                 upload_shares=context.upload_shares,
                 rng=rng,
             )
+            if isinstance(measure, NamingObserver):
+                if guesses_early(measure):
+                    knowledge = replace(knowledge, lengths=doubling_lengths(knowledge.slots))
+                    self._looks = [self._start + length for length in knowledge.lengths]
+                    self.watches.append(Watch(measure, knowledge))
+                measure.knowledge = knowledge
             measure.setup(knowledge)
             informer = Informer(world, measure) if isinstance(measure, InformedObserver) else None
             alike = self._observers.setdefault(takes_lists(measure, "observe"), [])
             alike.append((measure, informer))
 
     def hear(self, block: Block, air: Air) -> None:
-        for as_list, observers in self._observers.items():
-            for slots in self._stretches(block.cells.slots, as_list):
-                uploads = self._pseudonyms.uploads(air.part(slots), block.channels, as_list=as_list)
-                for observer, informer in observers:
-                    if informer:
-                        informer.watch(block.tasks, slots)
-                    observer.observe(uploads)
+        start, stop = block.cells.slots.start, block.cells.slots.stop
+        cuts = [look for look in self._looks if start < look < stop]
+        for first, end in pairwise([start, *cuts, stop]):
+            self._show(block, air, range(first, end))
+            for watch in self.watches if end in self._looks else ():
+                watch.look(end - self._start)
 
     def read(self, page: Page) -> None:
         assert page.results is not None
@@ -57,6 +68,15 @@ class Audience:
                 outcomes = page.outcomes(slots, results, as_list=as_list)
                 for metric in metrics:
                     metric.observe(outcomes)
+
+    def _show(self, block: Block, air: Air, span: range) -> None:
+        for as_list, observers in self._observers.items():
+            for slots in self._stretches(span, as_list):
+                uploads = self._pseudonyms.uploads(air.part(slots), block.channels, as_list=as_list)
+                for observer, informer in observers:
+                    if informer:
+                        informer.watch(block.tasks, slots)
+                    observer.observe(uploads)
 
     def _stretches(self, slots: range, as_list: bool) -> Iterator[range]:
         """A block of few tasks may span more slots than a grid could hold."""

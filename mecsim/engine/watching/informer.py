@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from mecsim.engine.traffic.slotted_log import Schedule
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
 from mecsim.model.block import Tasks
@@ -11,6 +12,8 @@ from mecsim.model.jit.arrays import Integers, compiled
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.bases import InformedObserver
 from mecsim.model.plugins.moments import Moments
+from mecsim.model.plugins.naming import NamingObserver
+from mecsim.model.plugins.verdicts import are_devices
 from mecsim.model.pricing.prices import NONE
 
 MAX_MOMENTS = 20_000_000  # over all targets
@@ -24,11 +27,15 @@ class Informer:
         self._observer, self._targets = observer, _targets_of(observer, world.device_count)
         rng, shape = world.stream("moments"), (len(self._targets), observer.moments)
         self._alarms = np.full((shape[0], shape[1] + 1), _NEVER)
-        if world.log:
-            self._set_at_logged_tasks(world, rng)
-        else:
-            drawn = rng.integers(len(world.measured_slots), size=shape)
-            self._alarms[:, :-1] = world.measured_slots.start + np.sort(drawn)
+        spans = _spans_of(observer, shape[0], len(world.measured_slots))
+        for span in np.unique(spans)[::-1]:
+            own, slots = np.flatnonzero(spans == span), world.measured_slots[:span]
+            if world.log:
+                self._set_at_logged_tasks(world.log, own, slots, rng)
+            else:
+                drawn = rng.integers(len(slots), size=(len(own), shape[1]))
+                self._alarms[own, :-1] = slots.start + drawn
+        self._alarms.sort()
         self._start, order = world.measured_slots.start, np.argsort(self._targets, kind="stable")
         firsts = self._targets[order].searchsorted(np.arange(world.device_count + 1))
         self._by_device = order, firsts
@@ -54,20 +61,20 @@ class Informer:
             )
             self._observer.tip_off(Moments(slot, target, told, self._patience[told]))
 
-    def _set_at_logged_tasks(self, world: World, rng: np.random.Generator) -> None:
+    def _set_at_logged_tasks(
+        self, log: Schedule, own: Integers, slots: range, rng: np.random.Generator
+    ) -> None:
         """A log's tasks come in bursts, of which random slots would mostly find the first."""
-        log, measured = world.log, world.measured_slots
-        assert log
-        rows = np.arange(*np.searchsorted(log.slot, [measured.start, measured.stop]))
-        rows = rng.permutation(rows[np.isin(log.device[rows], self._targets)])
+        targets = self._targets[own]
+        rows = np.arange(*np.searchsorted(log.slot, [slots.start, slots.stop]))
+        rows = rng.permutation(rows[np.isin(log.device[rows], targets)])
         rows = rows[np.argsort(log.device[rows], kind="stable")]
         firsts, stops = (
-            np.searchsorted(log.device[rows], self._targets, side) for side in ("left", "right")
+            np.searchsorted(log.device[rows], targets, side) for side in ("left", "right")
         )
         picks = firsts[:, None] + np.arange(self._observer.moments)
-        exist = picks < stops[:, None]
-        self._alarms[:, :-1][exist] = log.slot[rows[picks[exist]]]
-        self._alarms.sort()
+        target, moment = np.nonzero(picks < stops[:, None])
+        self._alarms[own[target], moment] = log.slot[rows[picks[target, moment]]]
 
 
 @compiled
@@ -96,8 +103,7 @@ def _ring(tasks: Any, by_device: Any, state: Any) -> Integers:
 def _targets_of(observer: InformedObserver, devices: int) -> Integers:
     name, moments = type(observer).__name__, observer.moments
     targets = np.arange(devices) if observer.targets is None else np.asarray(observer.targets)
-    whole = targets.ndim == 1 and targets.dtype.kind in "iu"
-    if not whole or ((targets < 0) | (targets >= devices)).any():
+    if not are_devices(targets, devices):
         raise PluginError(f"observer '{name}': targets must list devices, 0 to {devices - 1}.")
     most = MAX_MOMENTS // max(len(targets), 1)
     if not isinstance(moments, int | np.integer) or not 0 <= moments <= most:
@@ -105,3 +111,13 @@ def _targets_of(observer: InformedObserver, devices: int) -> Integers:
             f"observer '{name}': moments must be a whole number up to {most:,}, not {moments!r}."
         )
     return targets
+
+
+def _spans_of(observer: InformedObserver, targets: int, slots: int) -> Integers:
+    if observer.spans is None or not isinstance(observer, NamingObserver):
+        return np.full(targets, slots)
+    spans = np.asarray(observer.spans)
+    if spans.shape != (targets,) or spans.dtype.kind not in "iu" or (spans < 1).any():
+        name = type(observer).__name__
+        raise PluginError(f"observer '{name}': spans must give each target a number of slots.")
+    return spans

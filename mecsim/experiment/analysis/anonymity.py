@@ -5,15 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from mecsim.metrics.scoring import MAX_TARGETS
+from mecsim.experiment.analysis.glossary import STRONGEST
 from mecsim.model.jit.arrays import Floats
+from mecsim.model.plugins.verdicts import MAX_TARGETS
 
 OBSERVER = "strongest_observer"  # the column that says whose score `reid_strongest` is
 LIMIT = "chance_limit"  # the column of the highest score that k-anonymity and luck would explain
 
 
 def observer_columns(metrics: Sequence[str]) -> list[str]:
-    return [name for name in metrics if name.startswith("reid_")]
+    scores = [name for name in metrics if name.startswith("reid_")]
+    return [name for name in scores if name != STRONGEST] or scores
 
 
 def strongest(runs: pd.DataFrame, by: Sequence[str], observers: Sequence[str]) -> pd.DataFrame:

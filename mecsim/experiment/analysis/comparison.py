@@ -9,6 +9,7 @@ from scipy.special import stdtr, stdtrit
 from mecsim.errors import InputError
 from mecsim.experiment.analysis.glossary import Axis
 from mecsim.experiment.analysis.statistics import paired_runs
+from mecsim.experiment.analysis.watch_times import watch_columns
 from mecsim.model.jit.arrays import Floats
 
 _ALPHA = 0.05
@@ -35,12 +36,13 @@ def compare(
     grouped = differences.groupby([*axes, "policy", "reference"], sort=False, dropna=False)
     table = pd.concat(
         grouped[name]
-        .agg(pairs="count", difference="mean", error="sem")
+        .agg(pairs="count", runs="size", difference="mean", error="sem")
         .reset_index()
         .assign(metric=name)
         for name in names
     )
-    table = table[table["pairs"] > 0].reset_index(drop=True)
+    partial = table["metric"].isin(watch_columns(runs.columns)) & (table["pairs"] < table["runs"])
+    table = table[(table["pairs"] > 0) & ~partial].reset_index(drop=True)
     freedom, error, difference = table["pairs"] - 1, table["error"], table["difference"]
     table["p_value"] = 2 * stdtr(freedom, -(difference / error).abs())
     table["p_adjusted"] = holm(table["p_value"].to_numpy())

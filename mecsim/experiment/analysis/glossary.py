@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mecsim.engine.accounting.columns import COLUMNS, OTHER_COLUMNS
+from mecsim.experiment.analysis.watch_times import WATCH, WATCHED
 from mecsim.model.plugins.column import Column
 
 
@@ -23,10 +24,27 @@ class Axis:
 
 
 ENERGY = "energy_per_task_j"
-STRONGEST = "reid_strongest"  # for figures: the `reid_` column with the highest mean at each point
+STRONGEST = "reid_strongest"  # the `reid_` column with the highest mean at each point
 
+# Over all of a run's observers.
+PRIVACY_COLUMNS = {
+    STRONGEST: Column(
+        "Re-identified by the strongest observer",
+        "%",
+        "The score of the observer whose mean over the replications is highest.",
+        "re-id",
+    ),
+    WATCH: Column(
+        "Time to be named",
+        "s",
+        "The least of the `watch_<observer>_s`. Each is the length of run at which that observer "
+        "first names three devices in four, and is empty if it never does.",
+        "named after",
+    ),
+    WATCHED: Column("Time watched", "s", "The run without its warm-up.", "watched"),
+}
 _OTHERS = {
-    STRONGEST: Column("Re-identified by the strongest observer", "%", short="re-id"),
+    **PRIVACY_COLUMNS,
     "index": Column("Position in the array"),
     # `share` is drawn only as the law of latency, and a user's metric may well have that name.
     **{name: column for name, column in OTHER_COLUMNS.items() if name != "share"},
@@ -126,6 +144,8 @@ def _from_its_name(column: str) -> Column:
         return Column("Policy")
     if column.startswith("reid_"):
         return Column(f"Re-identified by {column.removeprefix('reid_')}", "%")
+    if watcher := re.fullmatch("watch_(.+)_s", column):
+        return Column(f"Time to be named by {watcher[1]}", "s", short=f"{watcher[1]} names after")
     suffix = next((suffix for suffix in _SUFFIXES if column.endswith(suffix)), "")
     name = column.removesuffix(suffix) if suffix.startswith("_") else column
     if figure := re.fullmatch(r"type\.(.*)\.(.*)", name):

@@ -6,19 +6,31 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from mecsim.errors import InputError, suggestion
+from mecsim.experiment.analysis import watch_times
 from mecsim.experiment.analysis.glossary import Axis
 
 
-def summarise(rows: pd.DataFrame, by: Sequence[str], metrics: Sequence[str]) -> pd.DataFrame:
-    """Give each metric's mean, `_low` and `_high`. With one value, the interval is empty."""
-    grouped = rows.groupby(list(by), sort=False, dropna=False)[list(metrics)]
-    mean, count = grouped.mean(), grouped.count()
+def summarise(
+    rows: pd.DataFrame, by: Sequence[str], metrics: Sequence[str], *, differences: bool = False
+) -> pd.DataFrame:
+    """Give each metric's mean, `_low` and `_high`. With one value, the interval is empty.
+
+    A time to be named has a mean only if every run reached it. It also gets the share that did, as
+    `_reached`, and the least that the mean can be, as `_at_least`.
+    """
+    points = rows.groupby(list(by), sort=False, dropna=False)
+    grouped, times = points[list(metrics)], watch_times.watch_columns(rows.columns)
+    mean, count, size = grouped.mean(), grouped.count(), grouped.size()
     half = grouped.std() / count**0.5 * stdtrit(count - 1, 0.975)
-    columns: dict[str, pd.Series[float] | pd.Series[int]] = {"runs": grouped.size()}
+    columns: dict[str, pd.Series[float] | pd.Series[int]] = {"runs": size}
     for name in metrics:
-        columns[name] = mean[name]
-        columns[f"{name}_low"] = mean[name] - half[name]
-        columns[f"{name}_high"] = mean[name] + half[name]
+        columns[name] = mean[name].where(count[name] == size) if name in times else mean[name]
+        columns[f"{name}_low"] = columns[name] - half[name]
+        columns[f"{name}_high"] = columns[name] + half[name]
+        if name in times and not differences:
+            least = watch_times.at_least(rows, name).groupby(points.ngroup()).mean()
+            columns[f"{name}_reached"] = count[name] / size
+            columns[f"{name}_at_least"] = least.set_axis(size.index)
     return pd.concat(columns, axis=1).copy().reset_index()
 
 
@@ -27,7 +39,7 @@ def paired_differences(
 ) -> pd.DataFrame:
     """Summarise each policy's runs minus the reference's runs on the same tasks and channels."""
     differences, _ = paired_runs(runs, axes, metrics, reference)
-    return summarise(differences, [*axes, "policy", "reference"], metrics)
+    return summarise(differences, [*axes, "policy", "reference"], metrics, differences=True)
 
 
 def paired_runs(

@@ -10,6 +10,7 @@ from mecsim.engine.accounting.columns import COLUMNS
 from mecsim.experiment.analysis.anonymity import LIMIT, OBSERVER
 from mecsim.experiment.analysis.glossary import ENERGY, STRONGEST, Axis, Glossary
 from mecsim.experiment.analysis.intervals import Estimate, estimates
+from mecsim.experiment.analysis.watch_times import watch_columns, watched_column
 
 HEADLINE = (ENERGY, "cost_per_task_j", "latency_mean_s", "miss_rate", STRONGEST)
 STAR_NOTE = "* Above 1/k by more than chance allows."
@@ -124,4 +125,6 @@ def as_frame(table: Table) -> pd.DataFrame:
 
 def added_metrics(metrics: Sequence[str]) -> list[str]:
     """The columns that users' metrics and workloads added, other than observers' scores."""
-    return [name for name in metrics if name not in COLUMNS and not name.startswith("reid_")]
+    times = watch_columns(metrics)
+    ours = {*COLUMNS, *times, *([watched_column(metrics)] if times else [])}
+    return [name for name in metrics if name not in ours and not name.startswith("reid_")]

@@ -6,7 +6,9 @@ from mecsim.engine.accounting.columns import COLUMNS
 from mecsim.engine.limits import check_deadlines, check_nodes, check_sizes
 from mecsim.engine.world import World
 from mecsim.errors import InputError, PluginError, suggestion
-from mecsim.experiment.analysis.glossary import STRONGEST
+from mecsim.experiment.analysis.anonymity import observer_columns
+from mecsim.experiment.analysis.glossary import PRIVACY_COLUMNS
+from mecsim.experiment.analysis.watch_times import watch_column
 from mecsim.experiment.checking import file_mismatches
 from mecsim.experiment.checking.impossible_tasks import impossible_tasks
 from mecsim.experiment.checking.plugin_demands import ask_plugins, shadowed_privacy
@@ -71,7 +73,8 @@ def check_runs(scenario: Scenario, case: Case, runs: int, seen: set[int]) -> Non
 
 def check_figures(scenario: Scenario, cases: Cases) -> None:
     """After the last point, when all axes and columns are known."""
-    known = [*cases.axes, "policy", *COLUMNS, *cases.columns, *_PROFILES, STRONGEST]
+    known = [*cases.axes, "policy", *COLUMNS, *cases.columns, *_PROFILES, *PRIVACY_COLUMNS]
+    known += map(watch_column, observer_columns(list(cases.columns)))
     # Only the run can tell which columns a plug-in adds.
     open_ended = any(":" in str(m.use) or not isinstance(m.use, str) for m in scenario.metrics)
     for position, figure in enumerate(scenario.figures):

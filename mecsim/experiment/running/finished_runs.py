@@ -11,6 +11,8 @@ from typing import Any, Protocol
 
 import pandas as pd
 
+from mecsim.experiment.analysis.anonymity import observer_columns, strongest
+from mecsim.experiment.analysis.glossary import STRONGEST
 from mecsim.experiment.running.job import Columns, FinishedRun
 from mecsim.experiment.storage.table_names import ALWAYS
 from mecsim.outputs import write_csv, write_text
@@ -111,15 +113,33 @@ def has_rows(records: FinishedRuns, table: str) -> bool:
     return any(len(values) for _, columns in records.parts(table) for values in columns.values())
 
 
+def _parts(records: FinishedRuns, table: str) -> Iterator[Part]:
+    """Which observer is the strongest at a point is known only once all its runs are in."""
+    scores = _strongest_scores(records) if table == "runs" else []
+    for position, (identity, columns) in enumerate(records.parts(table)):
+        is_open = scores and STRONGEST not in columns
+        yield identity, (columns | {STRONGEST: [scores[position]]} if is_open else columns)
+
+
+def _strongest_scores(records: FinishedRuns) -> list[float]:
+    runs = pd.DataFrame(
+        {name: columns[name][0] for name in observer_columns(list(columns))}
+        | {"point": repr(identity | {"replication": 0})}
+        for identity, columns in records.parts("runs")
+    )
+    observers = observer_columns(list(runs.columns))
+    return list(strongest(runs, ["point"], observers)["score"]) if observers else []
+
+
 def _header(records: FinishedRuns, table: str, keys: Sequence[str]) -> list[str]:
     names = dict.fromkeys([*keys, "policy", "replication"])
-    for _, columns in records.parts(table):
+    for _, columns in _parts(records, table):
         names |= dict.fromkeys(columns)
     return list(names)
 
 
 def _rows(records: FinishedRuns, table: str, header: Sequence[str]) -> Iterator[tuple[Any, ...]]:
-    for identity, columns in records.parts(table):
+    for identity, columns in _parts(records, table):
         if any(columns.values()):
             cells = [columns.get(name) or repeat(identity.get(name)) for name in header]
             yield from zip(*cells, strict=False)

@@ -16,6 +16,7 @@ from mecsim.errors import PluginError
 from mecsim.experiment.plugins.scripts import Script
 from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.experiment.resolving.cases import Case
+from mecsim.experiment.running.exposure import add_exposure
 from mecsim.experiment.running.metric_results import add_results
 from mecsim.model.jit.arrays import Integers, ratio
 from mecsim.model.plugins.bases import Metric
@@ -93,9 +94,13 @@ class Trial:
             "types": {"type": list(case.world.types), **tables["types"]},
             "shares": _first_group(self.simulation, groups) if case.world.replication == 0 else {},
         }
+        labels = {}
         for plugin, metric in zip(case.metrics, self._metrics, strict=True):
+            labels[id(metric)] = plugin.label
             slots = len(case.world.measured_slots)
             add_results(tables, plugin.label, metric.result(), slots, job.identity)
+        watches = [(labels[id(watch.observer)], watch) for watch in self.simulation.watches]
+        add_exposure(tables, watches, case.world)
         return tables
 
 

@@ -120,6 +120,9 @@ class InformedObserver(Observer):
     targets: Integers | None = None
     """The devices that it is told about. By default, all."""
 
+    spans: Integers | None = None
+    """For a `NamingObserver`: by target, the first slots that its moments are in."""
+
     @abstractmethod
     def tip_off(self, moments: Moments) -> None:
         """Take in the moments that fall in the slots which `observe` is about to be given."""

@@ -140,3 +140,4 @@ class Knowledge:
     slots: int
     upload_shares: Floats  # U, devices × types
     rng: np.random.Generator
+    lengths: tuple[int, ...] = ()  # in slots: where a naming observer may be asked to guess early

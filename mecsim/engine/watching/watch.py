@@ -1,0 +1,52 @@
+"""How long an observer must watch before it names three devices in four."""
+
+import math
+
+import numpy as np
+
+from mecsim.model.jit.arrays import Floats
+from mecsim.model.plugins.naming import NamingObserver
+from mecsim.model.plugins.uploads import Knowledge
+from mecsim.model.plugins.verdicts import EARLY_TARGETS, evenly, judge
+
+ENOUGH = 0.75
+
+
+def doubling_lengths(slots: int) -> tuple[int, ...]:
+    """From one slot to half of the run. Each is the first half of the next."""
+    return tuple(slots >> halvings for halvings in range(slots.bit_length() - 1, 0, -1))
+
+
+class Watch:
+    """Marks one observer's guesses at lengths that double, until they are good enough."""
+
+    def __init__(self, observer: NamingObserver, knowledge: Knowledge) -> None:
+        self.observer, self._knowledge = observer, knowledge
+        self._short_of_it: tuple[int, float] | None = None  # the last such length, and its share
+        self._slots = math.nan
+
+    def look(self, slots: int) -> None:
+        if math.isnan(self._slots):
+            devices, name = self._knowledge.device_count, type(self.observer).__name__
+            verdict = judge(self.observer.guess(slots), devices, evenly(EARLY_TARGETS), name)
+            self._note(slots, verdict.share)
+
+    def slots_needed(self) -> float:
+        """After the run: NaN if the whole of it was too short."""
+        if math.isnan(self._slots):
+            self._note(self._knowledge.slots, self.observer.final_verdict.share)
+        return self._slots
+
+    def by_device(self) -> Floats:
+        """After the run: whether each was named, and its rank. NaN if it was not a target."""
+        verdict = self.observer.final_verdict
+        marks = np.full((2, self._knowledge.device_count), np.nan)
+        marks[:, verdict.devices] = verdict.named, verdict.rank
+        return marks
+
+    def _note(self, slots: int, share: float) -> None:
+        if share < ENOUGH:
+            self._short_of_it = slots, share
+        elif share >= ENOUGH:  # and so not NaN
+            before, had = self._short_of_it or (slots, 0)
+            self._slots = before * (slots / before) ** ((ENOUGH - had) / (share - had))

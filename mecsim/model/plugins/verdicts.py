@@ -1,0 +1,103 @@
+"""An observer's guesses, and how they are marked."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mecsim.errors import PluginError
+from mecsim.model.jit.arrays import Floats, Integers, compiled, inlined
+
+MAX_TARGETS = 2000
+EARLY_TARGETS = 200  # before the end of the run; their share is good to about 3 points
+SCORES_AT_ONCE = 4_000_000
+
+Choice = Callable[[int], Integers]
+"""Picks the rows that are marked, given how many there are."""
+
+
+class Guesses(NamedTuple):
+    """For each target, a score for each candidate. The observer names the highest."""
+
+    scores: ArrayLike | Callable[[Integers], ArrayLike]  # or a function that gives some of the rows
+    targets: ArrayLike | None = None  # the device behind each row; by default, row i is device i
+
+
+class Verdict(NamedTuple):
+    """How the guesses about some devices came out."""
+
+    devices: Integers
+    named: Floats  # 1 if it was named and 0 if not, with a tie split evenly
+    rank: Floats  # its own place among the candidates, from 1, and the middle one of a tie
+
+    @property
+    def share(self) -> float:
+        return float(self.named.mean()) if len(self.named) else math.nan
+
+
+def at_random(rng: np.random.Generator, most: float = math.inf) -> Choice:
+    count = int(min(most, MAX_TARGETS))
+    return lambda rows: np.arange(rows) if rows <= count else rng.choice(rows, count, replace=False)
+
+
+def evenly(most: int) -> Choice:
+    return lambda rows: np.arange(min(rows, most)) * rows // max(min(rows, most), 1)
+
+
+def judge(guesses: Guesses | None, devices: int, choose: Choice, observer: str) -> Verdict:
+    def fault(text: str) -> PluginError:
+        return PluginError(f"observer '{observer}': {text}.")
+
+    if not isinstance(guesses, Guesses | None):
+        raise fault(f"guess must return Guesses or None, not {type(guesses).__name__}")
+    scores, given = guesses or ((), ())
+    targets = np.arange(devices) if given is None else np.asarray(given)
+    if not targets.size:
+        return Verdict(np.empty(0, int), np.empty(0), np.empty(0))
+    if not are_devices(targets, devices):
+        raise fault(f"the targets of its guesses must list devices, 0 to {devices - 1}")
+
+    def as_table(values: ArrayLike, rows: int) -> Floats:
+        table = np.ascontiguousarray(values, float)
+        if table.shape != (rows, devices):
+            raise fault(f"scores must be targets × devices, {(rows, devices)}, not {table.shape}")
+        return table
+
+    scores_of = scores if callable(scores) else as_table(scores, len(targets)).__getitem__
+    rows = choose(len(targets))
+    batches = np.array_split(rows, min(len(rows), math.ceil(len(rows) * devices / SCORES_AT_ONCE)))
+    targets = targets.astype(np.int64)
+    marks = np.hstack([_mark(as_table(scores_of(own), len(own)), targets[own]) for own in batches])
+    if np.isnan(marks).any():
+        raise fault("a score is NaN. Give -inf to a candidate that is ruled out")
+    return Verdict(targets[rows], marks[0], marks[1])
+
+
+def are_devices(numbers: Integers, devices: int) -> bool:
+    whole = numbers.ndim == 1 and numbers.dtype.kind in "iu"
+    return whole and not ((numbers < 0) | (numbers >= devices)).any()
+
+
+@inlined
+def _rounding(score: float) -> float:
+    """Scores this close are a tie, since sums in another order differ by as much."""
+    return 1e-12 * (1 + abs(score)) if abs(score) < np.inf else 0.0
+
+
+@compiled
+def _mark(scores: Floats, truths: Integers) -> Floats:
+    marks = np.empty((2, len(truths)))
+    for row in range(len(truths)):
+        own = scores[row, truths[row]]
+        low, high = own - _rounding(own), own + _rounding(own)
+        better = tied_or_better = numbers = 0
+        for candidate in range(scores.shape[1]):
+            score = scores[row, candidate]
+            better += score > high
+            tied_or_better += score >= low
+            numbers += not np.isnan(score)
+        marks[0, row] = (better == 0) / tied_or_better if numbers == scores.shape[1] else np.nan
+        marks[1, row] = (better + tied_or_better + 1) / 2
+    return marks
