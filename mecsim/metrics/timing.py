@@ -74,14 +74,16 @@ class Timing(NamingObserver, InformedObserver):
 
     def guess(self, slots: int) -> Guesses:
         assert self.targets is not None
-        own = np.flatnonzero(self._told_of & (self._spans == slots))
+        # Early on, naming the few devices that have had a task is not naming three in four.
+        counted = self._told_of | (slots < self.knowledge.slots)
+        own = np.flatnonzero(counted & (self._spans == slots))
         # Less than a point, so that it only breaks ties.
         handicap = np.unique(self._starts, return_inverse=True)[1] / len(self._starts) / 2
         return Guesses(lambda rows: self._points[own[rows]] - handicap, self.targets[own])
 
     def _early_targets(self, most_rows: int) -> Integers:
         devices, lengths = self.knowledge.device_count, max(len(self.knowledge.lengths), 1)
-        each = min(most_rows, _MAX_EARLY_MOMENTS // self.moments) // lengths
+        each = min(most_rows // 2, _MAX_EARLY_MOMENTS // self.moments) // lengths
         enough = each >= min(devices, _FEWEST_EARLY_TARGETS)
         return evenly(min(each, EARLY_TARGETS) * enough)(devices)
 

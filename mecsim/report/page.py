@@ -11,9 +11,10 @@ import jinja2
 from mecsim.engine.accounting.columns import COLUMNS
 from mecsim.experiment.analysis import summary_table
 from mecsim.experiment.analysis.anonymity import observer_columns
-from mecsim.experiment.analysis.glossary import STRONGEST
 from mecsim.experiment.analysis.statistics import summarise
 from mecsim.experiment.analysis.summary_table import Field, Table, figures, labels
+from mecsim.experiment.analysis.table_notes import cost_note, watch_note
+from mecsim.experiment.analysis.watch_times import watch_columns
 from mecsim.experiment.storage.results import Results
 from mecsim.inputs import documents
 from mecsim.report.deadlines import whole_deadline_note
@@ -75,15 +76,20 @@ def _sections(results: Results) -> Iterator[PagePart]:
         "Means over replications, ± the 95% interval, or with its ends where it is cut off at what "
         "is possible. Energy, cost and fakes are per task."
     )
-    score = summary_table.headline(rows, glossary, [STRONGEST])
+    about += f" {cost_note(rows, glossary, results.scenario)}".rstrip()
+    score = summary_table.privacy(rows, glossary)
     if observers:
         about += f" Re-id is the strongest observer's score. {summary_table.STAR_NOTE}"
+        about += f" {watch_note(results.metrics)}".rstrip()
     if summary_table.undersized(rows):
         about += f" {summary_table.UNDERSIZED_NOTE}"
     yield section("Results", about, summary_table.service(rows, glossary) + score)
     if observers:
         each = [*figures(rows, glossary, observers), summary_table.bound(rows)]
         yield section("Observers", "The share of devices that each one names.", each)
+    if times := watch_columns(results.metrics)[1:]:
+        about = "How long each observer must watch to name three devices in four."
+        yield section("Time to be named", about, figures(rows, glossary, times))
     about = (
         f"Latency is over the tasks that finished in time. {whole_deadline_note(results)} Fairness "
         "is Jain's index of the devices' cost per task, which is 1 where all pay the same."

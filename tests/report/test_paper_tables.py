@@ -195,3 +195,36 @@ def test_a_stored_folder_works_with_each_command(cli):
     where = ("--where", "policy=greedy", "--where", "channel.mean_gain=-90 dB")
     printed = cli("table", STORED, "--metric", "fairness", *where, "--format", "csv").out
     assert pd.read_csv(io.StringIO(printed))["fairness"].item() == pytest.approx(jain, abs=0.006)
+
+
+def test_a_cost_says_what_it_holds_besides_energy(capsys):
+    def note(settings):
+        results = run({"policies": ["greedy"], "metrics": []} | settings)
+        print_results(results)
+        return " ".join(capsys.readouterr().out.split()), results.summary.iloc[0]
+
+    text, row = note({"tasks.drop_cost": "2 mJ"})
+    share = 100 * 2e-3 * row["drop_rate"] / row["cost_per_task_j"]
+    assert "penalty of 2 mJ for each task" in text
+    assert f"as much as {share:.3g}% of it" in text
+    assert "a penalty for each" in note({"sweep": {"tasks.drop_cost": ["1 mJ", "2 mJ"]}})[0]
+    assert "Cost is" not in note({"tasks.deadline": "1 ms"})[0]
+    text, _ = note({"tasks.deadline": "1 ms", "tasks.latency_weight": 1})
+    assert "Cost is energy plus a price on latency" in text
+
+
+def test_a_sweep_tells_late_from_dropped_and_names_the_winner():
+    busy = {"edge": {"cores": 1, "frequency": "8 GHz"}, "sweep": {"privacy.k": [2, 3]}}
+    results = run(busy | {"policies": ["greedy"], "metrics": ["length", "timing"], "slots": 30})
+    header, first = (line.split() for line in repr(results).splitlines()[1:3])
+    assert {"dropped", "late", "by", "named"} <= set(header)
+    assert "timing" in first
+    assert "late" not in repr(run({"policies": ["greedy"]})).replace("latency", "")
+
+
+@pytest.mark.parametrize(
+    ("form", "cell"), [("latex", "${>}300$"), ("markdown", r"\> 300"), ("csv", "300,True")]
+)
+def test_a_lower_bound_is_marked_in_every_format(cli, tmp_path, form, cell):
+    run({"policies": ["local"]}, out=tmp_path / "out", plots=False)
+    assert cell in cli("table", tmp_path / "out", "--metrics", "watch_s", "--format", form).out

@@ -39,7 +39,7 @@ def test_the_table_fits_80_columns_unbroken(cli, name):
     result = cli("run", ROOT / "scenarios" / f"{name}.yaml", *quick)
     assert result.err == ""
     assert max(map(len, result.out.splitlines())) <= 80
-    service, privacy = (line for line in result.out.splitlines() if line.startswith("cover"))
+    service, privacy, _ = (line for line in result.out.splitlines() if line.startswith("cover"))
     assert len(re.findall(r"[\d.]+ (±[\d.]+|\[.*?\])", service)) == (5 if name == "k5" else 6)
     assert " 20 " in privacy
 

@@ -10,6 +10,8 @@ from mecsim.model.plugins.uploads import Knowledge
 from mecsim.model.plugins.verdicts import EARLY_TARGETS, evenly, judge
 
 ENOUGH = 0.75
+# Among many devices, a few targets are marked first. They nearly always show that it is too early.
+_GLANCE, _HOPELESS = 20, 0.2
 
 
 def doubling_lengths(slots: int) -> tuple[int, ...]:
@@ -26,10 +28,14 @@ class Watch:
         self._slots = math.nan
 
     def look(self, slots: int) -> None:
-        if math.isnan(self._slots):
-            devices, name = self._knowledge.device_count, type(self.observer).__name__
-            verdict = judge(self.observer.guess(slots), devices, evenly(EARLY_TARGETS), name)
-            self._note(slots, verdict.share)
+        if not math.isnan(self._slots):
+            return
+        guesses, devices = self.observer.guess(slots), self._knowledge.device_count
+        for targets in (_GLANCE, EARLY_TARGETS)[devices <= EARLY_TARGETS :]:
+            share = judge(guesses, devices, evenly(targets), type(self.observer).__name__).share
+            if share < _HOPELESS:
+                break
+        self._note(slots, share)
 
     def slots_needed(self) -> float:
         """After the run: NaN if the whole of it was too short."""

@@ -1,7 +1,8 @@
 """A mean and its interval as text, to the digits that the interval supports."""
 
 import math
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -20,10 +21,11 @@ class Estimate:
     low: str = ""
     high: str = ""
     starred: bool = False
+    is_lower_bound: bool = False
 
     def __str__(self) -> str:
         interval = f" ±{self.half}" if self.half else f" [{self.low}, {self.high}]" * bool(self.low)
-        return (self.mean or "–") + interval + "*" * self.starred
+        return "> " * self.is_lower_bound + (self.mean or "–") + interval + "*" * self.starred
 
 
 def possible_range(glossary: Glossary, name: str, means: "pd.Series[float]") -> tuple[float, float]:
@@ -31,7 +33,8 @@ def possible_range(glossary: Glossary, name: str, means: "pd.Series[float]") -> 
     if glossary[name].unit == "%" or name == "fairness":
         lowest, highest = 0.0, 1.0
     else:
-        lowest, highest = 0.0 if name in COLUMNS or name in OTHER_COLUMNS else -math.inf, math.inf
+        is_ours = name in COLUMNS or name in OTHER_COLUMNS or re.fullmatch("watch_(.+_)?s", name)
+        lowest, highest = 0.0 if is_ours else -math.inf, math.inf
     # A user's per cent may be a change, and not a share.
     return (-math.inf if means.lt(lowest).any() else lowest), (
         math.inf if means.gt(highest * (1 + 1e-9)).any() else highest
@@ -49,14 +52,19 @@ def table_scale(glossary: Glossary, name: str, values: "pd.Series[float]") -> Sc
 
 def estimates(rows: pd.DataFrame, glossary: Glossary, name: str) -> tuple[list[Estimate], str]:
     """A summary's column of cells, and their unit."""
-    scale = table_scale(glossary, name, rows[name])
+    least = rows.get(f"{name}_at_least") if f"{name}_reached" in rows else None
+    scale = table_scale(glossary, name, rows[name] if least is None else least)
     means, halves = rows[name] * scale.factor, (rows[f"{name}_high"] - rows[name]) * scale.factor
     if scale.unit == "dB":
         return [estimate(mean, math.nan) for mean in scale(rows[name])], scale.unit
     lowest, highest = (end * scale.factor for end in possible_range(glossary, name, rows[name]))
     decimals = 0 if name.startswith("reid_") else 1 if scale.unit == "%" else None
     pairs = zip(means, halves, strict=True)
-    return [estimate(mean, half, decimals, lowest, highest) for mean, half in pairs], scale.unit
+    cells = [estimate(mean, half, decimals, lowest, highest) for mean, half in pairs]
+    for row, bound in enumerate(() if least is None else least * scale.factor):
+        if not cells[row].mean and math.isfinite(bound):
+            cells[row] = replace(estimate(bound, math.nan), is_lower_bound=True)
+    return cells, scale.unit
 
 
 def estimate(

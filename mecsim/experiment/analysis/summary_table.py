@@ -74,7 +74,7 @@ def figures(rows: pd.DataFrame, glossary: Glossary, metrics: Sequence[str]) -> T
 
 def means_only(fields: Table) -> Table:
     def bare(cell: str | Estimate) -> str:
-        return cell if isinstance(cell, str) else str(Estimate(cell.mean))
+        return cell if isinstance(cell, str) else str(replace(cell, half="", low="", starred=False))
 
     return [field._replace(cells=list(map(bare, field.cells))) for field in fields]
 
@@ -99,10 +99,22 @@ def occurring(rows: pd.DataFrame, metrics: Sequence[str]) -> list[str]:
 
 def headline(rows: pd.DataFrame, glossary: Glossary, metrics: Sequence[str] = ()) -> Table:
     """Some metrics, or the fewest that give the whole picture. A score stands beside its bound."""
-    usual = [*HEADLINE[:-1], *occurring(rows, ["starved_rate"]), *undersized(rows), HEADLINE[-1]]
-    shown = [name for name in metrics or usual if name in rows]
-    has_score = any(name.startswith("reid_") for name in shown)
-    return figures(rows, glossary, shown) + ([bound(rows)] if has_score else [])
+    if metrics:
+        shown = [name for name in metrics if name in rows]
+        has_score = any(name.startswith("reid_") for name in shown)
+        return figures(rows, glossary, shown) + ([bound(rows)] if has_score else [])
+    missed = ["drop_rate", "late_rate"] * len(occurring(rows, ["late_rate"]))
+    usual = [*HEADLINE[:-1], *missed, *occurring(rows, ["starved_rate"]), *undersized(rows)]
+    return figures(rows, glossary, [n for n in usual if n in rows]) + privacy(rows, glossary)
+
+
+def privacy(rows: pd.DataFrame, glossary: Glossary) -> Table:
+    """The strongest observer's score beside its bound, its name, and the time to be named."""
+    if STRONGEST not in rows:
+        return []
+    least = watch_columns(rows.columns)[:1]
+    score, limit = headline(rows, glossary, [STRONGEST])
+    return [score, strongest_observer(rows, glossary), limit, *figures(rows, glossary, least)]
 
 
 def bound(rows: pd.DataFrame) -> Field:

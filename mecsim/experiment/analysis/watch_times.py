@@ -13,7 +13,7 @@ def watch_column(score_column: str) -> str:
 
 
 def watch_columns(names: Collection[Hashable]) -> list[str]:
-    """Those of a table's columns that are times to be named, and not a user's of a like name."""
+    """A table's times to be named, with the least first. A user's may only look like one."""
     if WATCHED not in names:
         return []
     texts = [name for name in names if isinstance(name, str)]

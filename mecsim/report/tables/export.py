@@ -73,7 +73,7 @@ def as_latex(table: Table, notes: Sequence[str]) -> str:
 
 def as_markdown(table: Table, notes: Sequence[str]) -> str:
     def text(cell: object) -> str:
-        special = r"[\\`*_\[\]<>|$&~#!]" if isinstance(cell, str) else r"[*<]"
+        special = r"[\\`*_\[\]<>|$&~#!]" if isinstance(cell, str) else r"[*<>]"
         return re.sub(special, r"\\\g<0>", _one_line(str(cell)))
 
     rules = [":--" if field.is_label else "--:" for field in table]
@@ -106,7 +106,7 @@ def _latex_cell(cell: str | Estimate) -> str:
         return latex_text(cell)
     if not cell.mean:
         return "--"
-    text = cell.mean
+    text = "{>}" * cell.is_lower_bound + cell.mean
     if cell.low:
         text += rf" \pm {cell.half}" if cell.half else rf"\,[{cell.low}, {cell.high}]"
     text = re.sub(r"(?<=\d)e\+?(-?)0*(\d+)", r"{\\times}10^{\1\2}", text)
@@ -135,3 +135,5 @@ def _csv_columns(field: Field) -> Iterator[tuple[str, Sequence[object]]]:
             yield title, [_Figure(getattr(cell, end) or cell.mean) for cell in cells]
     if any(cell.starred for cell in cells):
         yield "above 1/k", [cell.starred for cell in cells]
+    if any(cell.is_lower_bound for cell in cells):
+        yield f"{field.heading} is a lower bound", [cell.is_lower_bound for cell in cells]

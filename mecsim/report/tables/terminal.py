@@ -9,8 +9,8 @@ from rich.cells import cell_len
 
 from mecsim.experiment.analysis import summary_table
 from mecsim.experiment.analysis.anonymity import observer_columns
-from mecsim.experiment.analysis.glossary import STRONGEST
 from mecsim.experiment.analysis.summary_table import Field, Table, figures, labels
+from mecsim.experiment.analysis.table_notes import cost_note, watch_note
 from mecsim.experiment.storage.results import Results
 from mecsim.report.console import print_table, say
 from mecsim.report.deadlines import whole_deadline_note
@@ -40,7 +40,10 @@ def print_results(results: Results) -> None:
     if summary_table.undersized(rows):
         about += f" {summary_table.UNDERSIZED_NOTE}"
     stars = summary_table.STAR_NOTE * any(map(summary_table.has_stars, tables))
-    for note in filter(None, (about, stars, whole_deadline_note(results), *results.notes)):
+    cost, watch = cost_note(rows, results.glossary, results.scenario), watch_note(results.metrics)
+    for note in filter(
+        None, (about, stars, watch, cost, whole_deadline_note(results), *results.notes)
+    ):
         _remark(note)
 
 
@@ -61,13 +64,9 @@ def _tables(results: Results, rows: pd.DataFrame, room: int) -> Iterator[Table]:
         return
     yield summary_table.service(rows, glossary)
     if observers := observer_columns(results.metrics):
-        score, bound = summary_table.headline(rows, glossary, [STRONGEST])
+        overall = summary_table.privacy(rows, glossary)
         each = summary_table.means_only(figures(rows, glossary, observers))
-        if sum(map(_width, [score, bound, *each])) <= room:
-            yield [score, bound, *each]
-        else:
-            yield [score, summary_table.strongest_observer(rows, glossary), bound]
-            yield each
+        yield from [overall + each] if sum(map(_width, overall + each)) <= room else [overall, each]
     if own:
         yield own
 
