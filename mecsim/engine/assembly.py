@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mecsim.engine.accounting.journal import Journal
 from mecsim.engine.accounting.series import Series
 from mecsim.engine.devices.one_slot import OneSlotDevices
 from mecsim.engine.devices.queued import QueuedDevices
@@ -23,27 +24,29 @@ class Stages:
     devices: OneSlotDevices | QueuedDevices
     node: InstantNode
     one_slot_window: type[Window]
+    journal: Journal
 
     def use_queues(self, world: World, series: Series) -> None:
         """One-slot devices hold nothing, so they can make way at any time."""
         if isinstance(self.devices, OneSlotDevices):
-            self.devices = QueuedDevices(world, series)
+            self.devices = QueuedDevices(world, series, self.journal)
 
 
-def assemble(world: World, series: Series) -> Stages:
+def assemble(world: World, series: Series, journal: Journal) -> Stages:
     scenario = world.scenario
     links = (CityLinks if world.layout else Links)(world)
     if world.city:
-        node: InstantNode = RoutedNodes(world, series, links)
+        node: InstantNode = RoutedNodes(world, series, journal, links)
     else:
-        node = QueuedNode(world, series) if scenario.edge else InstantNode()
+        node = QueuedNode(world, series, journal) if scenario.edge else InstantNode()
     batteries, waiting = scenario.devices.have_batteries, world.longest_deadline_slots > 1
     return Stages(
         traffic=(ReplayedTraffic if world.log else DrawnTraffic)(world),
         links=links,
-        devices=QueuedDevices(world, series)
+        devices=QueuedDevices(world, series, journal)
         if waiting or batteries or scenario.channel.sharing == "active"
-        else OneSlotDevices(world.device_count, answered_at_once=node.answers_at_once),
+        else OneSlotDevices(world.device_count, journal, answered_at_once=node.answers_at_once),
         node=node,
         one_slot_window=BatteryWindow if batteries else Window,
+        journal=journal,
     )

@@ -61,8 +61,8 @@ class Simulation:
         self.done = False
         self.steers_drain = self.takes_lists = self.follows_moves = False  # as a policy's
         self._series = Series(world.measured_slots, world.scenario.slot)
-        self._stages = assemble(world, self._series)
         self._book, self.totals = book or Book(), Totals(world, self._series)
+        self._stages = assemble(world, self._series, self._book.journal)
         self._audience = Audience(world, self.context, measures)
         self._clock = Clock()
         self._door = Door(self._clock, self, self._stages.links, self._book, processes)

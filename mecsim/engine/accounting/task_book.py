@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mecsim.engine.accounting.journal import Journal
 from mecsim.model.block import Block, Channels, Tasks
 from mecsim.model.jit.arrays import Floats, Records, in_place
 from mecsim.model.jit.hints import either
@@ -40,6 +41,7 @@ class Page:
 class Book:
     def __init__(self) -> None:
         self.pages: deque[Page] = deque()  # the open ones
+        self.journal = Journal()  # which stays empty unless the run is traced
         self._last_closed: Page | None = None
         # The open tasks' results are the first `_used`. A closed one is never written again.
         self._results: Records = np.empty(0, RESULT)

@@ -10,19 +10,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from mecsim.engine.accounting.journal import FAKE, REAL, STEPS
+from mecsim.engine.accounting.latency_parts import REASONS, explained
+from mecsim.engine.accounting.task_book import Book
+from mecsim.engine.accounting.trace_columns import (
+    FAKE_COLUMNS,
+    FAKES_FOLDER,
+    TASK_COLUMNS,
+    column_of_key,
+)
+from mecsim.engine.accounting.traced_book import TracedBook
 from mecsim.engine.world import World
-from mecsim.model.jit.arrays import Flags, Integers
-from mecsim.model.plugins.bases import Metric
-from mecsim.model.plugins.outcomes import Outcomes
+from mecsim.model.jit.arrays import Integers, Records
 from mecsim.model.pricing.prices import NONE
 from mecsim.outputs import atomically
 
+Swept = Mapping[str, tuple[str, Any]]  # by key: its kind, and the run's value or None
+
 _OUTCOMES = ("local", "offload", "drop", "late")
-_ROWS_IN_GROUP = 250_000
+_ROWS_IN_GROUP = 100_000
 
 
 class _Stream:
-    """Gathers small windows into row groups, so that the file's index stays small."""
+    """Gathers small batches into row groups, so that the file's index stays small."""
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self._path = stack.enter_context(atomically(path))
@@ -31,9 +41,9 @@ class _Stream:
         self._tables: list[Any] = []
         self._rows = 0
 
-    def write(self, columns: Mapping[str, Any]) -> None:
-        self._tables.append(pa.table(columns))
-        self._rows += len(self._tables[-1])
+    def write(self, table: Any) -> None:
+        self._tables.append(table)
+        self._rows += len(table)
         if self._rows >= _ROWS_IN_GROUP or len(self._tables) >= 1000:
             self.flush()
 
@@ -47,61 +57,88 @@ class _Stream:
 
 
 def trace_paths(folder: Path, run: int) -> tuple[Path, Path]:
-    """A run's tasks and fakes. Readers of a Parquet folder pass over names that start with `_`."""
+    """A run's tasks and fakes."""
     name = f"run-{run:06}.parquet"
-    return folder / name, folder / "_fakes" / name
+    return folder / name, folder / FAKES_FOLDER / name
 
 
 @contextmanager
-def tracing(folder: Path, run: int, policy: str, world: World) -> Iterator[Metric]:
-    """Yield the metric that writes outcomes. The files appear only if the block ends well."""
+def tracing(folder: Path, run: int, policy: str, swept: Swept, world: World) -> Iterator[Book]:
+    """Yield the book that writes the trace. The files appear only if the block ends well."""
     with ExitStack() as stack:
         tasks, fakes = (_Stream(path, stack) for path in trace_paths(folder, run))
-        yield _Tracer(tasks, fakes, run, policy, world)
+        yield TracedBook(world, _Tracer(tasks, fakes, run, policy, swept, world).write)
         tasks.flush()
         fakes.flush()
 
 
 @dataclass
-class _Tracer(Metric):
+class _Tracer:
     tasks: _Stream
     fakes: _Stream
     run: int
     policy: str
+    swept: Swept
     world: World
 
-    takes_lists = True
-
-    def observe(self, outcomes: Outcomes) -> None:
-        real, faked = outcomes.type != NONE, outcomes.fake != NONE
-        details = {
-            "deadline_s": outcomes.deadline[real],
-            "outcome": _named(outcomes.outcome[real], _OUTCOMES),
-            "energy_j": outcomes.energy[real],
-            "latency_s": outcomes.latency[real],
-            "size_bits": outcomes.size[real],
-            "cycles": outcomes.cycles[real],
-            "share": outcomes.share[real],
+    def write(self, entries: Records, journeys: Records) -> None:
+        arrival, why = entries["slot"] * self.world.scenario.slot, explained(entries, journeys)
+        of_tasks = why | {
+            "deadline_s": entries["deadline"],
+            "outcome": _named(np.where(entries["type"] == NONE, 0, entries["outcome"]), _OUTCOMES),
+            "energy_j": entries["energy"],
+            "latency_s": entries["latency"],
+            "size_bits": entries["size"],
+            "cycles": entries["cycles"],
+            "share": entries["share"],
+            "run_by": _nodes(journeys["run_by"]),
+            "miss_reason": _named(why["miss_reason"], REASONS),
+            "last_step": _named(why["last_step"], STEPS),
+            "compute_start_s": arrival + journeys["compute_start"],
+            "compute_end_s": arrival + journeys["compute_end"],
         }
-        self.tasks.write(self._identity(outcomes, real, outcomes.type) | details)
-        energy = {"energy_j": outcomes.fake_energy[faked]}
-        self.fakes.write(self._identity(outcomes, faked, outcomes.fake) | energy)
+        of_fakes = {"energy_j": entries["fake_energy"]}
+        for stream, upload, types, own, names in (
+            (self.tasks, REAL, entries["type"], of_tasks, TASK_COLUMNS),
+            (self.fakes, FAKE, entries["fake"], of_fakes, FAKE_COLUMNS),
+        ):
+            columns = own | {
+                "slot": entries["slot"],
+                "device": entries["device"],
+                "type": _named(types, self.world.types),
+                "gain": entries["gain"],
+                "time_s": arrival,
+                "heard_by": _nodes(journeys["heard_by"][:, upload]),
+                "upload_start_s": arrival + journeys["upload_start"][:, upload],
+                "upload_end_s": arrival + journeys["upload_end"][:, upload],
+                "sent_bits": journeys["sent_bits"][:, upload],
+            }
+            table = pa.table(columns | self._identity(len(entries)))
+            keys = map(column_of_key, self.swept)
+            stream.write(table.select([*names, *keys]).filter(types != NONE))
 
-    def result(self) -> dict[str, float]:
-        return {}
-
-    def _identity(self, outcomes: Outcomes, where: Flags, types: Integers) -> dict[str, Any]:
-        count = np.count_nonzero(where)
+    def _identity(self, count: int) -> dict[str, Any]:
         return {
             "run": np.full(count, self.run, np.int32),
-            "policy": _named(np.zeros(count, np.int16), [self.policy]),
+            "policy": _repeated("text", self.policy, count),
             "replication": np.full(count, self.world.replication, np.int32),
-            "slot": outcomes.slot[where],
-            "device": outcomes.device[where],
-            "type": _named(types[where], self.world.types),
-            "gain": outcomes.gain[where],
+            **{column_of_key(key): _repeated(*own, count) for key, own in self.swept.items()},
         }
+
+
+def _repeated(kind: str, value: Any, count: int) -> Any:
+    """Its type goes by the kind alone, so that all the files of a sweep can be read as one."""
+    if kind == "text":
+        return _named(np.full(count, NONE if value is None else 0), [str(value)])
+    if kind == "flag":
+        return pa.repeat(pa.scalar(value, pa.bool_()), count)
+    return np.full(count, np.nan if value is None else float(value))
 
 
 def _named(codes: Integers, names: Any) -> Any:
-    return pa.DictionaryArray.from_arrays(codes.astype(np.int16), pa.array(list(names)))
+    indices = pa.array(codes.astype(np.int16), mask=codes == NONE)
+    return pa.DictionaryArray.from_arrays(indices, pa.array(list(names)))
+
+
+def _nodes(numbers: Integers) -> Any:
+    return pa.array(numbers, mask=numbers == NONE)

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from mecsim.engine.accounting import journal
 from mecsim.engine.devices import pieces
 from mecsim.engine.devices.pieces import Queues
 from mecsim.engine.pool import END, free
@@ -54,6 +55,8 @@ def compute(queues: Queues, hardware: Any, device: int, slot: int, setting: floa
             pieces.mark_starved(queues.pool, member)
         finishes = piece.left <= cycles * ROUNDING
         cycles = piece.left if finishes else cycles
+        start = pieces.seconds_since_arrival(piece, slot, now, hardware.slot)
+        journal.note_computing(queues.journeys, piece, start, cycles / frequency, cycles)
         piece.left -= cycles
         piece.energy += cycles * per_cycle
         queues.budget[device] = max(queues.budget[device] - cycles * per_cycle, 0.0)
@@ -70,10 +73,10 @@ def _end(
 ) -> None:
     pieces.unlink(queues, CPU, device, member)
     piece = queues.pool[member]
-    then = piece.then
+    then, elapsed = piece.then, pieces.seconds_since_arrival(piece, slot, now, hardware.slot)
+    journal.note_computing_over(queues.journeys, piece, elapsed, finished)
     if then == END:
-        latency = pieces.seconds_since_arrival(piece, slot, now, hardware.slot)
-        pieces.complete(queues, member, latency, not finished, False)
+        pieces.complete(queues, member, elapsed, not finished, False)
         return
     upload = queues.pool[then]
     upload.energy += piece.energy

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mecsim.engine.accounting import journal
+from mecsim.engine.accounting.journal import KEPT, UPLOADED, Journal
 from mecsim.engine.orders.quotes import Orders, Steering
 from mecsim.engine.radio.channels import Channels
 from mecsim.engine.stages import (
@@ -20,7 +22,15 @@ from mecsim.engine.stages import (
 )
 from mecsim.model import physics
 from mecsim.model.block import Block
-from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, read_only, spliced
+from mecsim.model.jit.arrays import (
+    Floats,
+    Integers,
+    Records,
+    compiled,
+    in_place,
+    read_only,
+    spliced,
+)
 from mecsim.model.jit.hints import either
 from mecsim.model.plugins.decision import IDLE, LOCAL, OFFLOAD
 from mecsim.model.plugins.outcomes import RESULT
@@ -44,14 +54,22 @@ class _Sent(NamedTuple):
     gain: Floats
 
 
+class _Noted(NamedTuple):
+    """What the journal asks of an upload."""
+
+    task: int
+    fake: bool
+    downloading: float
+
+
 class OneSlotDevices(Stage):
     """They hold nothing between slots. Any other model of a device answers the same questions."""
 
     reach = 0  # the most slots after its own in which a task has had work
     busy = False
 
-    def __init__(self, count: int, *, answered_at_once: bool) -> None:
-        self._count, self._awaits_node = count, not answered_at_once
+    def __init__(self, count: int, journal: Journal, *, answered_at_once: bool) -> None:
+        self._count, self._journal, self._awaits_node = count, journal, not answered_at_once
         self._nothing = read_only(np.zeros((2, count)))
         self._unlimited = read_only(np.full(count, np.inf))
 
@@ -66,6 +84,8 @@ class OneSlotDevices(Stage):
         if self._awaits_node:
             routes = cells.slot, cells.device, channels.nodes(cells), orders.node, orders.priority
             jobs = _jobs(sent, routes, tasks.deadline, first_task)
+        if len(self._journal.rows):
+            _note_journeys(self._journal.rows, sent, channels.nodes(cells), first_task)
         air = Air(cells, shown, shown != NONE, partial(_lengths_and_bits, sent))
         return Report(results, NO_COMPLETIONS, jobs, air)
 
@@ -149,3 +169,27 @@ def _jobs(uploads: Any, routes: Any, deadline: Floats, first_task: int) -> Recor
         fill_job(jobs[count], Cargo(*whose, *load, *route, due, downloading), ending, device.slot)
         count += 1
     return jobs[:count]
+
+
+@in_place
+def _note_journeys(journeys: Records, uploads: Any, attached: Integers, first_task: int) -> None:
+    """Nothing waits on these devices, so each step follows from the plan."""
+    sent = _Sent(*uploads)
+    for entry in range(len(sent.shown)):
+        task, result, gain = first_task + entry, sent.results[entry], sent.gain[entry]
+        journey = journeys[journal.place_of(journeys, task)]
+        if result.outcome == LOCAL:
+            journey.computing[KEPT] = journey.ended[KEPT] = result.latency
+            journey.compute_start, journey.compute_end = 0, result.latency
+        if sent.shown[entry] == NONE:
+            continue
+        device, cost, seconds, real = _upload(sent, entry)
+        preparing, sending, downloading = physics.plan_offload(
+            device, cost, 1.0, seconds, gain, gain, 1.0
+        )
+        if real and preparing:
+            journey.computing[UPLOADED] = preparing
+            journey.compute_start, journey.compute_end = 0, preparing
+        upload, node = _Noted(task, not real, downloading), attached[entry]
+        journal.note_sending(journeys, upload, preparing, sending, cost.upload_bits, node)
+        journal.note_delivery(journeys, upload, preparing + sending, node, False)

@@ -52,6 +52,7 @@ class Queues(NamedTuple):
     budget: Floats  # by device, the joules that it can still spend in this slot
     completions: Records
     jobs: Records
+    journeys: Records
 
 
 @inlined

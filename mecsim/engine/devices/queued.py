@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mecsim.engine import uniforms
+from mecsim.engine.accounting.journal import Journal
 from mecsim.engine.accounting.series import Series
 from mecsim.engine.devices import band, battery, cpu, intake, pieces, transmitter
 from mecsim.engine.devices.battery import Batteries, Mains, Supply
@@ -43,9 +44,9 @@ class _Aired(NamedTuple):
 
 
 class QueuedDevices(Stage):
-    def __init__(self, world: World, series: Series) -> None:
+    def __init__(self, world: World, series: Series, journal: Journal) -> None:
         devices, scenario = world.device_count, world.scenario
-        self._slot, self._now = scenario.slot, 0
+        self._slot, self._now, self._journal = scenario.slot, 0, journal
         self._pool = np.empty(0, PIECE)
         self._out = np.empty(0, COMPLETION), np.empty(0, JOB)
         self._heads = np.full((2, devices), END, np.int32)
@@ -118,7 +119,8 @@ class QueuedDevices(Stage):
         if len(self._out[0]) < len(self._pool):
             self._out = np.empty(len(self._pool), COMPLETION), np.empty(len(self._pool), JOB)
         self._counts.view(np.int64)[-4:] = 0
-        return self._pool, self._heads, self._busy, self._counts, self._budget, *self._out
+        held = self._pool, self._heads, self._busy, self._counts, self._budget
+        return *held, *self._out, self._journal.rows
 
 
 @in_place

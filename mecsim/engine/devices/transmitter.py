@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mecsim.engine.accounting import journal
 from mecsim.engine.devices import pieces
 from mecsim.engine.devices.pieces import Queues
 from mecsim.engine.pool import END
@@ -45,6 +46,8 @@ def send(
     while queues.heads[RADIO, device] != END:
         member = queues.heads[RADIO, device]
         if pool[member].due - (slot - pool[member].origin) <= now:
+            elapsed = pieces.seconds_since_arrival(pool[member], slot, now, hardware.slot)
+            journal.note_upload_abandoned(queues.journeys, pool[member], elapsed)
             pieces.unlink(queues, RADIO, device, member)
             pieces.complete(queues, member, 0.0, True, not pool[member].aired)
             continue
@@ -67,6 +70,8 @@ def send(
         if seconds:
             shown, starts = piece.type if shown == NONE else shown, starts | (not piece.aired)
             length, sent, piece.aired = length + seconds, sent + bits, True
+            start = pieces.seconds_since_arrival(piece, slot, now, hardware.slot)
+            journal.note_sending(queues.journeys, piece, start, seconds, bits, link.attached)
         piece.left -= bits
         _pay(queues, device, piece, power * seconds)
         now = now + seconds / hardware.slot if early else stop
@@ -132,6 +137,7 @@ def _deliver(
     job = queues.jobs[counts.jobs]
     elapsed = pieces.seconds_since_arrival(piece, slot, now, hardware.slot)
     fill_job(job, piece, Ending(slot, now, elapsed, link.attached), hardware.slot)
+    journal.note_delivery(queues.journeys, piece, elapsed, link.attached, deaf)
     job.fake |= piece.empty
     counts.jobs += 1
     pieces.complete(queues, member, 0.0, piece.empty | deaf, False)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mecsim.engine.accounting import journal
 from mecsim.engine.nodes import job_heap
 from mecsim.engine.nodes.job_heap import PLACE
 from mecsim.engine.pool import END, USAGE, claim, free, with_room
@@ -54,6 +55,7 @@ class Stations(NamedTuple):
     places: Records = np.empty(0, PLACE)
     answers: Records = np.empty(0, COMPLETION)
     departures: Records = np.empty(0, DEPARTURE)  # beside the answers
+    journeys: Records = journal.NO_JOURNEYS
 
     @classmethod
     def idle(cls, count: int, types: int, slot: float, measured: range) -> "Stations":
@@ -63,7 +65,7 @@ class Stations(NamedTuple):
         common["first_task"] = 2**62  # until the warm-up is over
         return cls(nodes, np.empty((count, 0)), common, np.zeros(types, _SERVICE))
 
-    def ready_for(self, jobs: int) -> "Stations":
+    def ready_for(self, jobs: int, journeys: Records = journal.NO_JOURNEYS) -> "Stations":
         """Return them with room for some more jobs and for their cores, and with no answers."""
         needed = int(self.common["held"][0]) + jobs + 1  # one may be held twice for a moment
         pool, places = (with_room(own, self.common, needed) for own in (self.pool, self.places))
@@ -80,6 +82,7 @@ class Stations(NamedTuple):
             places,
             np.empty(needed, COMPLETION),
             np.empty(needed * self.common["notes_departures"][0], DEPARTURE),
+            journeys,
         )
 
     def answered(self) -> Records:
@@ -172,6 +175,7 @@ def discard_overdue(stations: Stations, horizon: float) -> None:
         older = place.previous
         if horizon - job.arrival > job.allowance + _ROUNDING:
             _answer(stations, place.node, job, math.inf)
+            _note_stay(stations, place.node, job, math.inf, False)
             _leave(stations, member)
         member = older
 
@@ -199,12 +203,14 @@ def _start(stations: Stations, node: int, job: Any, start: float) -> None:
     if not job.fake:
         in_time = _answer(stations, node, job, wait + service)
         if station.discards and not in_time:
+            _note_stay(stations, node, job, start, False)
             return
         if job.task >= common.first_task:
             totals.served += 1
             totals.waited += wait * common.slot
             station.served += 1
             station.waited += wait * common.slot
+    _note_stay(stations, node, job, start, True)
     if station.endless:
         return
     busy = max(min(service, common.end - start) - max(common.first - start, 0), 0)
@@ -215,6 +221,14 @@ def _start(stations: Stations, node: int, job: Any, start: float) -> None:
         _push(stations.finishes[node], station.running, start + service)
     else:
         _replace_earliest(stations.finishes[node], station.running, start + service)
+
+
+@inlined
+def _note_stay(stations: Stations, node: int, job: Any, turn: float, served: bool) -> None:
+    """Each job comes here once, as it leaves its queue."""
+    slot, service = stations.common[0].slot, job.cycles / stations.nodes[node].rate
+    waiting = (turn - job.arrival) * slot
+    journal.note_turn(stations.journeys, job, turn, waiting, service * slot, served)
 
 
 @inlined

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mecsim.engine.accounting.journal import note_forwarding
 from mecsim.engine.nodes import core_queues, job_heap
 from mecsim.engine.nodes.core_queues import Stations
 from mecsim.engine.pool import END, free
@@ -169,7 +170,9 @@ def _send(state: Stations, dispatch: Dispatch, job: Any, node: int, following: f
         there = dispatch.latency[node] + job.bits * control.slots_per_bit
         both_ways = there + dispatch.latency[node] + job.answer_bits * control.slots_per_bit
         job.arrival, job.allowance = job.arrival + there, job.allowance - both_ways
-        job.elsewhere += both_ways * state.common[0].slot
+        slot, back, service = state.common[0].slot, both_ways - there, job.cycles / station.rate
+        job.elsewhere += both_ways * slot
+        note_forwarding(state.journeys, job, node, there * slot, back * slot, service * slot)
     if not there:
         alone = min(following, _next_due(state, control)[1]) > job.arrival
         core_queues.arrive(state, node, job, alone)

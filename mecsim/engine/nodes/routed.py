@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mecsim.engine.accounting.journal import Journal, note_following
 from mecsim.engine.accounting.series import Series
 from mecsim.engine.city import routings
 from mecsim.engine.city.network import USUAL_EDGE
@@ -38,8 +39,8 @@ _NO_LUCK = np.empty((0, 2))
 
 
 class RoutedNodes(QueuedNode):
-    def __init__(self, world: World, series: Series, links: Links) -> None:
-        super().__init__(world, series, count := world.node_count)
+    def __init__(self, world: World, series: Series, journal: Journal, links: Links) -> None:
+        super().__init__(world, series, journal, count := world.node_count)
         assert world.city
         self._start = self._network = world.network
         self._links, self._slot = links, world.scenario.slot
@@ -94,6 +95,7 @@ class RoutedNodes(QueuedNode):
             "late_rate": ratio(routed["jobs"] - served["in_time"], routed["jobs"]),
             "wait_mean_s": ratio(served["waited"], served["served"]),
             "utilisation": ratio(served["busy"], self._capacity),
+            "is_cloud": [node == network.cloud for node in range(len(network))],
         }
         return {"nodes": table}
 
@@ -202,6 +204,7 @@ def _follow(
             if node != END and where.node[step, answer.device] != node:
                 hop = state.latency[node] + departure.bits * state.control[0].slots_per_bit
                 answer.latency += hop * common.slot
+                note_following(stations.journeys, answer.task, hop * common.slot)
                 answer.late = hop > departure.spare + (ROUNDING - 1)
                 stations.nodes[node].in_time -= answer.late & (answer.task >= common.first_task)
             sent[sent_count] = answer

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.engine import uniforms
+from mecsim.engine.accounting.journal import Journal, note_awaited
 from mecsim.engine.accounting.series import Series
 from mecsim.engine.nodes import core_queues
 from mecsim.engine.nodes.arrival_order import rising_order
@@ -48,14 +49,14 @@ class QueuedNode(InstantNode):
 
     answers_at_once = False
 
-    def __init__(self, world: World, series: Series, count: int = 1) -> None:
+    def __init__(self, world: World, series: Series, journal: Journal, count: int = 1) -> None:
         self.reach = world.longest_deadline_slots
         sizes = count, len(world.types)
         self._stations = Stations.idle(*sizes, world.scenario.slot, world.measured_slots)
         self._phases = world.phases()
         self._ties = Uniforms(world.stream("ties"), world.device_count).stream
         self._in_flight = NO_JOBS  # handed over, but arriving after the last horizon
-        self._series = series
+        self._series, self._journal = series, journal
         self._capacity = np.zeros(count)  # in core-slots
         self._cores, self._mean_rate = np.zeros(count), 0.0  # of the nodes that have a queue
         self._has_priorities = False
@@ -68,6 +69,8 @@ class QueuedNode(InstantNode):
         own, edges = arrivals[len(self._in_flight) :], self._series.edges(slots)
         sums, ranked = _stamp(jobs, edges, self._phases, self._ties, own)
         self._has_priorities |= ranked
+        if len(self._journal.rows):
+            note_awaited(self._journal.rows, jobs)
         if self._mean_rate and slots.start in world.measured_slots:
             self._capacity += self._cores * len(slots)
             sums *= (1 / self._mean_rate,), (self._cores.sum(),)
@@ -114,7 +117,7 @@ class QueuedNode(InstantNode):
     def _advance(self, jobs: Records, arrivals: Floats, horizon: float) -> Records:
         order = self._ordered(jobs, arrivals)
         arrived = int(np.count_nonzero(arrivals < horizon))
-        self._stations = self._stations.ready_for(arrived)
+        self._stations = self._stations.ready_for(arrived, self._journal.rows)
         answers = self._take(jobs, order[:arrived], horizon)
         self._in_flight = self._lined_up(jobs, order[arrived:])
         return answers

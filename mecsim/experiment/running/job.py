@@ -1,7 +1,7 @@
 """One run, and the rows that it gives."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,6 @@ from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.experiment.resolving.cases import Case
 from mecsim.experiment.running.metric_results import add_results
 from mecsim.model.jit.arrays import Integers, ratio
-from mecsim.model.plugins.bases import Metric
 
 Columns = dict[str, list[Any]]
 
@@ -42,6 +41,7 @@ class Job:
     figures: Mapping[str, float]  # the workloads'
     scripts: tuple[Script, ...]
     trace: Path | None = None
+    swept_kinds: Mapping[str, str] = field(default_factory=dict)  # by key, for the trace
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -60,13 +60,7 @@ def perform(job: Job) -> FinishedRun | Failure:
 class Trial:
     """A job's simulation with its metrics, for a policy or an agent to step."""
 
-    def __init__(
-        self,
-        job: Job,
-        scratch: Path | None = None,
-        listeners: Sequence[Metric] = (),
-        book: Book | None = None,
-    ) -> None:
+    def __init__(self, job: Job, scratch: Path | None = None, book: Book | None = None) -> None:
         case, world = job.case, job.case.world
         if world.city:
             makers: dict[str, Any] = {name: own.bound(scratch) for name, own in case.city.items()}
@@ -74,9 +68,8 @@ class Trial:
         self._job, self._case = job, replace(case, world=world)
         self._metrics = [metric.bound(scratch)() for metric in case.metrics]
         processes = [process.bound(scratch) for process in case.processes]
-        measures = [*self._metrics, *listeners]
         self.simulation = Simulation(
-            world, case.policy.label, case.privacy, measures, processes, book
+            world, case.policy.label, case.privacy, self._metrics, processes, book
         )
 
     def tables(self, groups: Integers | None = None) -> dict[str, dict[str, Any]]:
@@ -102,20 +95,25 @@ class Trial:
 def _simulate(job: Job, scratch: Path) -> FinishedRun:
     case = job.case
     policy = case.policy.bound(scratch)()
-    with ExitStack() as stack:
-        listeners = []
-        if job.trace:
-            from mecsim.engine.accounting.trace import tracing
-
-            writer = tracing(job.trace, job.index, case.policy.label, case.world)
-            listeners.append(stack.enter_context(writer))
-        trial = Trial(job, scratch, listeners)
+    with _book_for(job) as book:
+        trial = Trial(job, scratch, book)
         play(trial.simulation, policy)
+        tables = trial.tables(_groups_of(policy, case))
     as_lists = {
         table: {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in columns.items()}
-        for table, columns in trial.tables(_groups_of(policy, case)).items()
+        for table, columns in tables.items()
     }
     return FinishedRun(job.identity, as_lists, list(trial.simulation.warnings))
+
+
+def _book_for(job: Job) -> AbstractContextManager[Book]:
+    if not job.trace:
+        return nullcontext(Book())
+    from mecsim.engine.accounting.trace import tracing
+
+    case = job.case
+    swept = {key: (kind, case.values.get(key)) for key, kind in job.swept_kinds.items()}
+    return tracing(job.trace, job.index, case.policy.label, swept, case.world)
 
 
 def _groups_of(policy: Any, case: Case) -> Integers | None:

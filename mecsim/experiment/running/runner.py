@@ -63,7 +63,8 @@ def carry_out(
         return results_in(folder.path, folder.manifest), failures
     records = _finished_in(folder) if folder else RunsInMemory()
     trace = folder.path.resolve() / "trace" if folder and folder.manifest.trace else None
-    jobs = (replace(job, trace=trace) for job in plan.jobs(records))
+    kinds = {key: axis.kind for key, axis in plan.cases.axes.items()}
+    jobs = (replace(job, trace=trace, swept_kinds=kinds) for job in plan.jobs(records))
     if executor is None:
         workers = max(min(workers or core_count(), plan.runs - len(records)), 1)
 
