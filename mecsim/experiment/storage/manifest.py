@@ -15,6 +15,7 @@ from mecsim.errors import InputError
 from mecsim.experiment.analysis.glossary import Axis
 from mecsim.experiment.storage.results import Results
 from mecsim.experiment.storage.table_names import ALWAYS, TEXT_COLUMNS
+from mecsim.experiment.storage.trace_files import TraceFiles
 from mecsim.model.plugins.column import Column
 from mecsim.outputs import as_typed, write_text
 
@@ -73,13 +74,22 @@ def results_in(folder: Path, manifest: Manifest) -> Results:
         folder,
         read,
         manifest.columns,
+        partial(_open_trace, folder.resolve(), manifest.created),
     )
 
 
-def _read_table(folder: Path, created: str, axes: Mapping[str, Axis], name: str) -> pd.DataFrame:
+def _unchanged_manifest(folder: Path, created: str) -> Manifest:
     if (manifest := read_manifest(folder)).created != created:
         raise InputError(f"{folder}: these results have been overwritten since they were opened.")
-    path = folder / f"{name}.csv"
+    return manifest
+
+
+def _open_trace(folder: Path, created: str, fakes: bool) -> TraceFiles:
+    return TraceFiles.of(folder, _unchanged_manifest(folder, created).runs, fakes=fakes)
+
+
+def _read_table(folder: Path, created: str, axes: Mapping[str, Axis], name: str) -> pd.DataFrame:
+    manifest, path = _unchanged_manifest(folder, created), folder / f"{name}.csv"
     if name not in ALWAYS and path.name not in manifest.files:
         return pd.DataFrame(columns=[*axes, "policy", "replication"])
     text = [*TEXT_COLUMNS, *(key for key, axis in axes.items() if axis.kind == "text")]

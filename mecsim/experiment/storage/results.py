@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mecsim.errors import InputError
 from mecsim.experiment.analysis import anonymity, comparison, summary_table
 from mecsim.experiment.analysis.glossary import STRONGEST, Axis, Glossary
 from mecsim.experiment.analysis.selection import Where, require_metrics, rows_at
 from mecsim.experiment.analysis.statistics import jain_index, paired_differences, summarise
 from mecsim.experiment.storage.table_names import TEXT_COLUMNS
+from mecsim.experiment.storage.trace_files import HOW_TO_TRACE, TraceFiles
 from mecsim.model.plugins.column import Column
 
 _ROWS_SHOWN = 60
@@ -31,6 +33,7 @@ class Results:
     folder: Path | None
     _read: Callable[[str], pd.DataFrame]
     columns: Mapping[str, Column] = field(default_factory=dict)  # as the metrics declare them
+    _open_trace: Callable[[bool], TraceFiles] | None = None
 
     def __post_init__(self) -> None:
         self.runs: pd.DataFrame = self._table("runs")
@@ -90,6 +93,22 @@ class Results:
     def arrays(self) -> pd.DataFrame:
         """The arrays that metrics returned, with a row for each run and `index`."""
         return self._table("arrays")
+
+    @cached_property
+    def trace(self) -> pd.DataFrame:
+        """A row for each task, if the experiment was run with `--trace`."""
+        return self.trace_files().whole(self.runs, list(self.axes))
+
+    @cached_property
+    def fakes(self) -> pd.DataFrame:
+        """The trace's row for each fake."""
+        return self.trace_files(fakes=True).whole(self.runs, list(self.axes))
+
+    def trace_files(self, *, fakes: bool = False) -> TraceFiles:
+        """For reading only a part of a trace, which may be larger than memory."""
+        if self._open_trace is None:
+            raise InputError(f"these results have no trace. {HOW_TO_TRACE}")
+        return self._open_trace(fakes)
 
     def differences(self, reference: str | None = None) -> pd.DataFrame:
         """Each policy minus a reference (by default the first), paired by replication."""
