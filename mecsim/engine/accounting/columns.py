@@ -108,6 +108,8 @@ OTHER_COLUMNS = {
     "uploads_per_slot": Column("Uploads per slot"),
     "offered_cores": Column("Load offered", "cores"),
     "cores": Column("Cores available", "cores"),
+    "busy_cores": Column("Busy cores"),
+    "queue_length": Column("Jobs waiting"),
     "latency_s": Column("Latency", "s"),
     "share": Column("Share of the tasks finished in time", "%"),
 }

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mecsim.engine.accounting import journal
-from mecsim.engine.nodes import job_heap
+from mecsim.engine.nodes import job_heap, load_series
 from mecsim.engine.nodes.job_heap import PLACE
 from mecsim.engine.pool import END, USAGE, claim, free, with_room
 from mecsim.engine.stages import COMPLETION, JOB
-from mecsim.model.jit.arrays import Floats, Records, inlined, subroutine
+from mecsim.model.jit.arrays import Floats, Records, in_place, inlined, subroutine
 
 _SERVICE = [(name, "f8") for name in ("busy", "served", "waited")]
 STATION = np.dtype(
@@ -32,7 +32,8 @@ STATION = np.dtype(
 )
 _COMMON = np.dtype(
     [
-        *((name, "f8") for name in ("slot", "first", "end")),  # the last two bound what is measured
+        ("slot", "f8"),
+        *load_series.BINNING,
         *((name, "i8") for name in ("first_task", "newest", "answers")),
         *USAGE,
         ("notes_departures", "?"),
@@ -51,6 +52,7 @@ class Stations(NamedTuple):
     finishes: Floats  # by node, a heap of its running jobs' finishing times
     common: Records  # of one row
     by_type: Records
+    loads: Records  # nodes × bins of time
     pool: Records = np.empty(0, JOB)
     places: Records = np.empty(0, PLACE)
     answers: Records = np.empty(0, COMPLETION)
@@ -63,7 +65,9 @@ class Stations(NamedTuple):
         nodes["top"] = common["spare"] = common["newest"] = END
         common["slot"], common["first"], common["end"] = slot, measured.start, measured.stop
         common["first_task"] = 2**62  # until the warm-up is over
-        return cls(nodes, np.empty((count, 0)), common, np.zeros(types, _SERVICE))
+        common["bin_width"] = load_series.bin_width(count, measured)
+        tallies = np.zeros(types, _SERVICE), load_series.no_loads(count, measured)
+        return cls(nodes, np.empty((count, 0)), common, *tallies)
 
     def ready_for(self, jobs: int, journeys: Records = journal.NO_JOURNEYS) -> "Stations":
         """Return them with room for some more jobs and for their cores, and with no answers."""
@@ -78,6 +82,7 @@ class Stations(NamedTuple):
             finishes,
             self.common,
             self.by_type,
+            self.loads,
             pool,
             places,
             np.empty(needed, COMPLETION),
@@ -180,6 +185,16 @@ def discard_overdue(stations: Stations, horizon: float) -> None:
         member = older
 
 
+@in_place
+def note_stranded(stations: Stations) -> None:
+    """Take out the jobs that no core will ever serve, once the run has drained."""
+    for node in range(len(stations.nodes)):
+        while stations.nodes[node].top != END:
+            member = stations.nodes[node].top
+            _note_stay(stations, node, stations.pool[member], math.inf, False)
+            _leave(stations, member)
+
+
 @inlined
 def hold(stations: Stations, job: Any) -> int:
     """Copy a job into the pool."""
@@ -226,9 +241,15 @@ def _start(stations: Stations, node: int, job: Any, start: float) -> None:
 @inlined
 def _note_stay(stations: Stations, node: int, job: Any, turn: float, served: bool) -> None:
     """Each job comes here once, as it leaves its queue."""
-    slot, service = stations.common[0].slot, job.cycles / stations.nodes[node].rate
+    station, common = stations.nodes[node], stations.common[0]
+    slot, service = common.slot, job.cycles / station.rate
     waiting = (turn - job.arrival) * slot
     journal.note_turn(stations.journeys, job, turn, waiting, service * slot, served)
+    if not served and station.discards and not job.fake:
+        # When an overdue job is swept out depends on the blocks, but not when it became so.
+        turn = min(turn, job.arrival + max(job.allowance, 0.0))
+    load_series.note_upload(stations.loads, common, job.attached, job.slot)
+    load_series.note_stay(stations.loads, common, node, job.arrival, turn, service, served)
 
 
 @inlined

@@ -97,7 +97,7 @@ class RoutedNodes(QueuedNode):
             "utilisation": ratio(served["busy"], self._capacity),
             "is_cloud": [node == network.cloud for node in range(len(network))],
         }
-        return {"nodes": table}
+        return {"nodes": table, **super().tables()}
 
     def _configure(self, world: World) -> None:
         self._network = network = world.network

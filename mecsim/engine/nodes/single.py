@@ -9,7 +9,7 @@ import numpy as np
 from mecsim.engine import uniforms
 from mecsim.engine.accounting.journal import Journal, note_awaited
 from mecsim.engine.accounting.series import Series
-from mecsim.engine.nodes import core_queues
+from mecsim.engine.nodes import core_queues, load_series
 from mecsim.engine.nodes.arrival_order import rising_order
 from mecsim.engine.nodes.core_queues import Stations
 from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Stage
@@ -58,12 +58,14 @@ class QueuedNode(InstantNode):
         self._in_flight = NO_JOBS  # handed over, but arriving after the last horizon
         self._series, self._journal = series, journal
         self._capacity = np.zeros(count)  # in core-slots
+        self._capacities = load_series.Capacities(count, world.measured_slots)
         self._cores, self._mean_rate = np.zeros(count), 0.0  # of the nodes that have a queue
         self._has_priorities = False
         self._configured_for: World | None = None
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         self._configure_once(world)
+        self._capacities.set_from(slots.start, self._cores)
         arrivals = np.empty(len(self._in_flight) + len(jobs))
         arrivals[: len(self._in_flight)] = self._in_flight["arrival"]
         own, edges = arrivals[len(self._in_flight) :], self._series.edges(slots)
@@ -78,7 +80,9 @@ class QueuedNode(InstantNode):
         return self._advance(jobs, arrivals, float(slots.stop))
 
     def drain(self, world: World) -> Records:
-        return self._advance(NO_JOBS, self._in_flight["arrival"].copy(), math.inf)
+        answers = self._advance(NO_JOBS, self._in_flight["arrival"].copy(), math.inf)
+        core_queues.note_stranded(self._stations)
+        return answers
 
     def backlogs(self, world: World) -> Floats:
         self._configure_once(world)
@@ -95,6 +99,10 @@ class QueuedNode(InstantNode):
 
     def overall(self) -> Mapping[str, float]:
         return {"capacity": self._capacity.sum()}
+
+    def tables(self) -> Mapping[str, Mapping[str, Any]]:
+        slot = float(self._stations.common["slot"][0])
+        return {"node_series": load_series.table(self._stations.loads, self._capacities, slot)}
 
     def _configure_once(self, world: World) -> None:
         if world is not self._configured_for:

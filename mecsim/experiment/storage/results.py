@@ -85,6 +85,11 @@ class Results:
         return self._table("nodes")
 
     @cached_property
+    def node_series(self) -> pd.DataFrame:
+        """Each node's uploads, load and queue over time, with `edge` or in a city."""
+        return self._table("node_series")
+
+    @cached_property
     def paths(self) -> pd.DataFrame:
         """Where the first 20 moving devices were, at up to 200 times of each first replication."""
         return self._table("paths")
