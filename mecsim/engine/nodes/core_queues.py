@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mecsim.engine.nodes import job_heap
+from mecsim.engine.accounting import journal
+from mecsim.engine.nodes import job_heap, load_series
 from mecsim.engine.nodes.job_heap import PLACE
 from mecsim.engine.pool import END, USAGE, claim, free, with_room
 from mecsim.engine.stages import COMPLETION, JOB
-from mecsim.model.jit.arrays import Floats, Records, inlined, subroutine
+from mecsim.model.jit.arrays import Floats, Records, in_place, inlined, subroutine
 
 _SERVICE = [(name, "f8") for name in ("busy", "served", "waited")]
 STATION = np.dtype(
@@ -31,7 +32,8 @@ STATION = np.dtype(
 )
 _COMMON = np.dtype(
     [
-        *((name, "f8") for name in ("slot", "first", "end")),  # the last two bound what is measured
+        ("slot", "f8"),
+        *load_series.BINNING,
         *((name, "i8") for name in ("first_task", "newest", "answers")),
         *USAGE,
         ("notes_departures", "?"),
@@ -50,10 +52,12 @@ class Stations(NamedTuple):
     finishes: Floats  # by node, a heap of its running jobs' finishing times
     common: Records  # of one row
     by_type: Records
+    loads: Records  # nodes × bins of time
     pool: Records = np.empty(0, JOB)
     places: Records = np.empty(0, PLACE)
     answers: Records = np.empty(0, COMPLETION)
     departures: Records = np.empty(0, DEPARTURE)  # beside the answers
+    journeys: Records = journal.NO_JOURNEYS
 
     @classmethod
     def idle(cls, count: int, types: int, slot: float, measured: range) -> "Stations":
@@ -61,9 +65,11 @@ class Stations(NamedTuple):
         nodes["top"] = common["spare"] = common["newest"] = END
         common["slot"], common["first"], common["end"] = slot, measured.start, measured.stop
         common["first_task"] = 2**62  # until the warm-up is over
-        return cls(nodes, np.empty((count, 0)), common, np.zeros(types, _SERVICE))
+        common["bin_width"] = load_series.bin_width(count, measured)
+        tallies = np.zeros(types, _SERVICE), load_series.no_loads(count, measured)
+        return cls(nodes, np.empty((count, 0)), common, *tallies)
 
-    def ready_for(self, jobs: int) -> "Stations":
+    def ready_for(self, jobs: int, journeys: Records = journal.NO_JOURNEYS) -> "Stations":
         """Return them with room for some more jobs and for their cores, and with no answers."""
         needed = int(self.common["held"][0]) + jobs + 1  # one may be held twice for a moment
         pool, places = (with_room(own, self.common, needed) for own in (self.pool, self.places))
@@ -76,10 +82,12 @@ class Stations(NamedTuple):
             finishes,
             self.common,
             self.by_type,
+            self.loads,
             pool,
             places,
             np.empty(needed, COMPLETION),
             np.empty(needed * self.common["notes_departures"][0], DEPARTURE),
+            journeys,
         )
 
     def answered(self) -> Records:
@@ -172,8 +180,19 @@ def discard_overdue(stations: Stations, horizon: float) -> None:
         older = place.previous
         if horizon - job.arrival > job.allowance + _ROUNDING:
             _answer(stations, place.node, job, math.inf)
+            _note_stay(stations, place.node, job, math.inf, False)
             _leave(stations, member)
         member = older
+
+
+@in_place
+def note_stranded(stations: Stations) -> None:
+    """Take out the jobs that no core will ever serve, once the run has drained."""
+    for node in range(len(stations.nodes)):
+        while stations.nodes[node].top != END:
+            member = stations.nodes[node].top
+            _note_stay(stations, node, stations.pool[member], math.inf, False)
+            _leave(stations, member)
 
 
 @inlined
@@ -199,12 +218,14 @@ def _start(stations: Stations, node: int, job: Any, start: float) -> None:
     if not job.fake:
         in_time = _answer(stations, node, job, wait + service)
         if station.discards and not in_time:
+            _note_stay(stations, node, job, start, False)
             return
         if job.task >= common.first_task:
             totals.served += 1
             totals.waited += wait * common.slot
             station.served += 1
             station.waited += wait * common.slot
+    _note_stay(stations, node, job, start, True)
     if station.endless:
         return
     busy = max(min(service, common.end - start) - max(common.first - start, 0), 0)
@@ -215,6 +236,20 @@ def _start(stations: Stations, node: int, job: Any, start: float) -> None:
         _push(stations.finishes[node], station.running, start + service)
     else:
         _replace_earliest(stations.finishes[node], station.running, start + service)
+
+
+@inlined
+def _note_stay(stations: Stations, node: int, job: Any, turn: float, served: bool) -> None:
+    """Each job comes here once, as it leaves its queue."""
+    station, common = stations.nodes[node], stations.common[0]
+    slot, service = common.slot, job.cycles / station.rate
+    waiting = (turn - job.arrival) * slot
+    journal.note_turn(stations.journeys, job, turn, waiting, service * slot, served)
+    if not served and station.discards and not job.fake:
+        # When an overdue job is swept out depends on the blocks, but not when it became so.
+        turn = min(turn, job.arrival + max(job.allowance, 0.0))
+    load_series.note_upload(stations.loads, common, job.attached, job.slot)
+    load_series.note_stay(stations.loads, common, node, job.arrival, turn, service, served)
 
 
 @inlined

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from mecsim.engine import uniforms
+from mecsim.engine.accounting.journal import Journal, note_awaited
 from mecsim.engine.accounting.series import Series
-from mecsim.engine.nodes import core_queues
+from mecsim.engine.nodes import core_queues, load_series
 from mecsim.engine.nodes.arrival_order import rising_order
 from mecsim.engine.nodes.core_queues import Stations
 from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Stage
@@ -48,26 +49,30 @@ class QueuedNode(InstantNode):
 
     answers_at_once = False
 
-    def __init__(self, world: World, series: Series, count: int = 1) -> None:
+    def __init__(self, world: World, series: Series, journal: Journal, count: int = 1) -> None:
         self.reach = world.longest_deadline_slots
         sizes = count, len(world.types)
         self._stations = Stations.idle(*sizes, world.scenario.slot, world.measured_slots)
         self._phases = world.phases()
         self._ties = Uniforms(world.stream("ties"), world.device_count).stream
         self._in_flight = NO_JOBS  # handed over, but arriving after the last horizon
-        self._series = series
+        self._series, self._journal = series, journal
         self._capacity = np.zeros(count)  # in core-slots
+        self._capacities = load_series.Capacities(count, world.measured_slots)
         self._cores, self._mean_rate = np.zeros(count), 0.0  # of the nodes that have a queue
         self._has_priorities = False
         self._configured_for: World | None = None
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         self._configure_once(world)
+        self._capacities.set_from(slots.start, self._cores)
         arrivals = np.empty(len(self._in_flight) + len(jobs))
         arrivals[: len(self._in_flight)] = self._in_flight["arrival"]
         own, edges = arrivals[len(self._in_flight) :], self._series.edges(slots)
         sums, ranked = _stamp(jobs, edges, self._phases, self._ties, own)
         self._has_priorities |= ranked
+        if len(self._journal.rows):
+            note_awaited(self._journal.rows, jobs)
         if self._mean_rate and slots.start in world.measured_slots:
             self._capacity += self._cores * len(slots)
             sums *= (1 / self._mean_rate,), (self._cores.sum(),)
@@ -75,7 +80,9 @@ class QueuedNode(InstantNode):
         return self._advance(jobs, arrivals, float(slots.stop))
 
     def drain(self, world: World) -> Records:
-        return self._advance(NO_JOBS, self._in_flight["arrival"].copy(), math.inf)
+        answers = self._advance(NO_JOBS, self._in_flight["arrival"].copy(), math.inf)
+        core_queues.note_stranded(self._stations)
+        return answers
 
     def backlogs(self, world: World) -> Floats:
         self._configure_once(world)
@@ -92,6 +99,10 @@ class QueuedNode(InstantNode):
 
     def overall(self) -> Mapping[str, float]:
         return {"capacity": self._capacity.sum()}
+
+    def tables(self) -> Mapping[str, Mapping[str, Any]]:
+        slot = float(self._stations.common["slot"][0])
+        return {"node_series": load_series.table(self._stations.loads, self._capacities, slot)}
 
     def _configure_once(self, world: World) -> None:
         if world is not self._configured_for:
@@ -114,7 +125,7 @@ class QueuedNode(InstantNode):
     def _advance(self, jobs: Records, arrivals: Floats, horizon: float) -> Records:
         order = self._ordered(jobs, arrivals)
         arrived = int(np.count_nonzero(arrivals < horizon))
-        self._stations = self._stations.ready_for(arrived)
+        self._stations = self._stations.ready_for(arrived, self._journal.rows)
         answers = self._take(jobs, order[:arrived], horizon)
         self._in_flight = self._lined_up(jobs, order[arrived:])
         return answers
