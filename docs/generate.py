@@ -18,6 +18,7 @@ SECTIONS = {
     "Devices": "`devices`",
     "DeviceClass": "`devices.classes.<name>`",
     "Distances": "A `distance` range",
+    "Modem": "`devices.modem`",
     "Battery": "`devices.battery`",
     "Harvest": "`devices.harvest`",
     "HarvestColumns": "`devices.harvest.columns`",

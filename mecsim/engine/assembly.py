@@ -39,14 +39,13 @@ def assemble(world: World, series: Series, journal: Journal) -> Stages:
         node: InstantNode = RoutedNodes(world, series, journal, links)
     else:
         node = QueuedNode(world, series, journal) if scenario.edge else InstantNode()
-    batteries, waiting = scenario.devices.have_batteries, world.longest_deadline_slots > 1
     return Stages(
         traffic=(ReplayedTraffic if world.log else DrawnTraffic)(world),
         links=links,
         devices=QueuedDevices(world, series, journal)
-        if waiting or batteries or scenario.channel.sharing == "active"
+        if world.needs_queues
         else OneSlotDevices(world.device_count, journal, answered_at_once=node.answers_at_once),
         node=node,
-        one_slot_window=BatteryWindow if batteries else Window,
+        one_slot_window=BatteryWindow if scenario.devices.have_batteries else Window,
         journal=journal,
     )

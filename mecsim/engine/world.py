@@ -29,6 +29,7 @@ from mecsim.model.radio.fading import fading_of
 from mecsim.model.radio.propagation import propagation_of
 
 _DEFAULT_DEVICES = 50
+_WAKINGS_FOR_A_DROP = 50
 _PLAIN = PlainType.model_validate({})
 
 
@@ -107,6 +108,13 @@ class World:
     @cached_property
     def longest_deadline_slots(self) -> int:
         return math.ceil(self.catalogue.longest_deadline / (self.scenario.slot * ROUNDING))
+
+    @cached_property
+    def needs_queues(self) -> bool:
+        """Whether a quote may not be the whole story of a task."""
+        devices, channel = self.scenario.devices, self.scenario.channel
+        has_state = devices.have_batteries or devices.have_modems or channel.sharing == "active"
+        return bool(has_state or channel.min_snr or self.longest_deadline_slots > 1)
 
     @cached_property
     def profiles(self) -> Floats:
@@ -218,6 +226,8 @@ class World:
             per_cycle * costs["prepare_cycles"] + radio * self.catalogue.deadline_grid[:, -1]
         )
         drop_costs: Floats = 10 * np.where(np.isfinite(costs["local_cycles"]), computing, uploading)
+        # Or else dropping would be the cheap way to be private.
+        np.maximum(drop_costs, _WAKINGS_FOR_A_DROP * hardware["waking_energy"], out=drop_costs)
         for position, task in enumerate(self.types.values()):
             for given in (self.scenario.tasks.drop_cost, task.drop_cost):
                 if given is not None:

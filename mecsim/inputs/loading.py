@@ -98,7 +98,10 @@ def child(node: Any, dotted: str, is_entry_list: bool = False) -> tuple[str | in
 
 def _opened(source: ScenarioLike) -> tuple[dict[str, Any], Origin]:
     if isinstance(source, Scenario):
-        return plain(source.model_dump()), replace(source.origin, working_folder=Path.cwd())
+        dumped = plain(source.model_dump())
+        if "circuit_power" not in source.devices.model_fields_set:  # a preset may yet fill it
+            dumped["devices"].pop("circuit_power", None)
+        return dumped, replace(source.origin, working_folder=Path.cwd())
     if isinstance(source, Mapping):
         return plain(source), Origin()
     path = Path(source)
@@ -176,6 +179,8 @@ def _assign(
         is_range = step in ("deadline", "distance") or at == ("devices", "mobility", "speed")
         if is_range and isinstance(node[step], str | int | float):
             node[step] = {"min": node[step], "max": node[step]}
+        if step == "modem" and isinstance(node[step], str):
+            node[step] = {"preset": node[step]}
         if at in _CHOICES and not isinstance(node[step], dict):
             node[step] = {"use": node[step]}
         node = node[step]

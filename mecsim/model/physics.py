@@ -18,8 +18,14 @@ HARDWARE = np.dtype(
         ("circuit_power", "f8"),
         ("receive_power", "f8"),
         ("slot", "f8"),
-        ("bandwidth", "f8"),
+        ("bandwidth", "f8"),  # W times the efficiency
         ("noise", "f8"),  # N₀·W
+        ("min_snr", "f8"),
+        ("max_snr", "f8"),
+        ("has_modem", "i8"),
+        *((name, "f8") for name in ("promotion", "promotion_power", "tail", "tail_power")),
+        ("bit_energy", "f8"),
+        ("waking_energy", "f8"),  # of a promotion and a whole tail
         ("downlink_power", "f8"),
         ("poor_gain", "f8"),  # over the mean: what an upload in a later slot can count on
         ("seconds_per_edge_cycle", "f8"),

@@ -17,10 +17,7 @@ def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
     """Warn of each of some parts that the scenario has."""
     scenario, channel = outline.scenario, outline.scenario.channel
     devices = scenario.devices
-    circuits = [
-        devices.circuit_power if own.circuit_power is None else own.circuit_power
-        for own in devices.classes.values()
-    ]
+    circuits = map(devices.circuit_power_of, devices.classes.values() or [None])
     spots: dict[Part, tuple[object, str]] = {
         "latency": (
             scenario.tasks.latency_weight,
@@ -31,7 +28,7 @@ def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
             "it plans for the whole band, so with channel.sharing: active it waits too long",
         ),
         "circuit": (
-            any(circuits or [devices.circuit_power]),
+            any(circuits),
             "its rule leaves out devices.circuit_power, so it may stay on the air too long",
         ),
         "slow fading": (

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mecsim.inputs.schema.modem import ModemValues
 from mecsim.inputs.schema.scenario import Scenario
 from mecsim.model.jit.arrays import Floats, Integers, Records, read_only
 from mecsim.model.physics import HARDWARE
@@ -12,6 +13,7 @@ from mecsim.model.radio.fading import fading_of
 
 MAX_ROWS = 2**15 - 1
 _POOR_QUANTILE = 0.01
+_OF_MODEMS = ("promotion", "promotion_power", "tail", "tail_power", "bit_energy", "waking_energy")
 
 
 class Hardware:
@@ -30,8 +32,15 @@ class Hardware:
         self.is_shared = scenario.channel.sharing == "equal"
         levels_by_class, channel = values_of("frequency_levels"), scenario.channel
         self.by_class = hardware = np.zeros(len(levels_by_class), HARDWARE)
-        for key in ("max_frequency", "capacitance", "max_power", "circuit_power", "receive_power"):
+        for key in ("max_frequency", "capacitance", "max_power", "receive_power"):
             hardware[key] = values_of(key)
+        classes = scenario.devices.classes.values() or [None]
+        hardware["circuit_power"] = [scenario.devices.circuit_power_of(own) for own in classes]
+        modems = [modem.values if modem else ModemValues() for modem in values_of("modem")]
+        hardware["has_modem"] = [modem is not None for modem in values_of("modem")]
+        for key in _OF_MODEMS:
+            hardware[key] = [getattr(modem, key) for modem in modems]
+        hardware["min_snr"], hardware["max_snr"] = channel.min_snr or 0, channel.max_snr or np.inf
         for device, levels in zip(hardware, levels_by_class, strict=True):
             if usable := sorted(f for f in levels or () if f <= device["max_frequency"]):
                 device["levels"][: len(usable)] = usable
@@ -54,5 +63,6 @@ class Hardware:
         sharers, frequency = np.divmod(kinds.repeat(classes), count)
         rows["bandwidth"] = channel.bandwidth / sharers
         rows["noise"] = channel.noise_density * rows["bandwidth"]
+        rows["bandwidth"] *= channel.efficiency  # so every formula for the rate obeys it
         rows["seconds_per_edge_cycle"] = 1 / self._frequencies[frequency]
         return rows, read_only((kind_of[attached] * classes + self._device_class).astype(np.int16))

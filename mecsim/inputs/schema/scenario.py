@@ -197,6 +197,9 @@ class Scenario(Section):
         values = self.without_absent(dump(self))
         if self.tasks.replay and "slots" not in self.model_fields_set:
             values.pop("slots", None)
+        may_have_modem = self.devices.have_modems or "modem" in repr(self.sweep)
+        if may_have_modem and "circuit_power" not in self.devices.model_fields_set:
+            values.get("devices", {}).pop("circuit_power", None)  # or it would replace a preset's
         for name, usual in () if self.is_city else _USUAL_CITY.items():
             if values.get(name) == usual:
                 del values[name]

@@ -18,6 +18,7 @@ from mecsim.inputs.schema import units
 from mecsim.inputs.schema.city import Chosen
 from mecsim.inputs.schema.keys import MAX_TYPES, key
 from mecsim.inputs.schema.laws import CyclesPerBit, Size
+from mecsim.inputs.schema.modem import Modem
 from mecsim.inputs.schema.power import Battery, Harvest
 from mecsim.inputs.schema.profiles import Profiles
 from mecsim.inputs.schema.unions import one_of
@@ -31,6 +32,7 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 DeviceCount = Annotated[units.Count, Field(le=MAX_DEVICES)]
 Rate = Annotated[float, Field(ge=0), units.FREQUENCY]
 _RATIO = units.Dimension("a ratio", "", "3 or 5 dB", {}, {"dB": 1})
+Snr = Annotated[float, Field(gt=0), _RATIO]
 Levels = Annotated[tuple[units.Hertz, ...], Field(min_length=1, max_length=MAX_LEVELS)]
 
 
@@ -108,6 +110,7 @@ class DeviceClass(Section):
     max_power: units.PositiveWatts | None = key(None, _OF_CLASS)
     receive_power: units.Watts | None = key(None, _OF_CLASS)
     circuit_power: units.Watts | None = key(None, _OF_CLASS)
+    modem: Modem | None = key(None, _OF_CLASS)
     idle_power: units.Watts | None = key(None, _OF_CLASS)
     battery: Battery | None = key(None, _OF_CLASS)
     harvest: Harvest | None = key(None, _OF_CLASS)
@@ -135,7 +138,12 @@ class Devices(Section):
     capacitance: units.Positive = key(1e-28, "κ: a cycle at frequency f costs κ·f² joules.")
     max_power: units.PositiveWatts = key("1 W", "The highest transmit power, p_max.")
     receive_power: units.Watts = key("0.1 W", "The power drawn while downloading an answer.")
-    circuit_power: units.Watts = key(0, "What the radio draws while it sends, besides its signal.")
+    circuit_power: units.Watts = key(
+        0,
+        "What the radio draws while it sends, besides its signal. A modem's preset has its own "
+        "default.",
+    )
+    modem: Modem | None = key(None, "Without one, a radio wakes at once and for nothing.")
     idle_power: units.Watts = key(0, "What a device always draws. It is reported apart.")
     battery: Battery | None = key(None, "Without one, a device never runs out.")
     harvest: Harvest | None = key(None, "What charges the battery.")
@@ -174,6 +182,18 @@ class Devices(Section):
     def have_batteries(self) -> bool:
         return bool(self.battery) or any(members.battery for members in self.classes.values())
 
+    @property
+    def have_modems(self) -> bool:
+        return bool(self.modem) or any(members.modem for members in self.classes.values())
+
+    def circuit_power_of(self, members: DeviceClass | None = None) -> float:
+        """A class's own, else the one that is given for all, else that of its modem's preset."""
+        if members and members.circuit_power is not None:
+            return members.circuit_power
+        modem = (members and members.modem) or self.modem
+        is_given = "circuit_power" in self.model_fields_set
+        return modem.values.circuit_power if modem and not is_given else self.circuit_power
+
 
 class Channel(Section):
     mean_gain: units.Gain = key("-90 dB", "The mean power gain to each access point.")
@@ -202,6 +222,17 @@ class Channel(Section):
     correlation: Annotated[float, Field(ge=0, le=1), units.NUMBER] = key(
         0, "ρ, between the complex gains of neighbouring slots."
     )
+    efficiency: Annotated[units.Share, Field(gt=0)] = key(
+        1, "The share of Shannon's rate that is reached."
+    )
+    min_snr: Snr | None = key(None, "The signal-to-noise ratio below which no upload gets through.")
+    max_snr: Snr | None = key(None, "The ratio above which more power buys an upload nothing.")
+
+    @model_validator(mode="after")
+    def _ratios_in_order(self) -> Self:
+        if self.min_snr and self.max_snr and self.min_snr > self.max_snr:
+            raise Problem("this is above max_snr. A bare number is a ratio, not dB", "min_snr")
+        return self
 
 
 class TaskType(Section):
