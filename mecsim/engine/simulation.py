@@ -104,7 +104,7 @@ class Simulation:
             stages.node.count_from(book.next_task)
         try:
             orders, steering = checked(given, self._decisions.controlled, part, self.context)
-            if orders.need_queues or len(steering.slot):
+            if orders.need_queues or len(steering.slot) or self.world.needs_queues:
                 stages.use_queues(self.world, self._series)
             report = stages.devices.work(part, channels, orders, steering, book.next_task)
         except Impossible as fault:
@@ -116,10 +116,11 @@ class Simulation:
         book.complete(stages.node.serve(report.jobs, slots, self.world))
         self._settled = self.now
 
-    def align(self, groups: Integers) -> None:
-        """Give the members of each group one slot phase."""
+    def align(self, groups: Integers, *, lockstep: bool = False) -> None:
+        """Give the members of each group one slot phase, and radios that keep in step."""
         _, firsts, positions = np.unique(groups, return_index=True, return_inverse=True)
         self._stages.node.align(firsts[positions])
+        self._stages.devices.align(firsts[positions], lockstep=lockstep)
 
     def expect(self, deadline: float) -> None:
         """Get ready for a task whose deadline is longer than any of the scenario's."""
@@ -147,6 +148,10 @@ class Simulation:
     def battery(self) -> tuple[Floats, Floats]:
         self.settle()
         return self._stages.devices.battery()
+
+    def tails_left(self) -> Floats:
+        self.settle()
+        return self._stages.devices.tails_left()
 
     def outcomes_of(self, slot: int) -> Outcomes | None:
         self.settle()
@@ -263,7 +268,7 @@ def play(simulation: Simulation, policy: Policy) -> None:
     simulation.steers_drain, simulation.follows_moves = policy.steers_drain, policy.follows_moves
     simulation.takes_lists = policy.windowed and takes_lists(policy, "decide")
     if policy.groups_in_step and policy.groups is not None:
-        simulation.align(policy.groups)
+        simulation.align(policy.groups, lockstep=policy.groups_in_lockstep)
     while not simulation.done:
         window = simulation.observe(windowed=policy.windowed or simulation.takes_lists)
         if simulation.context is not context:

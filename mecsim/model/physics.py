@@ -63,19 +63,46 @@ def local_energy(device: Any, cycles: float, seconds: float) -> float:
 
 @inlined
 def rate_at(device: Any, power: float, gain: float, band: float) -> float:
-    """The rate on a share of the band, with the noise of that share."""
-    return float(link_rate.rate_at(power * gain / (band * device.noise), band * device.bandwidth))
+    """An upload's rate on a share of the band, with the noise of that share."""
+    snr, least = power * gain / (band * device.noise), device.min_snr / ROUNDING
+    return float(link_rate.rate_within(snr, band * device.bandwidth, least, device.max_snr))
 
 
 @inlined
 def power_for(device: Any, rate: float, gain: float, band: float) -> float:
-    """The power for a rate, whether or not the radio has that much."""
-    return float(link_rate.snr_for(rate, band * device.bandwidth) * band * device.noise / gain)
+    """The power for a rate, whether or not the radio has that much. Past `max_snr` none will do."""
+    snr = link_rate.snr_for(rate, band * device.bandwidth)
+    return math.inf if snr > device.max_snr * ROUNDING else float(snr * band * device.noise / gain)
+
+
+@inlined
+def slowest_rate(device: Any, band: float) -> float:
+    """The rate at `min_snr`, below which nothing gets through."""
+    rate = link_rate.rate_at(device.min_snr, band * device.bandwidth) if device.min_snr else 0.0
+    return float(rate)
+
+
+@subroutine
+def efficient_rate(device: Any, gain: float, band: float) -> float:
+    """The rate of least energy for each bit that the radio can reach."""
+    nats = link_rate.efficient_nats(device.circuit_power * gain / (band * device.noise))
+    fastest = rate_at(device, device.max_power, gain, band)
+    return min(float(link_rate.rate_of(nats, band * device.bandwidth)), fastest)
+
+
+@inlined
+def sending_time(device: Any, bits: float, seconds: float, gain: float, band: float) -> float:
+    """Of the time that an upload has on a sleeping radio, the part in which it sends."""
+    if not (device.has_modem or device.min_snr):
+        return seconds
+    least = efficient_rate(device, gain, band) if device.has_modem else 0.0
+    return float(min(seconds - device.promotion, bits / max(least, slowest_rate(device, band))))
 
 
 @inlined
 def download_time(device: Any, bits: float, gain: float) -> float:
-    return bits / rate_at(device, device.downlink_power, gain, 1.0) if bits else 0.0
+    snr = device.downlink_power * gain / device.noise
+    return float(bits / link_rate.rate_at(snr, device.bandwidth)) if bits else 0.0
 
 
 @inlined
@@ -91,7 +118,8 @@ def outlives_slot(device: Any, seconds: float) -> bool:
 
 @inlined
 def _transmit_energy(device: Any, bits: float, seconds: float, gain: float, band: float) -> float:
-    """At the steady power that just finishes."""
+    """At the steady power that just finishes, or the least that the radio uses."""
+    seconds = sending_time(device, bits, seconds, gain, band)
     power = power_for(device, bits / seconds, gain, band)
     possible = (seconds > 0) & (power <= device.max_power * ROUNDING)
     return float((power + device.circuit_power) * seconds) if possible else math.inf
@@ -112,6 +140,7 @@ def _time_to_prepare(
                 least, best = energy, cycles / level
         return best
 
+    seconds -= device.promotion
     quickest_upload = bits / rate_at(device, device.max_power, gain, band)
     shortest = cycles / device.max_frequency
     if shortest + quickest_upload > seconds * ROUNDING:
@@ -140,6 +169,7 @@ def plan_offload(
     """The seconds of preparing, uploading and downloading in an offload of a share of a task.
 
     One that outlives the slot downloads at the mean gain, and prepares early enough for a poor one.
+    Uploading starts with any promotion.
     """
     waits = outlives_slot(device, seconds)
     downloading = download_time(device, share * cost.download_bits, mean if waits else gain)
@@ -184,17 +214,19 @@ def offload_energy(
 ) -> float:
     """Preparing, uploading and downloading on an idle device. Past this slot it is an estimate."""
     preparing, uploading, downloading = plan_offload(device, cost, share, seconds, gain, mean, band)
-    if not uploading > 0:
+    if not uploading > device.promotion:
         return math.inf
     bits, energy = share * cost.upload_bits, device.receive_power * downloading
+    energy += device.waking_energy + device.bit_energy * bits
     if preparing:
         energy += local_energy(device, share * cost.prepare_cycles, preparing)
     if not outlives_slot(device, preparing + uploading):
         return float(energy + _transmit_energy(device, bits, uploading, gain, band))
+    uploading = sending_time(device, bits, uploading, mean, band)
     power = power_for(device, bits / uploading, mean, band)
     if not power <= device.max_power * ROUNDING * max(gain / mean, 1.0):
         return math.inf
-    now = max(device.slot - preparing, 0.0)
+    now = min(max(device.slot - preparing - device.promotion, 0.0), uploading)
     return float(energy + _energy_over_slots(device, power, now, uploading - now, gain / mean, law))
 
 

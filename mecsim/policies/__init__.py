@@ -1,5 +1,6 @@
 """The built-in policies."""
 
+from mecsim.policies.offloading.bundle import Bundle
 from mecsim.policies.offloading.joint import Joint
 from mecsim.policies.offloading.lodco import Lodco
 from mecsim.policies.offloading.lyapunov import Lyapunov
@@ -13,7 +14,7 @@ from mecsim.policies.privacy.pcosa import Baseline, GroupedPolicy, Pcosa
 from mecsim.policies.privacy.unison import Unison
 
 __all__ = [
-    "Baseline", "Cover", "Fastest", "Greedy", "GroupedPolicy", "Joint", "Local", "Lodco",
+    "Baseline", "Bundle", "Cover", "Fastest", "Greedy", "GroupedPolicy", "Joint", "Local", "Lodco",
     "Lyapunov", "Metronome", "Offload", "Opportunistic", "Partial", "Pcosa", "Random", "Unison",
     "Weighted",
 ]  # fmt: skip

@@ -10,7 +10,7 @@ from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 
-Part = Literal["latency", "shared band", "circuit", "slow fading"]
+Part = Literal["latency", "shared band", "circuit", "slow fading", "modem", "limits"]
 
 
 def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
@@ -30,6 +30,15 @@ def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
         "circuit": (
             any(circuits),
             "its rule leaves out devices.circuit_power, so it may stay on the air too long",
+        ),
+        "modem": (
+            devices.have_modems,
+            "its rule leaves out devices.modem, so it may keep the radio awake. See bundle",
+        ),
+        "limits": (
+            channel.min_snr or channel.max_snr,
+            "its radio keeps to channel.min_snr and max_snr, but its plan counts on rates beyond "
+            "them, so it may wait too long",
         ),
         "slow fading": (
             channel.fading != "none" and channel.correlation > 0.7,

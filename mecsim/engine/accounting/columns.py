@@ -100,6 +100,11 @@ _declare("smallest_group", "group_sizes", lambda sizes: 1.0 * sizes.min(keepdims
          "Smallest group", "", "Its members, for a policy that forms groups.", "smallest group")
 _declare("undersized_share", "group_sizes k", lambda n, k: np.array([n[n < k].sum() / n.sum()]),
          "In groups under k", "%", "The share of devices in groups of fewer than k.", "under k")
+_declare("modem_energy_per_task_j", "modem_energy tasks", ratio,
+         "Modem energy per task", "J", "With a modem: its promotions and tails, a part of the "
+         "energy.", "modem")
+_declare("awake_share", "awake modem_slots", ratio,
+         "Radio awake", "%", "The share of the time in which a modem is not asleep.", "awake")
 # fmt: on
 
 # Those of the other tables.

@@ -57,6 +57,7 @@ class Upload(NamedTuple):
     lead: float
     airtime: float
     bits: float
+    piggybacks: bool
 
 
 @inlined
@@ -132,6 +133,7 @@ def _take_task(queues: Queues, hardware: Any, orders: Orders, at: Cell, tasks: A
             given(orders.lead, entry, math.nan),
             given(orders.airtime, entry, math.nan),
             given(orders.padded_size, entry, share * cost.upload_bits),
+            given(orders.piggyback, entry, 0.0) > 0,
         )
         result.awaited += 2  # from the radio and from the node
         _queue_upload(queues, hardware, at, cost, upload, *_extras(orders, at))
@@ -167,6 +169,7 @@ def _take_fake(
         given(orders.fake_lead, entry, math.nan),
         given(orders.fake_duration, entry, math.nan),
         given(orders.fake_size, entry, cost.upload_bits),
+        False,
     )
     _queue_upload(queues, hardware, at, cost, upload, *_extras(orders, at))
 
@@ -232,6 +235,9 @@ def _queue_upload(
             piece.energy, cycles = piece.energy + energy, 0.0
             queues.budget[at.device] -= energy
         prepared_by, prepared_due = max(in_slots(preparing, slot), upload.delay), piece.due
+        if upload.piggybacks:  # it must not miss the waking that it was held for
+            quickest = in_slots(cycles / hardware.max_frequency, slot)
+            piece.piggybacks, prepared_by = True, max(quickest, upload.delay)
     _note_reach(queues, at, piece)
     if piece.timed or not cycles:
         pieces.insert(queues, RADIO, at.device, member)

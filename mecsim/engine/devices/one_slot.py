@@ -100,6 +100,13 @@ class OneSlotDevices(Stage):
         """The levels, and how much of each can be spent on work in the next slot."""
         return self._unlimited, self._unlimited
 
+    def tails_left(self) -> Floats:
+        """The seconds until each modem sleeps."""
+        return np.asarray(self._nothing[0])
+
+    def align(self, firsts: Integers, *, lockstep: bool) -> None:
+        """Keep the radios of each group in step, given the first fellow of each device."""
+
 
 @compiled
 def _account(

@@ -30,6 +30,7 @@ PIECE = np.dtype(
         ("aired", "?"),
         ("empty", "?"),  # a timed upload whose task was not ready
         ("starved", "?"),
+        ("piggybacks", "?"),  # it is released as soon as the radio sends another
         # An upload takes the rest to the node.
         ("node", "i4"),
         ("deadline", "f8"),  # the task's, in seconds from its arrival
@@ -71,7 +72,7 @@ def make(queues: Queues, at: Any, task_type: int, fake: bool, work: float) -> in
     piece.task, piece.born, piece.origin, piece.device = at.task, at.slot, at.slot, at.device
     piece.type, piece.fake = task_type, fake
     piece.left, piece.release, piece.energy, piece.then = work, 0, 0, END
-    piece.timed = piece.aired = piece.empty = piece.starved = False
+    piece.timed = piece.aired = piece.empty = piece.starved = piece.piggybacks = False
     return member
 
 
@@ -129,6 +130,12 @@ def pace(pool: Records, member: int, slot: int, now: float) -> float:
                 most_work, in_time = work, time_left
         member = piece.next
     return most_work / in_time
+
+
+@inlined
+def pay(queues: Queues, piece: Any, energy: float) -> None:
+    piece.energy += energy
+    queues.budget[piece.device] = max(queues.budget[piece.device] - energy, 0.0)
 
 
 @inlined

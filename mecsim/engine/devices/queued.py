@@ -10,7 +10,7 @@ import numpy as np
 from mecsim.engine import uniforms
 from mecsim.engine.accounting.journal import Journal
 from mecsim.engine.accounting.series import Series
-from mecsim.engine.devices import band, battery, cpu, intake, pieces, transmitter
+from mecsim.engine.devices import band, battery, cpu, intake, lockstep, modem, pieces, transmitter
 from mecsim.engine.devices.battery import Batteries, Mains, Supply
 from mecsim.engine.devices.intake import Arrivals
 from mecsim.engine.devices.pieces import COUNTS, PIECE, Queues
@@ -56,6 +56,8 @@ class QueuedDevices(Stage):
         self._budget, self._links = np.full(devices, np.inf), np.zeros(devices, LINK)
         self._supply = (Batteries if scenario.devices.have_batteries else Mains)(world, series)
         self._by_node = np.zeros((world.node_count * (scenario.channel.sharing == "active"), 2))
+        self._modems = modem.Modems(world)
+        self._ties: tuple[Integers, Floats] = np.empty(0, np.int64), np.empty(0)
 
     @property
     def reach(self) -> int:
@@ -79,7 +81,8 @@ class QueuedDevices(Stage):
             *prices.priced(tasks.work)[:5],
             *(prices.costs, results),
         )
-        state = self._queues(len(cells)), self._links, self._by_node, supply
+        radios = self._links, self._by_node, self._modems.states, *self._ties
+        state = self._queues(len(cells)), radios, supply
         given = arrivals, tuple(orders), tuple(steering), channels.sky(cells, part.gain)
         airs, self._now = [], cells.slots.start
         while self._now < cells.slots.stop:  # it stops whenever the lists of air are full
@@ -109,8 +112,16 @@ class QueuedDevices(Stage):
     def battery(self) -> tuple[Floats, Floats]:
         return self._supply.levels()
 
+    def tails_left(self) -> Floats:
+        return self._modems.tails_left(self._now)
+
+    def align(self, firsts: Integers, *, lockstep: bool) -> None:
+        self._modems.keep_in_step(firsts)
+        if lockstep and len(self._by_node):
+            self._ties = firsts.astype(np.int64), np.empty(len(firsts))
+
     def by_device(self) -> Mapping[str, Floats]:
-        return self._supply.tallies()
+        return {**self._supply.tallies(), **self._modems.tallies()}
 
     def _queues(self, entries: int) -> tuple[Records, ...]:
         """The fields of `Queues`, with room for some more entries, and with nothing reported."""
@@ -128,8 +139,7 @@ def _work(
     slot: int,
     stop: int,
     held: Any,
-    links: Records,
-    by_node: Floats,
+    radios: Any,
     supplied: Any,
     drawn: Any,
     decided: Any,
@@ -142,6 +152,7 @@ def _work(
     queues, supply, air = Queues(*held), Supply(*supplied), _Aired(*lists)
     tasks, orders, steering = Arrivals(*drawn), Orders(*decided), Steering(*steered)
     sky, where, counts, count = Sky(*weather), Whereabouts(*placed), queues.counts[0], 0
+    links, by_node, modems, fellow, worst = radios
     luck = uniforms.state_at(sky.stream, slot * len(links))
     is_free = len(sky.drawn) > 0 and not len(by_node)  # whether a needless gain costs nothing
     while slot < stop and count + len(links) <= len(air.slot):
@@ -155,21 +166,25 @@ def _work(
             link.hardware = where.hardware_row[step, device]
             link.attached = where.node[step, device]
             if link.steered != slot + 1:
-                link.frequency = link.power = link.band = math.nan
+                link.frequency = link.power = link.band = link.min_rate = math.nan
                 link.max_rate = math.inf
             if queues.heads[CPU, device] != END:
                 cpu.compute(queues, tasks.hardware[link.hardware], device, slot, link.frequency)
             sends = link.max_rate > 0 and (is_free or transmitter.has_work(queues, device, slot))
             link.gain = gain_at(sky, where, step, slot, luck, device) if sends else 0.0
             link.band = link.band if len(by_node) else 1.0
+            if len(by_node) and len(modems) and modem.waits_all_slot(modems[device], slot):
+                link.band = 0
         greedy = band.divide(queues, busy, links, by_node) if len(by_node) else NONE
         if greedy != NONE:
             return slot, count, greedy
+        if len(fellow):
+            lockstep.hold_to_worst(busy, links, tasks.hardware, fellow, worst)
         counts.busy = 0
         for device in busy:
             if queues.heads[RADIO, device] != END:
-                link = links[device]
-                sent = transmitter.send(queues, tasks.hardware[link.hardware], device, slot, link)
+                link, hardware = links[device], tasks.hardware[links[device].hardware]
+                sent = transmitter.send(queues, hardware, device, slot, link, modems)
                 air.slot[count], air.device[count] = slot, device
                 air.type[count], air.length[count], air.bits[count], air.first[count] = sent
                 count += sent[0] != NONE
@@ -194,3 +209,4 @@ def _steer(steering: Steering, counts: Any, slot: int, links: Records) -> None:
         link.power = given(steering.power, entry, math.nan)
         link.max_rate = given(steering.max_rate, entry, math.inf)
         link.band = given(steering.band, entry, math.nan)
+        link.min_rate = given(steering.min_rate, entry, math.nan)

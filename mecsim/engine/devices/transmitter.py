@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from mecsim.engine.accounting import journal
-from mecsim.engine.devices import pieces
+from mecsim.engine.devices import modem, pieces
 from mecsim.engine.devices.pieces import Queues
 from mecsim.engine.pool import END
 from mecsim.engine.stages import Ending, fill_job
 from mecsim.model import physics
-from mecsim.model.jit.arrays import inlined
+from mecsim.model.jit.arrays import Records, inlined
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.window_frame import RADIO
 from mecsim.model.pricing.prices import NONE
@@ -19,7 +19,8 @@ from mecsim.model.pricing.prices import NONE
 # One device in the slot that is being worked. NaN is "as usual".
 LINK = np.dtype(
     [
-        *((name, "f8") for name in ("gain", "band", "power", "max_rate", "frequency")),
+        *((name, "f8") for name in ("gain", "band", "power", "max_rate", "min_rate")),
+        ("frequency", "f8"),
         ("steered", "i8"),  # one more than the last slot for which the policy set any of those
         ("attached", "i4"),
         ("hardware", "u4"),  # its row
@@ -38,7 +39,7 @@ def has_work(queues: Queues, device: int, slot: int) -> bool:
 
 @inlined
 def send(
-    queues: Queues, hardware: Any, device: int, slot: int, link: Any
+    queues: Queues, hardware: Any, device: int, slot: int, link: Any, modems: Records
 ) -> tuple[int, float, float, bool]:
     """Work through one slot. Return the air: the first type, the length, the bits and a start."""
     pool, now = queues.pool, 0.0
@@ -54,11 +55,19 @@ def send(
         if now >= 1:
             break
         member, stop = _next_up(queues, member, slot, now)
-        rate, power = _rate_and_power(queues, hardware, member, slot, now, link)
-        if not rate:
+        if len(modems) and member != END and link.gain and link.power != 0:
+            ready = modem.wake(modems[device], queues, pool[member], slot, now)
+            if ready > now:
+                now = min(ready, stop)
+                continue
+        rate, power, duty = _rate_and_power(queues, hardware, member, slot, now, link)
+        if not rate or (
+            len(modems) and not modem.resume(modems[device], queues, pool[member], slot + now)
+        ):
             now = stop
             continue
-        piece, seconds = pool[member], (stop - now) * hardware.slot
+        piece = pool[member]
+        seconds = whole = (stop - now) * hardware.slot
         if min(seconds, piece.left / rate) * power > queues.budget[device] * ROUNDING:
             seconds = queues.budget[device] / power
             pieces.mark_starved(pool, queues.heads[RADIO, device])
@@ -69,11 +78,15 @@ def send(
         bits = piece.left if finishes else rate * seconds
         if seconds:
             shown, starts = piece.type if shown == NONE else shown, starts | (not piece.aired)
-            length, sent, piece.aired = length + seconds, sent + bits, True
+            if len(modems):
+                until = now + seconds / hardware.slot if seconds < whole else stop
+                modem.note_sending(modems[device], piece, slot + until, (until - now) * (1 - duty))
+                _release_riders(queues, device, slot, now)
+            length, sent, piece.aired = length + seconds * duty, sent + bits, True
             start = pieces.seconds_since_arrival(piece, slot, now, hardware.slot)
             journal.note_sending(queues.journeys, piece, start, seconds, bits, link.attached)
         piece.left -= bits
-        _pay(queues, device, piece, power * seconds)
+        pieces.pay(queues, piece, power * seconds)
         now = now + seconds / hardware.slot if early else stop
         if finishes:
             _deliver(queues, hardware, device, slot, member, now, link)
@@ -96,31 +109,53 @@ def _next_up(queues: Queues, member: int, slot: int, now: float) -> tuple[int, f
 
 
 @inlined
-def _rate_and_power(
-    queues: Queues, hardware: Any, member: int, slot: int, now: float, link: Any
-) -> tuple[float, float]:
-    if member == END or not link.gain * link.band:
-        return 0.0, 0.0
-    if link.power > 0 and link.max_rate < math.inf:  # the limit usually binds
-        power = physics.power_for(hardware, link.max_rate, link.gain, link.band)
-        if power <= link.power:
-            return link.max_rate, power + hardware.circuit_power
-    if math.isnan(link.power):
-        rate = pieces.pace(queues.pool, member, slot, now) / hardware.slot
-    else:
-        rate = physics.rate_at(hardware, link.power, link.gain, link.band)
-    rate = min(rate, link.max_rate)
-    power = physics.power_for(hardware, rate, link.gain, link.band)
-    if not power <= hardware.max_power * ROUNDING:
-        power = hardware.max_power
-        rate = physics.rate_at(hardware, power, link.gain, link.band)
-    return rate, power + hardware.circuit_power
+def _release_riders(queues: Queues, device: int, slot: int, now: float) -> None:
+    member = queues.heads[RADIO, device]
+    while member != END:
+        piece = queues.pool[member]
+        if piece.piggybacks:
+            piece.release = min(piece.release, (slot - piece.origin) + now)
+        member = piece.next
 
 
 @inlined
-def _pay(queues: Queues, device: int, piece: Any, energy: float) -> None:
-    piece.energy += energy
-    queues.budget[device] = max(queues.budget[device] - energy, 0.0)
+def _rate_and_power(
+    queues: Queues, hardware: Any, member: int, slot: int, now: float, link: Any
+) -> tuple[float, float, float]:
+    """The mean rate and power, and the share of the time on the air.
+
+    That is below 1 where a policy's limit is under the slowest rate, which then goes in bursts.
+    """
+    if member == END or not link.gain * link.band:
+        return 0.0, 0.0, 1.0
+    slowest = physics.slowest_rate(hardware, link.band)
+    if link.power > 0 and slowest <= link.max_rate < math.inf:  # the limit usually binds
+        power = physics.power_for(hardware, link.max_rate, link.gain, link.band)
+        if power <= link.power:
+            return link.max_rate, _drawn(hardware, power, link.max_rate), 1.0
+    if math.isnan(link.power):
+        rate = max(pieces.pace(queues.pool, member, slot, now) / hardware.slot, slowest)
+        if not math.isnan(link.min_rate):
+            rate = max(rate, link.min_rate)
+        elif hardware.has_modem:
+            rate = max(rate, physics.efficient_rate(hardware, link.gain, link.band))
+    else:
+        rate = physics.rate_at(hardware, link.power, link.gain, link.band)
+    rate = min(rate, link.max_rate)
+    power = physics.power_for(hardware, max(rate, slowest), link.gain, link.band)
+    if not power <= hardware.max_power * ROUNDING:
+        power = min(hardware.max_power, hardware.max_snr * link.band * hardware.noise / link.gain)
+        rate = physics.rate_at(hardware, power, link.gain, link.band)
+    if rate * ROUNDING < slowest:
+        duty = rate / slowest
+        resting = (1 - duty) * hardware.tail_power
+        return rate, duty * _drawn(hardware, power, slowest) + resting, duty
+    return rate, _drawn(hardware, power, rate), 1.0
+
+
+@inlined
+def _drawn(hardware: Any, signal: float, rate: float) -> float:
+    return float(signal + hardware.circuit_power + hardware.bit_energy * rate)
 
 
 @inlined
@@ -133,7 +168,7 @@ def _deliver(
     listening = hardware.receive_power * piece.downloading
     deaf = listening > queues.budget[device] * ROUNDING
     piece.starved |= deaf
-    _pay(queues, device, piece, 0.0 if deaf else listening)
+    pieces.pay(queues, piece, 0.0 if deaf else listening)
     job = queues.jobs[counts.jobs]
     elapsed = pieces.seconds_since_arrival(piece, slot, now, hardware.slot)
     fill_job(job, piece, Ending(slot, now, elapsed, link.attached), hardware.slot)

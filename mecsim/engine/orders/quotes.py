@@ -43,6 +43,7 @@ class Orders(NamedTuple):
     fake_duration: Floats = NOT_GIVEN
     fake_size: Floats = NOT_GIVEN
     signal_energy: Floats = NOT_GIVEN
+    piggyback: Floats = NOT_GIVEN
 
     @property
     def need_queues(self) -> bool:
@@ -58,6 +59,7 @@ class Steering(NamedTuple):
     power: Floats = NOT_GIVEN
     max_rate: Floats = NOT_GIVEN
     band: Floats = NOT_GIVEN
+    min_rate: Floats = NOT_GIVEN
 
 
 def checked(
@@ -70,15 +72,20 @@ def checked(
         if controls := {name: given.pop(name) for name in CONTROLS if name in given}:
             steering = Steering(controlled.slot, controlled.device, **controls)
     duration, local, offload = _quoted(given, part, context)
+    action = given["action"]
+    entry = _first_impossible(part.tasks.type, action, local, offload)
+    if entry >= 0 and context.promotion.any():  # the policy may know that the radio is awake
+        awake = part.prices.awake().offload(part.tasks.work, duration, part.gain)
+        offload = read_only(np.where(np.isinf(offload), awake, offload))
+        entry = _first_impossible(part.tasks.type, action, local, offload)
+    if entry >= 0:
+        fault = _fault(action[entry], duration[entry], part.tasks.deadline[entry])
+        raise impossible(part.cells, entry, fault)
     quotes: dict[str, Any] = {
         "duration": duration,
         "local_energy": local,
         "offload_energy": offload,
     }
-    action = given["action"]
-    if (entry := _first_impossible(part.tasks.type, action, local, offload)) >= 0:
-        fault = _fault(action[entry], duration[entry], part.tasks.deadline[entry])
-        raise impossible(part.cells, entry, fault)
     if "fake" in given:
         quotes["fake_energy"] = _quoted_fakes(given, part, context)
     return Orders(**given | quotes), steering
@@ -99,6 +106,8 @@ def _check_ranges(given: dict[str, Any], controlled: Cells, part: Block, context
             )
     if "band" in given and context.sharing != "active":
         _refuse(controlled, ~np.isnan(given["band"]), "band needs channel.sharing: active")
+    if "piggyback" in given and not context.has_modem.any():
+        _refuse(cells, given["piggyback"] > 0, "piggyback needs devices.modem")
     if not given.keys() & {"share", "padded_size"}:
         return
     work, share = part.tasks.work, np.nan_to_num(given.get("share", 1), nan=1)

@@ -64,11 +64,11 @@ def _range(name: str, part: Block, context: Context) -> tuple[int, float, float 
             return _ATTEMPTS, _TINY, part.tasks.deadline
         case "frequency" | "power":
             return _ALWAYS, 0, getattr(context, f"max_{name}")
-        case "max_rate":
+        case "max_rate" | "min_rate":
             return _ALWAYS, 0, math.inf
         case "band":
             return _ALWAYS, 0, 1
-        case "share":
+        case "share" | "piggyback":
             return _UPLOADS, 0, 1
         case "delay":
             return _UPLOADS, 0, slots

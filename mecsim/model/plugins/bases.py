@@ -64,7 +64,13 @@ class Policy(Checked, ABC):
     """Each device's anonymity group, for `devices.csv`, if the policy forms any."""
 
     groups_in_step: bool = False
-    """Whether the members of a group share one slot phase, as they must if they signal."""
+    """Whether the members of a group share one slot phase, as they must if they signal.
+
+    They then also wait for their modems alike.
+    """
+
+    groups_in_lockstep: bool = False
+    """Whether, on a shared band, no member of a group in step sends faster than the others can."""
 
     steers_drain: bool = False
     """Whether to go on deciding after the last slot, with no tasks, while open work drains."""

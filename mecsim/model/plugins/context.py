@@ -1,7 +1,7 @@
 """What a plug-in may know about a run before any task arrives."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.city import Network
 from mecsim.model.plugins.workload import CostRecord
 from mecsim.model.pricing.prices import Prices, Work
+from mecsim.model.radio.lowest_gain import Lowest
 
 _LATTICE = (89, 55)  # neighbouring Fibonacci numbers spread points evenly over a square
 
@@ -35,6 +36,7 @@ class Context:
     latency_weight: float  # the cost of a second
     divisible: Flags  # by type
     sharing: str  # of the band
+    has_trace: bool = False  # whether the gains replay a measured link
     network: Network
 
     device_class: Integers  # by device: its position in `devices.classes`
@@ -92,13 +94,47 @@ class Context:
 
     @cached_property
     def bandwidth(self) -> Floats:
-        """W, by device."""
+        """W, by device, times `channel.efficiency`."""
         return self._hardware("bandwidth")
 
     @cached_property
     def noise_power(self) -> Floats:
         """N₀·W, by device."""
         return self._hardware("noise")
+
+    @cached_property
+    def min_snr(self) -> Floats:
+        return self._hardware("min_snr")
+
+    @cached_property
+    def max_snr(self) -> Floats:
+        return self._hardware("max_snr")
+
+    @cached_property
+    def has_modem(self) -> Flags:
+        """By device. Without one, the next five are 0."""
+        return read_only(self._hardware("has_modem") > 0)
+
+    @cached_property
+    def promotion(self) -> Floats:
+        return self._hardware("promotion")
+
+    @cached_property
+    def tail(self) -> Floats:
+        return self._hardware("tail")
+
+    @cached_property
+    def tail_power(self) -> Floats:
+        return self._hardware("tail_power")
+
+    @cached_property
+    def bit_energy(self) -> Floats:
+        return self._hardware("bit_energy")
+
+    @cached_property
+    def waking_energy(self) -> Floats:
+        """Of a promotion and a whole tail."""
+        return self._hardware("waking_energy")
 
     @cached_property
     def queue_margin(self) -> Floats:
@@ -149,6 +185,11 @@ class Context:
     def relative_gain(self, quantiles: Floats) -> Floats:
         """The gain over its mean at some quantiles, which is the same for every device."""
         return self._prices.fading.at_quantile(quantiles)
+
+    def worst_of(self, count: int) -> "Context":
+        """The same, with the law of the lowest of some independent gains in place of one's."""
+        fading = Lowest(1, None, one=self._prices.fading, count=count)
+        return replace(self, _prices=replace(self._prices, fading=fading))
 
     def price_local(self, device: int, task_type: int, durations: Floats) -> Floats:
         """What computing would take on one device, for each duration."""

@@ -39,6 +39,7 @@ class Controls:
     power: ArrayLike | None = None
     max_rate: ArrayLike | None = None
     band: ArrayLike | None = None
+    min_rate: ArrayLike | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -58,6 +59,7 @@ class Decision:
     power: ArrayLike | None = None  # in place of the radio's pace
     max_rate: ArrayLike | None = None  # bits a second
     band: ArrayLike | None = None  # its share of the node's band, with `sharing: active`
+    min_rate: ArrayLike | None = None  # a floor under the radio's pace, in place of a modem's own
 
     # When the upload is sent. With `airtime`, its start, length and bits are fixed beforehand.
     delay: ArrayLike | None = None  # whole slots before it is released
@@ -67,10 +69,11 @@ class Decision:
     fake_lead: ArrayLike | None = None  # the same three for the fake
     fake_duration: ArrayLike | None = None
     fake_size: ArrayLike | None = None
+    piggyback: ArrayLike | None = None  # true ends `delay` as soon as the modem sends anything else
 
     # For the upload and the fake alike.
     signal_energy: ArrayLike | None = None  # joules spent on arranging it
     priority: ArrayLike | None = None  # the node serves a higher one first; usually 0
     node: ArrayLike | None = None  # where it runs, in place of the routing's choice
 
-    controls: Controls | None = None  # with a window of lists, in place of the same four fields
+    controls: Controls | None = None  # with a window of lists, in place of the same five fields

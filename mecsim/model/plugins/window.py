@@ -228,6 +228,19 @@ class Window(WindowFrame):
         """The joules of it that work can take in this slot."""
         return self._now("budget").battery()[1][None]
 
+    @property
+    def tail_left(self) -> Floats:
+        """The seconds until the radio sleeps, if it sends nothing more. It is 0 if it is asleep."""
+        return self._now("tail_left").tails_left()[None]
+
+    @property
+    def offload_energy_now(self) -> Floats:
+        """What an upload would add, where `offload_energy` is for a radio that sleeps."""
+        left, context = self.tail_left, self._run.context
+        awake = self._prices.awake().offload(self._work, self.deadline, self.gain)
+        awake += context.tail_power * (context.tail - left).clip(0)
+        return np.where(left > 0, self._affordable(awake, self.deadline), self.offload_energy)
+
     def record(self, name: str, value: ArrayLike) -> None:
         """Add one value, or one for each slot, to a time series of the policy's own."""
         count = 1 if np.size(value) == 1 else self.stop - self.start

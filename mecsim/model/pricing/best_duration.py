@@ -112,7 +112,7 @@ def _best_offload(task: Any, terms: Terms, deadline: float) -> float:
 def _quickest(device: Any, cost: Any, gain: float) -> tuple[float, float]:
     """The time that is set aside, and the whole duration at full frequency and power."""
     aside = physics.download_time(device, cost.download_bits, gain)
-    aside += physics.time_at_edge(device, cost.edge_cycles)
+    aside += physics.time_at_edge(device, cost.edge_cycles) + device.promotion
     sending = cost.upload_bits / physics.rate_at(device, device.max_power, gain, 1.0)
     whole = (aside + sending + cost.prepare_cycles / device.max_frequency) * (1 + 1e-14)
     return aside, max(whole, SMALLEST)

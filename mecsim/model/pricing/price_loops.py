@@ -80,7 +80,8 @@ def airtime(priced: Any, durations: Floats, gains: Floats) -> Floats:
     for entry, duration in enumerate(durations):
         if tasks.position[entry] >= 0:
             device, cost, gain, mean, _ = task_at(tasks, entry, gains[entry])
-            sending = physics.plan_offload(device, cost, 1.0, duration, gain, mean, 1.0)[1]
+            uploading = physics.plan_offload(device, cost, 1.0, duration, gain, mean, 1.0)[1]
+            sending = physics.sending_time(device, cost.upload_bits, uploading, gain, 1.0)
             seconds[entry] = sending if sending > 0 else 0.0
     return seconds
 
@@ -98,10 +99,11 @@ def time_set_aside(priced: Any, gains: Floats) -> Floats:
 
 @compiled
 def time_quickest_send(priced: Any, gains: Floats) -> Floats:
-    """The time to prepare at full frequency and upload at full power."""
+    """The time to prepare at full frequency, to wake, and to upload at full power."""
     tasks, seconds = Priced(*priced), np.empty(len(gains))
     for entry in range(len(gains)):
         device, cost, gain, _, _ = task_at(tasks, entry, gains[entry])
         rate = physics.rate_at(device, device.max_power, gain, 1.0)
         seconds[entry] = cost.prepare_cycles / device.max_frequency + cost.upload_bits / rate
+        seconds[entry] += device.promotion
     return seconds

@@ -96,6 +96,12 @@ class Prices:
         """Only what ends within the slot needs no mean gain."""
         return self.of(np.array(index), np.ones(()))
 
+    def awake(self) -> "Prices":
+        """For radios that need no promotion. What a tail adds is left out."""
+        hardware = self.hardware.copy()
+        hardware["promotion"] = hardware["waking_energy"] = 0
+        return replace(self, hardware=hardware)
+
     def of_types(self, types: Integers) -> Work:
         return Work(self.costs, types)
 
@@ -201,6 +207,7 @@ class Prices:
     def with_list(self, deadlines: Floats) -> "Prices":
         """Return quicker prices, if there can be any, for fixed sizes and types × deadlines."""
         varies = self.costs["prepare_cycles"].any() or self.costs["download_bits"].any()
+        varies |= self.hardware["has_modem"].any() or self.hardware["min_snr"].any()
         too_many = len(self.hardware) * deadlines.size > _MAX_LISTED_PRICES
         if varies or too_many or deadlines.max() > self.slot * ROUNDING:
             return self

@@ -21,6 +21,12 @@ def rate_at(snr: Any, bandwidth: Any) -> Any:
 
 
 @anywhere
+def rate_within(snr: Any, bandwidth: Any, least: Any, most: Any) -> Any:
+    """The same on a link that carries nothing below one ratio, and no more above another."""
+    return rate_at(np.minimum(snr, most), bandwidth) * (snr >= least)
+
+
+@anywhere
 def snr_for(rate: Any, bandwidth: Any) -> Any:
     """2^(r/W) − 1."""
     return snr_for_nats(nats_of(rate, bandwidth))

@@ -31,6 +31,11 @@ class Joint(Policy):
                 "joint divides the band among the senders. Set channel.sharing: active"
             )
         require_one_slot_tasks(outline, "joint")
+        if scenario.devices.have_modems or scenario.channel.min_snr or scenario.channel.max_snr:
+            raise InputError(
+                "joint prices the band for a radio that can send at once and at any rate. "
+                "Remove devices.modem, channel.min_snr and channel.max_snr, or use another policy"
+            )
         if scenario.routing.use != "attached" and (scenario.nodes or scenario.cloud):
             raise InputError(
                 "joint runs each job at the node that hears it, so it cannot follow this routing. "

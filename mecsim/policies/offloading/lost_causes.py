@@ -9,9 +9,10 @@ from mecsim.model.jit.arrays import Floats, Records, in_place, inlined, read_onl
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.window_frame import Waiting
-from mecsim.policies.offloading.slot_choice import Fading, chance_to_carry, fading_of, in_good_slots
+from mecsim.policies.offloading.slot_choice import Fading, fading_of, in_good_slots
 from mecsim.policies.privacy.weakest import (
     Members,
+    chance_to_carry,
     constants_of,
     fastest_rate,
     law_of,

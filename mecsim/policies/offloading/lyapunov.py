@@ -34,7 +34,7 @@ class Lyapunov(Policy):
     steers_drain = True
 
     def check_scenario(self, outline: Outline) -> None:
-        warn_of_blind_spots(outline, "lyapunov", "circuit", "shared band")
+        warn_of_blind_spots(outline, "lyapunov", "circuit", "shared band", "modem", "limits")
 
     def setup(self, context: Context) -> None:
         cycles = [

@@ -7,7 +7,7 @@ from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import OFFLOAD, Decision
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
-from mecsim.policies.blind_spots import warn_of_blind_spots, warn_of_longer_deadlines
+from mecsim.policies.blind_spots import Part, warn_of_blind_spots, warn_of_longer_deadlines
 from mecsim.policies.offloading.lost_causes import LostCauses
 from mecsim.policies.offloading.simple import lower_of
 from mecsim.policies.offloading.steering import Preparations
@@ -21,7 +21,8 @@ class Opportunistic(Policy):
 
     def check_scenario(self, outline: Outline) -> None:
         if outline.tasks_wait:
-            warn_of_blind_spots(outline, "opportunistic", "slow fading", "shared band")
+            spots: tuple[Part, ...] = "slow fading", "shared band", "modem", "limits"
+            warn_of_blind_spots(outline, "opportunistic", *spots)
 
     def setup(self, context: Context) -> None:
         self.windowed = not context.tasks_wait

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mecsim.model.jit.arrays import Floats, inlined, subroutine
+from mecsim.model.jit.arrays import Floats, subroutine
 from mecsim.model.plugins.context import Context
 from mecsim.policies.privacy.weakest import GainLaw, snr_for
 
@@ -47,9 +47,3 @@ def in_good_slots(
             least = used * slot * power, used, inverse
         used /= _SLOTS_STEP
     return least
-
-
-@inlined
-def chance_to_carry(group: Any, rate: float, slots: float) -> float:
-    """That p_max gives a mean rate over some slots, by the normal law."""
-    return math.erfc((rate - group.capacity) * math.sqrt(slots / 2) / group.capacity_spread) / 2

@@ -63,6 +63,12 @@ class Cover(Policy):
 
     def setup(self, context: Context) -> None:
         self.takes_lists = False  # it draws for every cell, even for a subclass
+        self.groups_in_step |= self.hide_length and bool(context.has_modem.any())
+        if context.privacy.k > 1 and context.promotion.max() >= context.slot:
+            context.warn(
+                "each of its uploads fits in a slot, and a modem's promotion does not, so groups "
+                "with one send nothing. Lengthen slot, or use unison or metronome."
+            )
         self._profiles = context.profiles
         if self.estimate_from:
             sample = context.rng.multinomial(self.estimate_from, context.profiles)

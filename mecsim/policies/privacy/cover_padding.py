@@ -17,6 +17,7 @@ from mecsim.model.plugins.window import Window
 from mecsim.model.pricing.prices import NONE
 from mecsim.model.radio import link_rate
 from mecsim.policies.privacy.cover_symbols import Symbols
+from mecsim.policies.privacy.departures import efficient_rates
 from mecsim.policies.privacy.weakest import Members, constants_of, upload_due
 
 MAX_CELLS = 20_000_000  # devices × symbols
@@ -42,8 +43,9 @@ _SYMBOL = np.dtype(
 class PaddedSymbols(Symbols):
     def __init__(self, context: Context, members: Members) -> None:
         self._context, self._members = context, members
+        self._has_modem = bool(context.has_modem.any())
         self._groups, self._needs = constants_of(
-            context, members, context.mean_gain, context.bandwidth, in_step=False
+            context, members, context.mean_gain, context.bandwidth, in_step=self._has_modem
         )
         longest = max(map(len, context.deadlines))
         self._bounds = np.full((context.type_count, len(_SIZE_QUANTILES)), np.inf)
@@ -72,7 +74,7 @@ class PaddedSymbols(Symbols):
         """Those of each group's weakest radio. The lengths follow the devices too."""
         context, members = self._context, self._members
         self._groups, self._needs = constants_of(
-            context, members, mean_gain, bandwidth, in_step=False
+            context, members, mean_gain, bandwidth, in_step=self._has_modem
         )
         self._airtimes = self._airtimes_of(self._symbols, slice(None))
         snr = _snr_for(self._groups[:, None], self._symbols["bits"], self._airtimes)
@@ -85,6 +87,7 @@ class PaddedSymbols(Symbols):
         power = _snr_for(self._groups[group], own["bits"], airtime) * context.noise_power[device]
         power = power / gains[:, None]
         fake = (np.minimum(power, 1e300) + context.circuit_power[device]) * airtime
+        fake += context.waking_energy[device] + own["bits"] * context.bit_energy[device]
         fake[power > context.max_power[device]] = np.inf
         staying = self._staying(device, m, context.deadlines[m][own["first"] : own["stop"]])
         return np.maximum(staying - self._needs["preparing_energy"][group, m], 0) - fake, fake
@@ -112,6 +115,10 @@ class PaddedSymbols(Symbols):
         decision = Decision(action=action, fake=fake, airtime=airtime, fake_duration=airtime)
         decision.padded_size = decision.fake_size = bits
         decision.lead = decision.fake_lead = lead if self._needs["preparing"].any() else None
+        if self._has_modem:
+            luck = self._context.relative_gain(window.gain_quantile).ravel()
+            floors = efficient_rates(self._groups, constants[1], window.device.ravel(), luck)
+            decision.min_rate = floors.reshape(window.shape)
         return decision
 
     def _symbols_of(self, m: int) -> Records:
@@ -173,9 +180,10 @@ class PaddedSymbols(Symbols):
 
 
 def _snr_for(groups: Any, bits: Any, airtime: Any) -> Floats:
+    sending = np.maximum(airtime - groups["promotion"], 0)
     with np.errstate(divide="ignore", over="ignore"):
-        snr = link_rate.snr_in_base_two(bits, groups["bandwidth"] * airtime)
-    return np.asarray(np.minimum(snr, 2.0**500))
+        snr = link_rate.snr_in_base_two(bits, groups["bandwidth"] * sending)
+    return np.where(snr > groups["max_snr"], np.inf, snr).clip(groups["min_snr"], 2.0**500)
 
 
 def _best_cuts(sent: Floats, unsent: Floats) -> list[int]:

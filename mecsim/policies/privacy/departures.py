@@ -10,6 +10,7 @@ from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD
 from mecsim.model.pricing.prices import NONE
 from mecsim.model.radio import link_rate
 from mecsim.policies.privacy.timetable import Sheet, Timetable
+from mecsim.policies.privacy.weakest import efficient_rate
 
 _NO_TIME = 5e-324
 
@@ -84,8 +85,29 @@ def weakest_rates(table: Timetable, starts: Records, on_air: Any) -> Floats:
     """In each cell on the air, what the group's weakest radio could send at the member's luck."""
     slots, devices, gains = on_air
     peak_snr, bandwidth = (table.groups[name][table.group_of] for name in ("peak_snr", "bandwidth"))
-    rates: Floats = link_rate.rate_at(peak_snr.take(devices) * gains, bandwidth.take(devices))
+    snr, limits = peak_snr.take(devices) * gains, table.groups[["min_snr", "max_snr"]][0]
+    rates: Floats = link_rate.rate_within(snr, bandwidth.take(devices), *limits)
     if len(stopped := starts[starts["stopped"]]):
         count = len(table.group_of)
         rates[np.isin(slots * count + devices, stopped["slot"] * count + stopped["device"])] = 0
     return rates
+
+
+@compiled
+def efficient_rates(
+    groups: Records, group_of: Integers, devices: Integers, gains: Floats
+) -> Floats:
+    """Likewise its rate of least energy for each bit, where the group has a modem."""
+    rates = np.zeros(len(devices))
+    for cell, device in enumerate(devices):
+        group = groups[group_of[device]]
+        rates[cell] = efficient_rate(group, gains[cell]) if group.has_modem else 0.0
+    return rates
+
+
+def worst_in_group(slots: Integers, groups: Integers, gains: Floats) -> Floats:
+    """For cells that hold all members of a group one after another, the lowest of their gains."""
+    if not len(gains):
+        return gains
+    firsts = np.flatnonzero(np.append(True, (np.diff(slots) != 0) | (np.diff(groups) != 0)))
+    return np.minimum.reduceat(gains, firsts).repeat(np.diff(firsts, append=len(gains)))

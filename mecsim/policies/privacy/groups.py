@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.grouping import Method, group, quick_steps
+from mecsim.inputs.schema.scenario import Scenario
 from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.outline import Outline
@@ -44,9 +45,22 @@ def radios_and_profiles(context: Context, profiles: Floats) -> Floats:
     return np.column_stack([profiles, _DECADE_OF_GAIN * strength])
 
 
-def warn_of_gaps(outline: Outline, name: str) -> None:
-    """Warn of each part of the scenario that no defence hides."""
-    scenario = outline.scenario
+def memories_of(scenario: Scenario) -> list[str]:
+    """The keys that make a member's luck outlast a slot."""
+    channel = scenario.channel
+    memories = {
+        "channel.correlation": channel.correlation and channel.fading != "none",
+        "devices.modem": scenario.devices.have_modems,
+        "channel.trace": getattr(channel, "trace", None),
+    }
+    return [key for key, applies in memories.items() if applies]
+
+
+def warn_of_gaps(
+    outline: Outline, name: str, *, lockstep: bool = False, advice: str = "Use unison with lockstep"
+) -> None:
+    """Warn of each part of the scenario that a defence does not hide."""
+    scenario, memories = outline.scenario, memories_of(outline.scenario)
     gaps = {
         "a member whose battery runs out falls silent and stands out": (
             scenario.devices.have_batteries
@@ -54,11 +68,10 @@ def warn_of_gaps(outline: Outline, name: str) -> None:
         "members that move apart are heard by different nodes, so the observer places can name "
         "them": scenario.devices.mobility,
         "on a band that is shared with sharing: active, a weak member may send less than the "
-        "others and stand out": scenario.channel.sharing == "active",
-        "its proof needs fading that is independent from slot to slot. With channel.correlation, "
-        "a member's fades last, and an observer can link its uploads by them": (
-            scenario.channel.correlation and scenario.channel.fading != "none"
-        ),
+        f"others and stand out. {advice}": scenario.channel.sharing == "active" and not lockstep,
+        "its proof needs luck that is independent from slot to slot. With "
+        f"{' and '.join(memories)}, a member's luck lasts, and an observer can link its uploads "
+        f"by it. {advice}": memories and not lockstep,
     }
     for gap, applies in gaps.items():
         if applies and outline.privacy.k > 1:

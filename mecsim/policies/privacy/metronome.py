@@ -1,7 +1,7 @@
 """Metronome: every member uploads by one public schedule, with a task or without."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -13,6 +13,7 @@ from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.pricing.prices import NONE
 from mecsim.policies.privacy import timetable
+from mecsim.policies.privacy.metronome_bursts import BURST, make_bursts
 from mecsim.policies.privacy.metronome_plan import make_schedule
 from mecsim.policies.privacy.timetable import NewTasks, Sheet, Timetable
 from mecsim.policies.privacy.together import Together
@@ -52,12 +53,17 @@ class Metronome(Together):
         super().changed(context)
         period = min(round(self.period / context.slot), 2**40) if self.period else None
         rates = context.arrival_probability[:, None] * self._profiles
-        self._periods, self._turns = make_schedule(
-            context, self._members, self._table, rates, period
-        )
+        known = context, self._members, self._table, rates
+        if self._has_modem and not period:
+            self._periods, self._turns, self._bursts = make_bursts(*known, self._margin())
+        else:
+            self._periods, self._turns = make_schedule(*known, period)
+            self._bursts = np.zeros(len(self._periods), BURST)
         self._credit = np.zeros(self._turns.shape)
         # Groups start apart, so that they do not all reach the node at once.
-        staggered = np.arange(len(self._periods)) % self._periods.clip(1)
+        staggered = np.arange(len(self._periods)) % np.maximum(
+            self._periods, self._bursts["cycle"]
+        ).clip(1)
         self._next_turn = staggered if self._next_turn is None else self._next_turn
         if not self._periods.all():
             context.warn(
@@ -71,7 +77,8 @@ class Metronome(Together):
 
     def _book(self, table: Timetable, tasks: NewTasks, sheet: Sheet) -> None:
         assert self._next_turn is not None
-        _keep_time(table, tasks, sheet, self._periods, self._turns, self._credit, self._next_turn)
+        schedule = self._periods, self._turns, self._bursts
+        _keep_time(table, tasks, sheet, schedule, self._credit, self._next_turn)
 
 
 @in_place
@@ -79,12 +86,11 @@ def _keep_time(
     table: Timetable,
     tasks: NewTasks,
     sheet: Sheet,
-    periods: Integers,
-    turns: Records,
+    schedule: Any,
     credit: Floats,
     next_turn: Integers,
 ) -> None:
-    ring = table.bookings.shape[1]
+    (periods, turns, bursts), ring = schedule, table.bookings.shape[1]
     while timetable.next_slot(table, tasks, sheet):
         now = sheet.progress[0].now
         for group in range(len(periods)):
@@ -99,12 +105,25 @@ def _keep_time(
                 )
                 booking.type, booking.bits, booking.lead = task_type, turn.bits, turn.lead
                 booking.airtime, booking.chance, booking.made = turn.airtime, turn.chance, now
-                next_turn[group] += periods[group]
+                next_turn[group] = _after(
+                    next_turn[group], periods[group], bursts[group], table.slots
+                )
             for position in range(table.firsts[group], table.firsts[group + 1]):
                 _seat(table, tasks, sheet, group, now, table.order[position])
             timetable.depart(table, sheet, group, now)
             if periods[group] and next_turn[group] < table.slots:
                 table.wakes[group] = min(table.wakes[group], next_turn[group] - ring + 1)
+
+
+@inlined
+def _after(turn: int, period: int, burst: Any, slots: int) -> int:
+    """The slot of the next turn. The last burst is brought forward to end with the run."""
+    burst.taken += 1
+    if burst.taken != burst.turns:
+        return turn + period
+    burst.taken, length = 0, (burst.turns - 1) * period
+    following, last = turn - length + burst.cycle, slots - 1 - length
+    return int(min(following, last) if turn < last else following)
 
 
 @inlined

@@ -11,8 +11,14 @@ import numpy as np
 from mecsim.model.jit.arrays import Records, inlined, subroutine
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.context import Context
-from mecsim.policies.offloading.slot_choice import Fading, chance_to_carry, in_good_slots
-from mecsim.policies.privacy.weakest import Members, fastest_rate, prospects, snr_for
+from mecsim.policies.offloading.slot_choice import Fading, in_good_slots
+from mecsim.policies.privacy.weakest import (
+    Members,
+    chance_to_carry,
+    fastest_rate,
+    prospects,
+    snr_for,
+)
 
 CELL = np.dtype(
     [

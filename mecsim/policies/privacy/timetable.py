@@ -8,7 +8,7 @@ import numpy as np
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, inlined
 from mecsim.model.physics import ROUNDING
 from mecsim.model.pricing.prices import NONE
-from mecsim.policies.privacy.weakest import GainLaw, snr_for
+from mecsim.policies.privacy.weakest import GainLaw, least_gain
 
 BOOKING = np.dtype(
     [
@@ -45,6 +45,7 @@ class Timetable(NamedTuple):
     bookings: Records  # groups × ring
     seated: Flags  # devices × ring: whether that upload carries a task of the device's
     wakes: Integers  # by group: the next slot in which it has anything to do
+    last_start: Integers  # by group
     task_of: Integers  # by device: the entry of its task in this slot, or NONE
     group_of: Integers
     order: Integers  # as in `Members`
@@ -161,13 +162,15 @@ def depart(table: Timetable, sheet: Sheet, group: int, now: int) -> None:
     """Start this slot's upload, if there is one, on every member, and sleep until the next."""
     ring, constants, progress = table.bookings.shape[1], table.groups[group], sheet.progress[0]
     place = now % ring
-    booking, least_gain = table.bookings[group, place], 0.0
-    if booking.type != NONE and within_slot(table, booking):
-        least_gain = snr_for(constants, booking.bits, booking.airtime) / constants.peak_snr
+    booking, needed = table.bookings[group, place], 0.0
+    if booking.type != NONE:
+        table.last_start[group] = now
+        if within_slot(table, booking):
+            needed = least_gain(constants, booking.bits, booking.airtime)
     for device in table.order[table.firsts[group] : table.firsts[group + 1]]:
         start = sheet.starts[progress.starts]
         start.slot, start.device = now, device
-        start.type, start.least_gain = booking.type, least_gain
+        start.type, start.least_gain = booking.type, needed
         start.lead, start.airtime, start.bits = booking.lead, booking.airtime, booking.bits
         start.seated, start.stopped = table.seated[device, place], booking.made < now
         table.seated[device, place], table.task_of[device] = False, NONE

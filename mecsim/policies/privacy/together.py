@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.grouping import Method
-from mecsim.inputs.schema.units import Whole
+from mecsim.inputs.schema.units import Seconds, Whole
 from mecsim.model.jit.arrays import Floats, Integers, Records
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.bases import Policy
@@ -18,11 +18,18 @@ from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.model.pricing.prices import NONE
 from mecsim.policies.blind_spots import warn_of_blind_spots, warn_of_longer_deadlines
-from mecsim.policies.privacy.departures import carried_out, cells_on_air, weakest_rates
+from mecsim.policies.privacy.departures import (
+    carried_out,
+    cells_on_air,
+    efficient_rates,
+    weakest_rates,
+    worst_in_group,
+)
 from mecsim.policies.privacy.good_slots import GoodSlots
 from mecsim.policies.privacy.groups import group_in_cells, radios_and_profiles, warn_of_gaps
 from mecsim.policies.privacy.timetable import (
     BOOKING,
+    NEVER,
     PROGRESS,
     SEAT,
     START,
@@ -42,6 +49,7 @@ class Together(Policy):
     grouping: Method = "anneal"
     steps: Whole | None = None
     good_slots: bool = True  # send more where the gain is high in its own law
+    margin: Seconds | None = None  # with a modem: to spare before a deadline; by default, a little
 
     windowed = takes_lists = follows_moves = groups_in_step = steers_drain = True
 
@@ -51,10 +59,12 @@ class Together(Policy):
 
     def check_scenario(self, outline: Outline) -> None:
         outline.require_groups()
-        warn_of_gaps(outline, name := type(self).__name__.lower())
+        name, scenario = type(self).__name__.lower(), outline.scenario
+        self._warn_of_gaps(outline, name)
         warn_of_blind_spots(outline, name, "latency")
-        if self.good_slots and outline.tasks_wait and outline.scenario.channel.fading != "none":
-            warn_of_blind_spots(outline, name, "shared band")
+        waits = self.good_slots and outline.tasks_wait and not scenario.devices.have_modems
+        if waits and scenario.channel.fading != "none":
+            warn_of_blind_spots(outline, name, "shared band", "limits")
 
     def setup(self, context: Context) -> None:
         points = radios_and_profiles(context, self._profiles_to_group_by(context))
@@ -66,16 +76,21 @@ class Together(Policy):
         self._bookings["type"] = NONE
         self._seated = np.zeros((context.device_count, ring), bool)
         self._wakes = np.empty(len(self._members.sizes), np.int64)
+        self._last_start = np.full(len(self._members.sizes), -NEVER // 4)
         self._task_of = np.full(context.device_count, NONE)
         self._on_air_until = np.zeros(context.device_count, np.int64)
         self._steering = GoodSlots(context.device_count, ring, context.slot)
         self.changed(context)
 
     def changed(self, context: Context) -> None:
-        self._context, self._wakes[:] = context, 0
+        self._context = self._planning = context
+        self._wakes[:], self._has_modem = 0, bool(context.has_modem.any())
+        if self.groups_in_lockstep:
+            self._planning = context.worst_of(int(np.median(self._members.sizes)))
         fades = np.ptp(context.relative_gain(np.array([0.01, 0.99]))) > 0
-        self._steers = bool(self.good_slots and self._waits and fades)
-        self._law = law_of(context, good_slots=self._steers)
+        # A modem that waits for a good slot spends more than it saves.
+        self._steers = bool(self.good_slots and self._waits and fades and not self._has_modem)
+        self._law = law_of(self._planning, good_slots=self._steers)
         self._place(context.mean_gain, context.bandwidth)
 
     def decide(self, window: Window) -> Decision:
@@ -99,8 +114,15 @@ class Together(Policy):
             decision.signal_energy = self._table.signal_energy or None
         if self._waits:
             decision.delay = delay
+        if self._waits or self._has_modem:
             self._limit_radios(decision, window, sheet.starts)
         return decision
+
+    def _warn_of_gaps(self, outline: Outline, name: str) -> None:
+        warn_of_gaps(outline, name)
+
+    def _margin(self) -> float:
+        return math.nan if self.margin is None else float(self.margin)
 
     def _profiles_to_group_by(self, context: Context) -> Floats:
         return context.profiles
@@ -110,12 +132,14 @@ class Together(Policy):
         return 0.0, 0.0
 
     def _place(self, mean_gain: Floats, bandwidth: Floats) -> None:
-        context, members, self._link = self._context, self._members, (mean_gain, bandwidth)
+        context, members, self._link = self._planning, self._members, (mean_gain, bandwidth)
         groups, needs = constants_of(context, members, mean_gain, bandwidth, in_step=True)
-        rings = self._bookings, self._seated, self._wakes, self._task_of
+        rings = self._bookings, self._seated, self._wakes, self._last_start, self._task_of
         order = members.groups, members.order, members.firsts
         times = context.slot, context.slots
         self._table = Timetable(*rings, *order, groups, needs, self._law, *times, *self._signal())
+        strength = context.max_power * mean_gain
+        self._over_weakest = strength / members.least(strength)[members.groups]
         if self._steers:
             self._steering.plan(context, members.groups, groups, needs, self._longest)
 
@@ -137,6 +161,9 @@ class Together(Policy):
         gain = self._context.relative_gain(window.gain_quantile_at(slot, device))
         if self._context.node_count > 1:
             gain[window.interrupted_at(slot, device)] = 0
+        if self.groups_in_lockstep:
+            own = gain * self._over_weakest[device]
+            return worst_in_group(slot, self._members.groups[device], own)
         return gain
 
     def _limit_radios(self, decision: Decision, window: Window, starts: Records) -> None:
@@ -144,6 +171,9 @@ class Together(Policy):
         slot, device = cells_on_air(starts, *span, self._on_air_until)
         on_air = slot, device, self._luck(window, slot, device)
         limits = {"max_rate": weakest_rates(self._table, starts, on_air)}
+        if self._has_modem:
+            groups = self._table.groups, self._table.group_of
+            limits["min_rate"] = efficient_rates(*groups, device, on_air[2])
         if self._steers:
             limits["power"] = self._steering.lower(starts, on_air, limits["max_rate"])
         if len(window.shape) == 1:

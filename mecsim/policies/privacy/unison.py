@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mecsim.inputs.schema.units import Joules, Seconds
-from mecsim.model.jit.arrays import Integers, Records, in_place, inlined, subroutine
+from mecsim.model.jit.arrays import Floats, Integers, Records, in_place, inlined, subroutine
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.outline import Outline
 from mecsim.model.pricing.prices import NONE
-from mecsim.policies.privacy import timetable
+from mecsim.policies.offloading import holding
+from mecsim.policies.privacy import timetable, wakings
+from mecsim.policies.privacy.groups import warn_of_gaps
 from mecsim.policies.privacy.timetable import BOOKING, NewTasks, Sheet, Timetable
 from mecsim.policies.privacy.together import Together
 from mecsim.policies.privacy.weakest import prospects, staying_cost, upload_due
@@ -32,6 +35,10 @@ class _Desk(NamedTuple):
     offers: Records  # the best so far, and the one being weighed
     company: Records  # groups × types
     latest: Integers  # devices × types: the slot of its last task
+    # With a modem.
+    rates: Floats  # groups × types: the tasks a second that would share a waking; none if not held
+    spare_share: float
+    margin: float
 
 
 @dataclass(kw_only=True)
@@ -41,20 +48,36 @@ class Unison(Together):
     signal_energy: Joules = 0  # for each member and announcement
     signal_delay: Seconds = 0  # before an announced upload can start
     gather: bool = True  # book a later start where that is expected to pay in riders
+    lockstep: bool | None = None  # send what the worst-off member can; on with a modem or trace
 
     def setup(self, context: Context) -> None:
+        usually = bool(context.has_modem.any() or context.has_trace)
+        self.groups_in_lockstep = usually if self.lockstep is None else self.lockstep
         super().setup(context)
         sizes, types = self._members.sizes, context.type_count * (self.gather and self._waits)
         company = np.zeros((len(sizes), types), _COMPANY)
         company["latest"] = never = -(2**40)
         latest = np.full((context.device_count, types), never)
-        self._desk = _Desk(np.empty(sizes.max(), _ASKING), np.empty(2, _OFFER), company, latest)
+        self._lists = np.empty(sizes.max(), _ASKING), np.empty(2, _OFFER), company, latest
+
+    def changed(self, context: Context) -> None:
+        super().changed(context)
+        rates = np.empty((0, 0))
+        if self.gather and self._has_modem:
+            rates = self._members.total(holding.company_rates(context))
+        self._holding = rates, holding.spare_share(context), self._margin()
+
+    def _warn_of_gaps(self, outline: Outline, name: str) -> None:
+        scenario = outline.scenario
+        usually = bool(scenario.devices.have_modems or getattr(scenario.channel, "trace", None))
+        lockstep = usually if self.lockstep is None else self.lockstep
+        warn_of_gaps(outline, name, lockstep=lockstep, advice="Set lockstep: true")
 
     def _signal(self) -> tuple[float, float]:
         return float(self.signal_energy), float(self.signal_delay)
 
     def _book(self, table: Timetable, tasks: NewTasks, sheet: Sheet) -> None:
-        _announce(table, tasks, sheet, self._desk)
+        _announce(table, tasks, sheet, _Desk(*self._lists, *self._holding))
 
 
 @in_place
@@ -153,30 +176,72 @@ def _weigh(
     ready, ring = table.signal_delay + needs.preparing, table.bookings.shape[1]
     earliest = int(min(ready / slot * ROUNDING, ring))
     stop = min(math.ceil(urgent.due / (slot * ROUNDING)), table.slots - now, ring)
+    offer.type, offer.bits, offer.made = urgent.type, bits, now
+    if constants.has_modem:
+        _weigh_wakings(table, desk, count, group, now, first, (earliest, stop))
+        return
     others, hazard = constants.size - 1, 0.0
     if desk.company.shape[1] and others:
         company = desk.company[group, urgent.type]
         hazard = company.followers / max(company.slots_watched, 1)
-    offer.type, offer.bits, offer.made = urgent.type, bits, now
     delay, highest, leading = earliest, -math.inf, desk.offers[0].saving
     for hold in range(_HOLDS if hazard else 1):
         delay = max(delay, earliest + int(hold * _LONGEST_HOLD / _HOLDS * (stop - earliest)))
         while delay < stop and table.bookings[group, (now + delay) % ring].type != NONE:
             delay += 1
-        offer.delay, offer.lead = delay, max(ready - delay * slot, 0.0)
-        offer.airtime = urgent.due - delay * slot - offer.lead
+        avoided, energy = _try_start(table, desk, count, group, urgent.due, delay)
         if delay >= stop or offer.airtime <= 0:
             return
-        offer.chance, energy = prospects(table.law, constants, bits, offer.airtime, slot)
-        energy += offer.chance * needs.download_energy + constants.size * table.signal_energy
-        avoided = 0.0
-        for position in range(count):
-            avoided += _spared(table, needs, offer, desk.asking[position])
         riders = -others * math.expm1(-hazard * delay / others) if hazard else 0.0
         offer.saving, with_riders = avoided - energy, avoided - energy / (1 + riders)
         if offer.saving > leading and with_riders > highest:
             desk.offers[0], highest = offer, with_riders
         delay += 1
+
+
+@subroutine
+def _weigh_wakings(
+    table: Timetable, desk: _Desk, count: int, group: int, now: int, first: int, delays: Any
+) -> None:
+    """With a modem, try the earliest start, one in a booked waking, and the latest safe one."""
+    urgent, offer, constants = desk.asking[first], desk.offers[1], table.groups[group]
+    earliest, stop = now + delays[0], now + delays[1]
+    if earliest >= stop:
+        return
+    soonest = wakings.first_free(table, group, earliest, stop, 1)
+    booked = wakings.first_booked(table, group, soonest, stop, 1)
+    latest, rate = stop, desk.rates[group, urgent.type] if len(desk.rates) else 0.0
+    if len(desk.rates):
+        due = urgent.due - constants.promotion
+        sending = offer.bits / constants.capacity * (1 + rate * due)
+        hold = holding.longest_hold(due, sending, table.slot, desk.spare_share, desk.margin)
+        latest = min(max(now + hold, earliest), stop - 1)
+        latest = wakings.first_free(table, group, latest, earliest - 1, -1)
+    for start in (soonest, wakings.first_free(table, group, booked, stop, 1), latest):
+        if earliest <= start < stop:
+            avoided, energy = _try_start(table, desk, count, group, urgent.due, start - now)
+            sharers = 1 + rate * (start - now) * table.slot
+            offer.saving = avoided - energy - wakings.added_by(table, group, now, start) / sharers
+            if offer.airtime > 0 and offer.saving > desk.offers[0].saving:
+                desk.offers[0] = offer
+
+
+@inlined
+def _try_start(
+    table: Timetable, desk: _Desk, count: int, group: int, due: float, delay: int
+) -> tuple[float, float]:
+    """Time the offer that is being weighed. Return the cost that it avoids, and its energy."""
+    offer, constants, slot = desk.offers[1], table.groups[group], table.slot
+    needs, avoided = table.needs[group, offer.type], 0.0
+    offer.delay, offer.lead = delay, max(table.signal_delay + needs.preparing - delay * slot, 0.0)
+    offer.airtime = due - delay * slot - offer.lead
+    if offer.airtime <= 0:
+        return 0.0, 0.0
+    offer.chance, energy = prospects(table.law, constants, offer.bits, offer.airtime, slot)
+    energy += offer.chance * needs.download_energy + constants.size * table.signal_energy
+    for position in range(count):
+        avoided += _spared(table, needs, offer, desk.asking[position])
+    return avoided, energy
 
 
 @inlined

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mecsim.model.jit.arrays import Floats, Integers, Records, inlined, subroutine
+from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, inlined, subroutine
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.context import Context
 from mecsim.model.radio import link_rate
@@ -32,6 +32,15 @@ GROUP = np.dtype(
         ("max_frequency", "f8"),  # the slowest's
         ("capacitance", "f8"),  # the mean
         ("seconds_per_edge_cycle", "f8"),
+        ("min_snr", "f8"),
+        ("max_snr", "f8"),
+        ("has_modem", "i8"),  # any member
+        ("promotion", "f8"),  # the longest
+        ("tail", "f8"),  # the longest
+        ("tail_power", "f8"),  # of all members, like the next two
+        ("waking_energy", "f8"),
+        ("joules_per_bit", "f8"),  # with a modem: at `efficient_rate`, as a mean over the fading
+        ("overhead", "f8"),  # the circuit's power as a ratio at the mean gain, for the weakest
     ]
 )
 # What an upload of one type takes in one group.
@@ -94,15 +103,19 @@ def constants_of(
     context: Context, members: Members, mean_gain: Floats, bandwidth: Floats, *, in_step: bool
 ) -> tuple[Records, Records]:
     """A `GROUP` for each group, and `NEEDS` as groups × types, where the members are now."""
-    groups = np.empty(len(members.sizes), GROUP)
+    groups = np.zeros(len(members.sizes), GROUP)
     groups["size"], groups["bandwidth"] = members.sizes, members.least(bandwidth)
     noise = groups["bandwidth"] * members.most(context.noise_power / context.bandwidth)
     groups["peak_snr"] = _SAFELY * members.least(context.max_power * mean_gain) / noise
     groups["power_for_snr"] = noise * members.total(1 / mean_gain)
     groups["circuit_power"] = members.total(context.circuit_power)
     gains = context.relative_gain((np.arange(16) + 0.5) / 16)
-    rates = link_rate.rate_at(np.outer(groups["peak_snr"], gains), groups["bandwidth"][:, None])
+    groups["min_snr"], groups["max_snr"] = limits = context.min_snr[0], context.max_snr[0]
+    snr = np.outer(groups["peak_snr"], gains)
+    rates = link_rate.rate_within(snr, groups["bandwidth"][:, None], *limits)
     groups["capacity"], groups["capacity_spread"] = rates.mean(axis=1), rates.std(axis=1)
+    if context.has_modem.any():
+        _add_modems(groups, context, members, mean_gain)
     groups["max_frequency"] = members.least(context.max_frequency)
     groups["capacitance"] = members.total(context.capacitance) / members.sizes
     groups["seconds_per_edge_cycle"] = members.most(context.seconds_per_edge_cycle)
@@ -130,10 +143,55 @@ def constants_of(
     return groups, needs
 
 
+def _add_modems(groups: Records, context: Context, members: Members, mean_gain: Floats) -> None:
+    groups["has_modem"] = members.most(context.has_modem.astype(float))
+    for name in ("promotion", "tail"):
+        groups[name] = members.most(getattr(context, name))
+    for name in ("tail_power", "waking_energy"):
+        groups[name] = members.total(getattr(context, name))
+    strength = context.max_power * mean_gain
+    is_weakest = strength == members.least(strength)[members.groups]
+    circuit = members.most(is_weakest * context.circuit_power / context.max_power)
+    groups["overhead"] = circuit * groups["peak_snr"]
+    gains = context.relative_gain((np.arange(16) + 0.5) / 16)
+    groups["joules_per_bit"] = members.total(context.bit_energy) + _joules_per_bit(groups, gains)
+
+
+@compiled
+def _joules_per_bit(groups: Records, gains: Floats) -> Floats:
+    """The slots with a low rate carry few of the bits."""
+    means = np.zeros(len(groups))
+    for index, group in enumerate(groups):
+        watts = rates = 0.0
+        for gain in gains:
+            rate = efficient_rate(group, gain)
+            if rate:
+                signal = snr_for(group, rate, 1.0) / gain * group.power_for_snr
+                watts, rates = watts + signal + group.circuit_power, rates + rate
+        means[index] = watts / rates if rates else 0.0
+    return means
+
+
+@inlined
+def efficient_rate(group: Any, gain: float) -> float:
+    """The weakest radio's rate of least energy for each bit, at a gain over its mean."""
+    rate = link_rate.rate_of(link_rate.efficient_nats(group.overhead * gain), group.bandwidth)
+    return min(float(rate), fastest_rate(group, gain))
+
+
 @inlined
 def fastest_rate(group: Any, gain: float) -> float:
     """The weakest radio's rate at p_max, at a gain over its mean."""
-    return float(link_rate.rate_at(group.peak_snr * gain, group.bandwidth))
+    snr = group.peak_snr * gain
+    return float(link_rate.rate_within(snr, group.bandwidth, group.min_snr, group.max_snr))
+
+
+@inlined
+def least_gain(group: Any, bits: float, airtime: float) -> float:
+    """The gain over its mean at which the weakest radio, asleep at first, sends in time."""
+    snr = snr_for(group, bits, airtime - group.promotion)
+    possible = (airtime > group.promotion) & (snr <= group.max_snr)
+    return float(max(snr, group.min_snr) / group.peak_snr) if possible else math.inf
 
 
 @inlined
@@ -169,10 +227,21 @@ def step_of(law: GainLaw, gain: float) -> int:
 def prospects(
     law: GainLaw, group: Any, bits: float, airtime: float, slot: float
 ) -> tuple[float, float]:
-    """Estimate the chance that a member completes an upload, and the energy of all members."""
+    """Estimate the chance that a member completes an upload, and the energy of all members.
+
+    That leaves out what it adds to their modems' wakings.
+    """
     snr, slots = snr_for(group, bits, airtime), int(airtime / slot * ROUNDING)
-    step = step_of(law, snr / group.peak_snr)
+    needed = least_gain(group, bits, airtime)
+    if needed == math.inf and (group.promotion or group.max_snr < math.inf):
+        return 0.0, 0.0
+    step = step_of(law, needed)
     chance = law.chance_above[step]
+    if group.has_modem or group.min_snr:  # it ends early, so a poor slot matters less
+        sending = airtime - group.promotion
+        chance = max(chance, chance_to_carry(group, bits / sending, sending / slot) * (slots > 1))
+    if group.has_modem:
+        return chance, bits * group.joules_per_bit
     signal = min(snr, 1e300) * law.inverse_above[step]
     if airtime <= slot * ROUNDING:  # a member that cannot finish stays silent
         return chance, airtime * (signal * group.power_for_snr + chance * group.circuit_power)
@@ -185,5 +254,10 @@ def prospects(
         inverse = law.inverse_of_chosen[min(slots // parts, len(law.inverse_of_chosen)) - 1]
         power = snr_for(group, bits / parts, slot) * inverse * group.power_for_snr
         energy, parts = min(energy, parts * slot * (power + group.circuit_power)), 2 * parts
-    spare = (group.capacity - bits / airtime) * math.sqrt(slots / 2) / group.capacity_spread
-    return math.erfc(-spare) / 2, energy
+    return chance_to_carry(group, bits / airtime, slots), energy
+
+
+@inlined
+def chance_to_carry(group: Any, rate: float, slots: float) -> float:
+    """That p_max gives a mean rate over some slots, by the normal law."""
+    return math.erfc((rate - group.capacity) * math.sqrt(slots / 2) / group.capacity_spread) / 2
