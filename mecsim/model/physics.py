@@ -185,17 +185,23 @@ def plan_offload(
     return preparing, left - preparing, downloading
 
 
+@inlined
+def _row_from(law: Floats, gain: float) -> int:
+    """The first row of `Fading.table` from a gain up."""
+    low, high = 0, len(law) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if law[middle, 0] < gain else (low, middle)
+    return low
+
+
 @subroutine
 def _energy_over_slots(
     device: Any, power: float, now: float, later: float, gain: float, law: Floats
 ) -> float:
     """Send for `now` at this gain and for `later` under the law. `power` and `gain` are relative
     to the mean gain, and the law is `Fading.table`."""
-    saturating = power / device.max_power
-    low, high = 0, len(law) - 1
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if law[middle, 0] < saturating else (low, middle)
+    low = _row_from(law, power / device.max_power)
     expected = device.max_power * law[low, 1] + power * law[low, 2]
     at_once = min(power / gain, device.max_power) if gain else 0.0
     return float(now * at_once + later * expected + (now + later) * device.circuit_power)
@@ -222,10 +228,13 @@ def offload_energy(
         energy += local_energy(device, share * cost.prepare_cycles, preparing)
     if not outlives_slot(device, preparing + uploading):
         return float(energy + _transmit_energy(device, bits, uploading, gain, band))
-    uploading = sending_time(device, bits, uploading, mean, band)
+    available, uploading = uploading, sending_time(device, bits, uploading, mean, band)
     power = power_for(device, bits / uploading, mean, band)
     if not power <= device.max_power * ROUNDING * max(gain / mean, 1.0):
-        return math.inf
+        # Under `min_snr` at its mean gain, a device may still have enough good slots.
+        good = 1 - law[_row_from(law, power / device.max_power), 1] if device.min_snr else 0.0
+        if not uploading < good * (available - device.promotion):
+            return math.inf
     now = min(max(device.slot - preparing - device.promotion, 0.0), uploading)
     return float(energy + _energy_over_slots(device, power, now, uploading - now, gain / mean, law))
 

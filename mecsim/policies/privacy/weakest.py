@@ -111,8 +111,10 @@ def constants_of(
     groups["circuit_power"] = members.total(context.circuit_power)
     gains = context.relative_gain((np.arange(16) + 0.5) / 16)
     groups["min_snr"], groups["max_snr"] = limits = context.min_snr[0], context.max_snr[0]
-    snr = np.outer(groups["peak_snr"], gains)
-    rates = link_rate.rate_within(snr, groups["bandwidth"][:, None], *limits)
+    # A held upload has little time to spare, and on a shared band the members crowd each other.
+    crowd = members.sizes if context.has_modem.any() and context.sharing == "active" else 1
+    snr, band = np.outer(groups["peak_snr"] * crowd, gains), groups["bandwidth"] / crowd
+    rates = link_rate.rate_within(snr, band[:, None], *limits)
     groups["capacity"], groups["capacity_spread"] = rates.mean(axis=1), rates.std(axis=1)
     if context.has_modem.any():
         _add_modems(groups, context, members, mean_gain)

@@ -1,0 +1,67 @@
+"""The policies that know of a modem's tail."""
+
+import numpy as np
+import pytest
+from engine.test_modem import PHONES, WAKING
+from recording import run
+
+SENDING = 2e5 * 438.39e-9
+
+
+def rows(policies, settings=None):
+    usual = {"slots": 72_000, "devices.count": 30, "policies": policies}
+    return run(usual | (settings or {}), PHONES).runs.set_index("policy")
+
+
+@pytest.mark.parametrize(("rate", "deadline"), [(1 / 60, 60), (1 / 10, 60), (1 / 60, 20)])
+def test_bundle_and_unison_come_near_their_ideals(rate, deadline):
+    runs = rows(["bundle", "unison"], {"tasks.arrival_rate": rate, "tasks.deadline": deadline})
+    energy = runs["modem_energy_per_task_j"]
+    assert energy["bundle"] == pytest.approx(WAKING / (1 + rate * deadline), rel=0.1)
+    assert energy["unison"] == pytest.approx(5 * WAKING / (1 + 5 * rate * deadline), rel=0.1)
+    assert runs["miss_rate"].max() < 0.002
+
+
+def test_without_gather_a_group_sends_at_once():
+    energy = rows([{"use": "unison", "gather": False}])["modem_energy_per_task_j"]["unison"]
+    idle = np.exp(10.12 / 12)
+    expected = 5 * (1.21 * 0.26 + 1.06 * 12 * (idle - 1)) / (0.26 / 12 + idle)
+    assert energy == pytest.approx(expected, rel=0.06)
+
+
+def test_many_types_share_one_waking():
+    tasks = {"tasks.types": 6, "tasks.size": 2e5, "tasks.cycles_per_bit": 1e9}
+    runs = rows(["unison", "metronome"], tasks)
+    assert runs["modem_energy_per_task_j"]["unison"] < 1.1 * 5 * WAKING / 6
+    assert runs["modem_energy_per_task_j"]["metronome"] < 1.25 * WAKING
+    assert runs["miss_rate"].max() < 0.01
+
+
+def test_an_urgent_upload_takes_the_held_ones_along():
+    photo = PHONES["tasks"]["types"]["photo"]
+    types = {"urgent": photo | {"deadline": "0.5 s"}, "patient": photo | {"deadline": "1000 s"}}
+    results = run({"slots": 72_000, "tasks.types": types, "policies": ["bundle"]}, PHONES)
+    urgent, patient = results.types.itertuples()
+    assert patient.latency_mean_s < 400
+    assert results.runs["modem_energy_per_task_j"][0] < 1.1 * WAKING * urgent.tasks / (
+        urgent.tasks + patient.tasks
+    )
+
+
+@pytest.mark.parametrize(("joules", "uploads"), [(0.5, False), (8, True)])
+def test_bundle_weighs_computing_against_a_shared_waking(joules, uploads):
+    capacitance = joules / (2e8 * (2e8 / 60) ** 2)
+    tasks = {"tasks.types.photo.local": True, "devices.capacitance": capacitance}
+    runs = rows(["greedy", "bundle"], tasks | {"devices.count": 10})
+    assert runs["offload_rate"].tolist() == [0, uploads]
+
+
+def test_without_a_modem_bundle_is_greedy():
+    runs = rows(["greedy", "bundle"], {"devices.modem": None, "slots": 3000})
+    assert runs.loc["greedy"].equals(runs.loc["bundle"])
+
+
+@pytest.mark.parametrize("policy", ["bundle", "unison", "metronome"])
+def test_the_margin_is_left_to_spare(policy):
+    latest = rows([{"use": policy, "margin": "20 s"}], {"slots": 20_000})["latency_p99_s"][policy]
+    assert 35 < latest < 41
