@@ -23,6 +23,8 @@ SECTIONS = {
     "Harvest": "`devices.harvest`",
     "HarvestColumns": "`devices.harvest.columns`",
     "Channel": "`channel`",
+    "UplinkTrace": "`channel.trace`",
+    "UplinkColumns": "`channel.trace.columns`",
     "Tasks": "`tasks`",
     "Deadlines": "A `deadline` range",
     "SizeLaw": "A `size` law",

@@ -9,7 +9,7 @@ from mecsim.inputs.schema.modem import ModemValues
 from mecsim.inputs.schema.scenario import Scenario
 from mecsim.model.jit.arrays import Floats, Integers, Records, read_only
 from mecsim.model.physics import HARDWARE
-from mecsim.model.radio.fading import fading_of
+from mecsim.model.radio.fading import Fading
 
 MAX_ROWS = 2**15 - 1
 _POOR_QUANTILE = 0.01
@@ -26,6 +26,7 @@ class Hardware:
         device_class: Integers,
         frequencies: Floats,
         forwarding: float,
+        fading: Fading,
     ) -> None:
         self._scenario, self._device_class = scenario, device_class
         self._frequencies, self._frequency_of = np.unique(frequencies, return_inverse=True)
@@ -46,7 +47,7 @@ class Hardware:
                 device["levels"][: len(usable)] = usable
                 device["level_count"], device["max_frequency"] = len(usable), usable[-1]
         hardware["downlink_power"], hardware["slot"] = channel.downlink_power, scenario.slot
-        hardware["poor_gain"] = fading_of(channel).at_quantile(np.array([_POOR_QUANTILE]))
+        hardware["poor_gain"] = fading.at_quantile(np.array([_POOR_QUANTILE]))
         hardware["queue_margin"] = (scenario.edge.queue_margin if scenario.edge else 0) + forwarding
 
     def rows(self, attached: Integers) -> tuple[Records, Integers]:
