@@ -11,6 +11,8 @@ import numpy as np
 from mecsim.engine.city.layout import City, Layout
 from mecsim.engine.city.network import network_of, set_aside
 from mecsim.engine.devices.hardware import Hardware
+from mecsim.engine.radio.stepped_rates import SteppedRates
+from mecsim.engine.radio.uplinks import Uplinks, users_of
 from mecsim.engine.streams import stream
 from mecsim.engine.traffic.catalogue import Catalogue
 from mecsim.engine.traffic.slotted_log import Schedule
@@ -25,7 +27,7 @@ from mecsim.model.plugins.city import Network
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.workload import CostRecord
 from mecsim.model.pricing.prices import Prices
-from mecsim.model.radio.fading import fading_of
+from mecsim.model.radio.fading import Fading, fading_of
 from mecsim.model.radio.propagation import propagation_of
 
 _DEFAULT_DEVICES = 50
@@ -44,6 +46,7 @@ class World:
     log: Schedule | None = None
     harvests: Mapping[str, PowerRecord] = field(default_factory=dict)  # by their sections' JSON
     city: City | None = None
+    rates: SteppedRates | None = None  # of `channel.trace`
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker works the arrays out for itself."""
@@ -52,7 +55,7 @@ class World:
     def under(self, scenario: Scenario) -> Self:
         """The same world after an event."""
         world = replace(self, scenario=scenario)
-        vars(world).update(layout=self.layout, catalogue=self.catalogue)
+        vars(world).update(layout=self.layout, catalogue=self.catalogue, uplinks=self.uplinks)
         return world
 
     def stream(self, purpose: str, *more: int) -> np.random.Generator:
@@ -63,7 +66,9 @@ class World:
         devices = self.scenario.devices
         users = len(self.usage.users) if self.usage else None
         places = self.city.device_count if self.city else None
-        count = devices.count or min(filter(None, (users, places)), default=_DEFAULT_DEVICES)
+        traced = len(self.rates.users) if self.rates else 1
+        usual = traced if traced > 1 else _DEFAULT_DEVICES
+        count = devices.count or min(filter(None, (users, places)), default=usual)
         return devices.classes or {"all": DeviceClass.model_construct(count=count)}
 
     @cached_property
@@ -180,9 +185,33 @@ class World:
         """The node that each device starts at."""
         return self.layout.attached if self.layout else read_only(np.zeros(self.device_count, "i4"))
 
+    @property
+    def user_names(self) -> tuple[str, ...]:
+        """By device, if a file of tasks names them."""
+        replay = self.scenario.tasks.replay
+        is_dealt = replay and replay.deal
+        return tuple(self.usage.users[: self.device_count]) if self.usage and not is_dealt else ()
+
+    @cached_property
+    def uplink_users(self) -> Integers:
+        assert self.rates
+        return users_of(self.rates, self.user_names, self.device_count)
+
+    @cached_property
+    def uplinks(self) -> Uplinks | None:
+        if not self.rates:
+            return None
+        return Uplinks(self.rates, self.scenario, self.uplink_users, self.stream("uplink"))
+
+    @property
+    def fading(self) -> Fading:
+        return self.uplinks.fading if self.uplinks else fading_of(self.scenario.channel)
+
     @cached_property
     def mean_gains(self) -> Floats:
         """Where each device starts."""
+        if self.uplinks:
+            return self.uplinks.mean_gains(self.by_device(self.by_class("max_power")))
         channel = self.scenario.channel
         mean_gain = propagation_of(channel).mean_gain
         if self.layout:
@@ -203,7 +232,7 @@ class World:
         scenario, catalogue = self.scenario, self.catalogue
         hardware, classes = self._hardware.rows(self.attached)
         has_levels = bool(hardware["level_count"].any())
-        common = catalogue.cost_table, fading_of(scenario.channel), scenario.slot, has_levels
+        common = catalogue.cost_table, self.fading, scenario.slot, has_levels
         exact = Prices(hardware, classes, self.mean_gains, *common)
         return exact if catalogue.varies else exact.with_list(catalogue.deadline_grid)
 
@@ -281,4 +310,4 @@ class World:
         aside = set_aside(
             self.network, sends_to, (costs["upload_bits"] + costs["download_bits"]).max()
         )
-        return Hardware(self.scenario, self.by_class, self.device_class, *aside)
+        return Hardware(self.scenario, self.by_class, self.device_class, *aside, self.fading)

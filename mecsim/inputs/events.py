@@ -18,6 +18,7 @@ _CHANGEABLE = re.compile(
     r"|devices\.distance(\.\w+)?"
     r"|devices\.classes\..+\.(mean_gain|arrival_(probability|rate)|distance(\.\w+)?)"
 )
+_BAND = ("channel.bandwidth", "channel.efficiency")
 _PLACE = re.compile(r"nodes\.([0-9]{1,9})\.([xy])")
 
 
@@ -56,6 +57,10 @@ def moves_and_changes(
 def after_event(scenario: Scenario, changes: Mapping[str, Any], source: Key) -> Scenario:
     """Return the scenario that holds after an event, which is found at the key `source`."""
     triples = [(dotted, value, source) for dotted, value in _flattened(changes)]
+    for dotted, _, _ in triples:
+        if dotted.startswith("channel.trace") or (scenario.channel.trace and dotted in _BAND):
+            problem = "a trace and its band cannot change during a run. Sweep this instead"
+            raise scenario.origin.error(source, problem, dotted)
     # The events are left out so that validating each does not validate them all again.
     updated = changed(scenario.model_copy(update={"events": ()}), triples)
     sharing = scenario.channel.sharing, updated.channel.sharing

@@ -1,5 +1,6 @@
 """Keys that do nothing in a scenario, because more particular values replace them."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -13,6 +14,11 @@ _USUAL = Scenario.model_validate({})
 _ARRIVALS = ("arrival_probability", "arrival_rate")
 _USUAL_CHANNEL = dict(_USUAL.channel)
 _WIRING = ("handover", "backhaul", "routing")
+_REPLACED_BY_TRACE = (
+    *("mean_gain", "gain_steps", "noise_density", "access_points", "reference_gain"),
+    *("path_loss_exponent", "fading", "rician_k", "correlation"),
+)
+_GAIN_OF_DEVICES = re.compile(r"devices\.(classes\..+\.)?(mean_gain|distance(\.min|\.max)?)")
 
 
 def require_effect(scenario: Scenario, dotted: str, source: Key) -> None:
@@ -27,6 +33,7 @@ def unused_settings(scenario: Scenario) -> Iterator[str]:
     keys = [".".join(map(str, target)) for target, source in overridden if source is None]
     keys += [f"channel.{name}" for name, value in scenario.channel if value != _USUAL_CHANNEL[name]]
     keys += [name for name in _WIRING if getattr(scenario, name) != getattr(_USUAL, name)]
+    keys += _gains_of_devices(scenario) if scenario.channel.trace else ()
     for dotted in keys:
         if problem := _why_unused(scenario, dotted):
             yield f"{dotted}: {problem}."
@@ -39,6 +46,13 @@ def blank_settings(scenario: Scenario) -> Iterator[str]:
         if origin.place(key) == key and _is_off(scenario, key):
             advice = "Give it a value ({} for a section's defaults), or write null if that is meant"
             yield str(origin.error(key, f"nothing follows this key, so it is off. {advice}"))
+
+
+def _gains_of_devices(scenario: Scenario) -> list[str]:
+    owners: dict[str, object] = {"devices": scenario.devices}
+    owners |= {f"devices.classes.{name}": own for name, own in scenario.devices.classes.items()}
+    names = ("distance", "mean_gain")
+    return [f"{at}.{n}" for at, owner in owners.items() for n in names if getattr(owner, n, None)]
 
 
 def _is_off(node: Any, key: Key) -> bool:
@@ -63,8 +77,11 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
     # A profile file may hold types that the scenario does not name.
     from_file = tasks.profiles.file or tasks.replay
     types = [] if isinstance(tasks.types, int) or from_file else [*tasks.types.values()]
+    sets_gain = section == "channel" and name in _REPLACED_BY_TRACE
 
     match section, name:
+        case _ if scenario.channel.trace and (sets_gain or _GAIN_OF_DEVICES.fullmatch(dotted)):
+            reason = "channel.trace sets the rate that each device's full power gives"
         case "handover", "hysteresis" | "interruption" | "" if _nodes_may_move(scenario):
             return None
         case "handover", _ if not devices.mobility:

@@ -5,16 +5,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mecsim.engine import uniforms
+from mecsim.engine.radio.uplinks import PLAYHEAD, Uplinks
 from mecsim.engine.uniforms import Uniforms
 from mecsim.model.block import Gains
 from mecsim.model.cells import Cells
-from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, inlined, read_only
+from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, compiled, inlined, read_only
 from mecsim.model.pricing.price_loops import NOT_GIVEN
 from mecsim.model.pricing.prices import Prices
 from mecsim.model.radio.fading import relative_gain
 
 FOREVER = 2**62  # slots
 NEVER_SILENT = read_only(np.empty((0, 0), np.int64))
+_NO_TRACE = read_only(np.empty(0)), read_only(np.empty(0, PLAYHEAD))
 
 
 class Whereabouts(NamedTuple):
@@ -35,10 +37,14 @@ class Sky(NamedTuple):
     drawn: Floats  # the gain in every cell from `start` on, or empty
     stream: Any
     law: Any
+    traced: Floats  # a trace's gain over its mean in each step, or empty
+    playheads: Records  # by device
 
 
 class Channels:
     """Every device's channel in some slots. Only what is asked for is drawn."""
+
+    _trace: tuple[Floats, Records] = _NO_TRACE
 
     def __init__(self, prices: Prices, where: Whereabouts, luck: Uniforms) -> None:
         self.where, self._prices, self._luck = where, prices, luck
@@ -75,7 +81,8 @@ class Channels:
     def sky(self, cells: Cells, gain: Floats) -> tuple[Any, ...]:
         """The fields of `Sky`, given the gains that are drawn already."""
         drawn = gain if cells.is_grid else NOT_GIVEN
-        return cells.slots.start, drawn, self._luck.stream, self._prices.fading.constants
+        law = self._prices.fading.constants
+        return cells.slots.start, drawn, self._luck.stream, law, *self._trace
 
     def _at(self, table: Records, cells: Cells) -> Records:
         if len(table) == 1:
@@ -101,6 +108,34 @@ class CorrelatedChannels(Channels):
         return super().sky(every, gain if cells.is_grid else self.gains(every).gain)
 
 
+class TracedChannels(Channels):
+    """A trace is looked up in any cell, so it costs nothing where nobody sends."""
+
+    def __init__(
+        self, prices: Prices, where: Whereabouts, luck: Uniforms, uplinks: Uplinks
+    ) -> None:
+        super().__init__(prices, where, luck)
+        self._trace, self._law = (uplinks.relative_gains, uplinks.playheads), uplinks.fading
+
+    def quantiles(self, cells: Cells) -> Floats:
+        gains = _traced_in(*self._trace, cells.slot, cells.device)
+        return self._law.quantile_among_ties(gains, self._luck.at(cells))
+
+
+@inlined
+def _traced_at(gains: Floats, playhead: Any, slot: int) -> float:
+    step = (playhead.start + slot) % playhead.period // playhead.step
+    return float(gains[min(playhead.first + step, playhead.last)])
+
+
+@compiled
+def _traced_in(gains: Floats, playheads: Records, slots: Integers, devices: Integers) -> Floats:
+    found = np.empty(len(slots))
+    for entry in range(len(slots)):
+        found[entry] = _traced_at(gains, playheads[devices[entry]], slots[entry])
+    return found
+
+
 @inlined
 def step_at(where: Whereabouts, slot: int) -> int:
     return min((slot - where.first) // where.step, len(where.node) - 1)
@@ -113,5 +148,8 @@ def gain_at(sky: Sky, where: Whereabouts, step: int, slot: int, luck: Any, devic
         return float(sky.drawn[(slot - sky.start) * where.node.shape[1] + device])
     if len(where.silent_until) and slot < where.silent_until[step, device]:
         return 0.0
+    if len(sky.traced):
+        traced = _traced_at(sky.traced, sky.playheads[device], slot)
+        return float(traced * where.mean_gain[step, device])
     quantile = uniforms.uniform(uniforms.ahead(sky.stream, luck, device))
     return float(relative_gain(sky.law, quantile) * where.mean_gain[step, device])

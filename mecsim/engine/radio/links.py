@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mecsim.engine.radio.channels import Channels, CorrelatedChannels, Whereabouts
+from mecsim.engine.radio.channels import Channels, CorrelatedChannels, TracedChannels, Whereabouts
 from mecsim.engine.stages import CELLS_AT_ONCE, Stage
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
@@ -19,7 +19,9 @@ class Links(Stage):
 
     def __init__(self, world: World) -> None:
         channel, self._devices = world.scenario.channel, world.device_count
-        self._correlation = channel.correlation if channel.fading != "none" else 0
+        self._uplinks = world.uplinks
+        fades = channel.fading != "none" and not self._uplinks
+        self._correlation = channel.correlation if fades else 0
         self._luck = Uniforms(world.stream("gain"), self._devices)
         self._rng = world.stream("scatter")
         self._scatter = np.empty((self._devices, 0, 2))
@@ -42,6 +44,9 @@ class Links(Stage):
             self._open(prices, where, slots)
 
     def _open(self, prices: Prices, where: Whereabouts, slots: range) -> None:
+        if self._uplinks:
+            self.channels = TracedChannels(prices, where, self._luck, self._uplinks)
+            return
         if not self._correlation:
             self.channels = Channels(prices, where, self._luck)
             return

@@ -12,6 +12,7 @@ from mecsim.experiment.analysis.watch_times import watch_column
 from mecsim.experiment.checking import file_mismatches
 from mecsim.experiment.checking.impossible_tasks import impossible_tasks
 from mecsim.experiment.checking.plugin_demands import ask_plugins, shadowed_privacy
+from mecsim.experiment.checking.uplink_checks import check_uplink
 from mecsim.experiment.plugins.resolver import Resolver
 from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.experiment.resolving.cases import Case, Cases, Point
@@ -51,6 +52,7 @@ def check_point(point: Point) -> Iterator[str]:
     yield from file_mismatches.places_left_out(world, point.places)
     check_sizes(world)
     check_deadlines(world)
+    yield from check_uplink(world)
     yield from _check_layout(world)
     yield from _check_events(world)
 

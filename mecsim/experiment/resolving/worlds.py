@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from mecsim.engine.radio.stepped_rates import SteppedRates, slots_in_step
 from mecsim.engine.traffic.slotted_log import Schedule
 from mecsim.engine.world import World
 from mecsim.errors import suggestion
@@ -11,6 +12,7 @@ from mecsim.experiment.plugins.resolver import Resolver
 from mecsim.experiment.resolving.cities import Cities
 from mecsim.inputs.datasets.harvest_file import read_harvest
 from mecsim.inputs.datasets.replay_log import Log, Replay, read_log
+from mecsim.inputs.datasets.uplink_file import read_uplink
 from mecsim.inputs.datasets.usage import MAX_CELLS, Usage, read_usage
 from mecsim.inputs.documents import Key
 from mecsim.inputs.schema.power import Harvest
@@ -32,19 +34,30 @@ class Worlds:
         self._contents: dict[object, Any] = {}
         self._schedule: tuple[object, Schedule] | None = None
         self._deal: tuple[object, Log] | None = None
+        self._steps: tuple[object, SteppedRates] | None = None
         self.usage: dict[str, Usage] = {}  # by the name of its file
         self._cities = Cities(resolver, self.read)
 
     def of(self, scenario: Scenario) -> tuple[World, int]:
         """The world, and the number of devices that the city's files have places for."""
         city = self._cities.city(scenario) if scenario.is_city else None
-        world = self._with_tasks(World(scenario, city=city))
+        world = self._with_tasks(World(scenario, city=city, rates=self._rates(scenario)))
         harvests = {
             harvest.model_dump_json(): self.read(world.scenario, at, harvest, read_harvest)
             for at, harvest in recorded_harvests(scenario)
         }
         places = (city and city.device_count) or 0
         return self._cities.matched(replace(world, harvests=harvests)), places
+
+    def _rates(self, scenario: Scenario) -> SteppedRates | None:
+        if not (trace := scenario.channel.trace):
+            return None
+        as_read = trace.model_copy(update={"step": None, "start": None})
+        record = self.read(scenario, ("channel", "trace"), as_read, read_uplink)
+        setting = record, scenario.slot, slots_in_step(scenario)
+        if not self._steps or self._steps[0] != setting:
+            self._steps = setting, SteppedRates.of(record, scenario)
+        return self._steps[1]
 
     def _with_tasks(self, world: World) -> World:
         scenario, tasks = world.scenario, world.scenario.tasks

@@ -1,1 +1,1 @@
-"""Users' own data: logs, usage, places and harvests."""
+"""Users' own data: logs, usage, places, harvests and uplinks."""

@@ -14,6 +14,7 @@ from pydantic import (
 
 from mecsim.inputs.datasets.places import PointFile
 from mecsim.inputs.datasets.replay_log import Replay
+from mecsim.inputs.datasets.uplink_file import UplinkTrace
 from mecsim.inputs.schema import units
 from mecsim.inputs.schema.city import Chosen
 from mecsim.inputs.schema.keys import MAX_TYPES, key
@@ -222,6 +223,7 @@ class Channel(Section):
     correlation: Annotated[float, Field(ge=0, le=1), units.NUMBER] = key(
         0, "ρ, between the complex gains of neighbouring slots."
     )
+    trace: UplinkTrace | None = key(None, "A measured uplink, in place of fading and distance.")
     efficiency: Annotated[units.Share, Field(gt=0)] = key(
         1, "The share of Shannon's rate that is reached."
     )

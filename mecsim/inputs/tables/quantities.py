@@ -43,11 +43,11 @@ def find_quantity(table: Table, names: Sequence[str], dimension: Dimension) -> s
 
 
 def read_quantity(
-    table: Table, column: str, dimension: Dimension, *, allow_missing: bool = False
+    table: Table, column: str, dimension: Dimension, *, allow_missing: bool = False, usual: str = ""
 ) -> NDArray[np.float64]:
-    """Return a column in SI. With no unit anywhere, it is SI already."""
+    """Return a column in SI. With no unit anywhere, it is in the `usual` one, or SI already."""
     column = table.require(column)
-    usual = split_header(column, dimension)[1]
+    usual = split_header(column, dimension)[1] or usual
     bare, units = without_units(table, column)
     values = bare.numbers(column, allow_missing=allow_missing)
     spellings, codes = units.distinct(column)

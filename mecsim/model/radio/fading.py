@@ -2,9 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -145,6 +145,45 @@ class NoFading(Fading):
     @cached_property
     def _log_gains(self) -> Floats:
         return np.zeros(1)
+
+
+@dataclass(frozen=True, eq=False)
+class Measured(Fading):
+    """The law of a trace's own gains, of which 0 is an outage. A compiled loop reads the trace
+    itself, and so has no use for `constants`."""
+
+    levels: Floats = field(kw_only=True)  # the gains that occur, rising
+    below: Floats = field(kw_only=True)  # the chance of less than each, and then 1
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    @classmethod
+    def of(cls, gains: Floats, weights: Floats) -> Self:
+        levels, level = np.unique(gains[weights > 0], return_inverse=True)
+        up_to = np.bincount(level, weights[weights > 0]).cumsum()
+        return cls(1, None, levels=levels, below=np.append(0, up_to / up_to[-1]))
+
+    def quantile_among_ties(self, gain: Floats, uniform: Floats) -> Floats:
+        """Where gains that occur lie in the law. A uniform number spreads out the equal ones."""
+        level = self.levels.searchsorted(gain)
+        low, high = self.below[level], self.below[level + 1]
+        return np.minimum(low + uniform * (high - low), np.nextafter(high, 0))
+
+    @cached_property
+    def table(self) -> Floats:
+        """Given that there is no outage, in which a radio spends nothing and its bits wait."""
+        gains, chances = self.levels[self.levels > 0], np.diff(self.below)[self.levels > 0]
+        chances = chances / chances.sum()
+        from_here_up = np.cumsum((chances / gains)[::-1])[::-1]
+        below = np.append(0, chances.cumsum())
+        columns = np.append(gains, np.inf), below, np.append(from_here_up, 0)
+        return read_only(np.column_stack(columns))
+
+    def _unrounded_at(self, quantile: Floats) -> Floats:
+        return self.levels[self.below[1:-1].searchsorted(quantile, "right")]
+
+    def _one_below(self, gain: Floats) -> Floats:
+        return self.below[self.levels.searchsorted(gain)]
 
 
 @lru_cache(32)
