@@ -32,9 +32,10 @@ def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
             "its rule leaves out devices.circuit_power, so it may stay on the air too long",
         ),
         "slow fading": (
-            channel.fading != "none" and channel.correlation > 0.7,
+            channel.trace or (channel.fading != "none" and channel.correlation > 0.7),
             "it plans for gains that are independent from slot to slot, so with this "
-            "channel.correlation it may wait for a good slot that does not come",
+            f"channel.{'trace' if channel.trace else 'correlation'} it may wait for a good slot "
+            "that does not come",
         ),
     }
     for applies, consequence in map(spots.__getitem__, parts):

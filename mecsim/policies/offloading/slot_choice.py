@@ -7,7 +7,7 @@ import numpy as np
 
 from mecsim.model.jit.arrays import Floats, inlined, subroutine
 from mecsim.model.plugins.context import Context
-from mecsim.policies.privacy.weakest import GainLaw, snr_for
+from mecsim.policies.privacy.weakest import GainLaw, snr_for, without_outages
 
 _GAINS = 256
 _FEWEST_SLOTS, _SLOTS_STEP = 1 / 64, 1.3  # the times on the air that are tried
@@ -21,8 +21,9 @@ class Fading(NamedTuple):
 
 
 def fading_of(context: Context, law: GainLaw) -> Fading:
-    falling = context.relative_gain(1 - (np.arange(_GAINS) + 0.5) / _GAINS).clip(1e-300)
-    inverse = np.exp(-np.log(falling).cumsum() / np.arange(1, _GAINS + 1))
+    falling = context.relative_gain(1 - (np.arange(_GAINS) + 0.5) / _GAINS)
+    inverse = np.exp(-np.log(without_outages(falling)).cumsum() / np.arange(1, _GAINS + 1))
+    falling = falling.clip(1e-300)
     return Fading(
         law, inverse, falling[_GAINS // 32 :: _GAINS // 16].copy(), len(law.inverse_of_chosen) > 1
     )

@@ -83,7 +83,8 @@ class PaddedSymbols(Symbols):
         context, own, group = self._context, self._symbols[symbol], self._members.groups[device]
         m, airtime = own["type"], self._airtimes[group, symbol]
         power = _snr_for(self._groups[group], own["bits"], airtime) * context.noise_power[device]
-        power = power / gains[:, None]
+        with np.errstate(divide="ignore"):  # in a trace's outage
+            power = power / gains[:, None]
         fake = (np.minimum(power, 1e300) + context.circuit_power[device]) * airtime
         fake[power > context.max_power[device]] = np.inf
         staying = self._staying(device, m, context.deadlines[m][own["first"] : own["stop"]])
@@ -148,7 +149,8 @@ class PaddedSymbols(Symbols):
         sent, unsent = np.zeros((len(options), len(options))), np.zeros(len(options))
         for index in by_strength[np.unique(ranks)]:
             group, airtime = self._groups[index], self._airtimes_of(options, [index])[0]
-            snr = _snr_for(group, options["bits"], airtime)[:, None] / gains
+            with np.errstate(divide="ignore"):
+                snr = _snr_for(group, options["bits"], airtime)[:, None] / gains
             chances = np.diff(_EDGES) * (snr <= group["peak_snr"])
             power = np.minimum(snr, group["peak_snr"]) * group["power_for_snr"]
             energy = airtime * (chances * (power + group["circuit_power"])).sum(1) / group["size"]

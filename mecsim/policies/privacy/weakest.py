@@ -57,10 +57,16 @@ class GainLaw(NamedTuple):
     inverse_of_chosen: Floats  # the mean of 1/g in a slot that is chosen, as they come, from 1, 2…
 
 
+def without_outages(gains: Floats) -> Floats:
+    """For means of 1/g, an outage in a trace counts as the worst gain that carries anything."""
+    return np.asarray(np.maximum(gains, gains.min(where=gains > 0, initial=1)))
+
+
 def law_of(context: Context, *, good_slots: bool) -> GainLaw:
     gains = context.relative_gain(_QUANTILES)
     steps = np.arange(_LOWEST_OCTAVE * _STEPS_IN_AN_OCTAVE, _HIGHEST_OCTAVE * _STEPS_IN_AN_OCTAVE)
     cells = np.searchsorted(gains, 2 ** (steps / _STEPS_IN_AN_OCTAVE))
+    gains = without_outages(gains)
     inverse_above = np.append(np.cumsum((_CHANCES / gains)[::-1])[::-1], 0)
     chosen = [inverse_above[0]]
     while len(chosen) < (_LONGEST_WAIT if good_slots else 1):
