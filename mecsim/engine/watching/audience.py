@@ -40,6 +40,7 @@ class Audience:
                 slots=len(world.measured_slots),
                 upload_shares=context.upload_shares,
                 rng=rng,
+                longest_deadline=world.longest_deadline_slots,
             )
             if isinstance(measure, NamingObserver):
                 if guesses_early(measure):

@@ -141,3 +141,4 @@ class Knowledge:
     upload_shares: Floats  # U, devices × types
     rng: np.random.Generator
     lengths: tuple[int, ...] = ()  # in slots: where a naming observer may be asked to guess early
+    longest_deadline: int = 1  # in slots: no upload lasts longer
