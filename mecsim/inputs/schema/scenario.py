@@ -40,6 +40,13 @@ def default_label(use: object) -> str:
     return getattr(use, "__name__", None) or str(use).rpartition(":")[2]
 
 
+def _names_a_trace(values: Mapping[str, Any]) -> bool:
+    channel, sweep = values.get("channel"), values.get("sweep")
+    if isinstance(sweep, Mapping) and any(str(key).startswith("channel.trace") for key in sweep):
+        return True
+    return isinstance(channel, Mapping) and channel.get("trace") is not None
+
+
 class Entry(Section):
     model_config = ConfigDict(extra="allow")
 
@@ -127,7 +134,9 @@ class Scenario(Section):
         ["greedy", "pcosa"], "The policies to compare: names, or mappings with `use`."
     )
     metrics: Entries = key(
-        _OBSERVERS, "Metrics, in the same form. With `nodes`, the default has `places` too."
+        _OBSERVERS,
+        "Metrics, in the same form. With `nodes` the default has `places` too, and with "
+        "`channel.trace` it has `continuity`.",
     )
     processes: Entries = key([], "Your own SimPy processes, in the same form.")
     events: Annotated[tuple[Event, ...], Field(max_length=10_000)] = key([], "Timed changes.")
@@ -140,9 +149,11 @@ class Scenario(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _observed_by_place(cls, values: object) -> object:
+    def _with_further_observers(cls, values: object) -> object:
         if isinstance(values, Mapping) and values.get("nodes"):
             return {"metrics": [*_OBSERVERS, "places"], **values}
+        if isinstance(values, Mapping) and _names_a_trace(values):
+            return {"metrics": [*_OBSERVERS, "continuity"], **values}
         return values
 
     @model_validator(mode="after")
@@ -166,6 +177,13 @@ class Scenario(Section):
                 if getattr(owner, name, None):
                     problem = "in a city, a device's gain follows from its position. Remove this"
                     raise Problem(f"{problem}, or nodes, area, positions and mobility", *at, name)
+        return self
+
+    @model_validator(mode="after")
+    def _trace_or_city(self) -> Self:
+        if self.channel.trace and self.has_places:
+            problem = "in a city, a device's gain follows from its position. Remove this"
+            raise Problem(f"{problem}, or nodes, area, positions and mobility", "channel", "trace")
         return self
 
     @property
