@@ -180,7 +180,8 @@ def discard_overdue(stations: Stations, horizon: float) -> None:
         older = place.previous
         if horizon - job.arrival > job.allowance + _ROUNDING:
             _answer(stations, place.node, job, math.inf)
-            _note_stay(stations, place.node, job, math.inf, False)
+            service = job.cycles / stations.nodes[place.node].rate
+            _note_stay(stations, place.node, job, math.inf, service, False)
             _leave(stations, member)
         member = older
 
@@ -191,7 +192,8 @@ def note_stranded(stations: Stations) -> None:
     for node in range(len(stations.nodes)):
         while stations.nodes[node].top != END:
             member = stations.nodes[node].top
-            _note_stay(stations, node, stations.pool[member], math.inf, False)
+            job = stations.pool[member]
+            _note_stay(stations, node, job, math.inf, job.cycles / stations.nodes[node].rate, False)
             _leave(stations, member)
 
 
@@ -218,14 +220,14 @@ def _start(stations: Stations, node: int, job: Any, start: float) -> None:
     if not job.fake:
         in_time = _answer(stations, node, job, wait + service)
         if station.discards and not in_time:
-            _note_stay(stations, node, job, start, False)
+            _note_stay(stations, node, job, start, service, False)
             return
         if job.task >= common.first_task:
             totals.served += 1
             totals.waited += wait * common.slot
             station.served += 1
             station.waited += wait * common.slot
-    _note_stay(stations, node, job, start, True)
+    _note_stay(stations, node, job, start, service, True)
     if station.endless:
         return
     busy = max(min(service, common.end - start) - max(common.first - start, 0), 0)
@@ -239,16 +241,16 @@ def _start(stations: Stations, node: int, job: Any, start: float) -> None:
 
 
 @inlined
-def _note_stay(stations: Stations, node: int, job: Any, turn: float, served: bool) -> None:
+def _note_stay(
+    stations: Stations, node: int, job: Any, turn: float, service: float, served: bool
+) -> None:
     """Each job comes here once, as it leaves its queue."""
     station, common = stations.nodes[node], stations.common[0]
-    slot, service = common.slot, job.cycles / station.rate
-    waiting = (turn - job.arrival) * slot
-    journal.note_turn(stations.journeys, job, turn, waiting, service * slot, served)
+    waiting = (turn - job.arrival) * common.slot
+    journal.note_turn(stations.journeys, job, turn, waiting, service * common.slot, served)
     if not served and station.discards and not job.fake:
         # When an overdue job is swept out depends on the blocks, but not when it became so.
         turn = min(turn, job.arrival + max(job.allowance, 0.0))
-    load_series.note_upload(stations.loads, common, job.attached, job.slot)
     load_series.note_stay(stations.loads, common, node, job.arrival, turn, service, served)
 
 

@@ -7,14 +7,18 @@ import numpy as np
 
 from mecsim.engine.accounting.series import MAX_POINTS
 from mecsim.model.jit.arrays import Floats, Records, inlined, ratio, subroutine
+from mecsim.model.pricing.prices import NONE
 
 MAX_ROWS = 10_000  # nodes × bins, unless there are more nodes than that
 
 _WAITING, _SERVED = 0, 1
 # One node in one bin. `spent` is the time that jobs spent there, waiting and in service. A job that
 # fills whole bins only raises `spanning` in the first, and lowers it after the last.
-_LOAD = np.dtype([("heard", "f8"), ("offered", "f8"), ("spent", "f8", 2), ("spanning", "f8", 2)])
-BINNING = [(name, "f8") for name in ("first", "end", "bin_width")]  # of the measured slots
+_LOAD = np.dtype([("heard", "i8"), ("offered", "f8"), ("spent", "f8", 2), ("spanning", "f8", 2)])
+BINNING = [
+    *((name, "f8") for name in ("first", "end", "bin_width")),  # of the measured slots
+    *(("recent", "u4"), ("recent_start", "f8"), ("recent_end", "f8")),  # the bin of the last job
+]
 
 
 def bin_width(nodes: int, measured: range) -> int:
@@ -57,9 +61,9 @@ def table(loads: Records, capacities: Capacities, slot: float) -> dict[str, Any]
 
 
 @inlined
-def note_upload(loads: Records, binning: Any, node: int, slot: int) -> None:
-    if binning.first <= slot < binning.end:
-        loads[np.uint32(node), _bin_of(binning, slot, loads.shape[1])].heard += 1
+def bin_of_slot(loads: Records, binning: Any, slot: int) -> int:
+    """Or NONE, if the slot is not measured."""
+    return _bin_of(binning, slot, loads.shape[1]) if binning.first <= slot < binning.end else NONE
 
 
 @inlined
@@ -67,20 +71,30 @@ def note_stay(
     loads: Records, binning: Any, node: int, arrival: float, turn: float, work: float, served: bool
 ) -> None:
     """A job waits until its turn, and is then served or discarded."""
-    leaves = turn + work if served else turn
-    if binning.first <= arrival < binning.end:
-        point = _bin_of(binning, arrival, loads.shape[1])
-        load = loads[np.uint32(node), point]
+    busy = work if served else 0.0
+    if (binning.recent_start <= arrival) & (turn + busy < binning.recent_end):  # as nearly all are
+        load = loads[np.uint32(node), binning.recent]
         load.offered += work
-        if leaves <= min(_start_of(binning, point + 1), binning.end):
-            load.spent[_WAITING] += turn - arrival
-            load.spent[_SERVED] += work if served else 0.0
-            return
-    _spread(loads[node], binning, _WAITING, arrival, turn)
-    _spread(loads[node], binning, _SERVED, turn, leaves)
+        load.spent[_WAITING] += turn - arrival
+        load.spent[_SERVED] += busy
+    else:
+        _note_in_any_bins(loads[node], binning, arrival, turn, work, busy)
 
 
 @subroutine
+def _note_in_any_bins(
+    bins: Records, binning: Any, arrival: float, turn: float, work: float, busy: float
+) -> None:
+    if binning.first <= arrival < binning.end:
+        binning.recent = point = _bin_of(binning, arrival, len(bins))
+        binning.recent_start = _start_of(binning, point)
+        binning.recent_end = min(_start_of(binning, point + 1), binning.end)
+        bins[point].offered += work
+    _spread(bins, binning, _WAITING, arrival, turn)
+    _spread(bins, binning, _SERVED, turn, turn + busy)
+
+
+@inlined
 def _spread(bins: Records, binning: Any, state: int, start: float, stop: float) -> None:
     start, stop = max(start, binning.first), min(stop, binning.end)
     if start >= stop:

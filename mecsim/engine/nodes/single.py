@@ -17,6 +17,7 @@ from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
 from mecsim.inputs.schema.sections import Edge
 from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, in_place, inlined
+from mecsim.model.pricing.prices import NONE
 
 
 class InstantNode(Stage):
@@ -69,7 +70,8 @@ class QueuedNode(InstantNode):
         arrivals = np.empty(len(self._in_flight) + len(jobs))
         arrivals[: len(self._in_flight)] = self._in_flight["arrival"]
         own, edges = arrivals[len(self._in_flight) :], self._series.edges(slots)
-        sums, ranked = _stamp(jobs, edges, self._phases, self._ties, own)
+        tallies = self._stations.loads, self._stations.common
+        sums, ranked = _stamp(jobs, edges, self._phases, self._ties, own, *tallies)
         self._has_priorities |= ranked
         if len(self._journal.rows):
             note_awaited(self._journal.rows, jobs)
@@ -154,21 +156,31 @@ def _answered_at_once(jobs: Records) -> Records:
 
 @compiled
 def _stamp(
-    jobs: Records, edges: Integers, phases: Floats, ties: Any, arrivals: Floats
+    jobs: Records,
+    edges: Integers,
+    phases: Floats,
+    ties: Any,
+    arrivals: Floats,
+    loads: Records,
+    common: Records,
 ) -> tuple[Floats, bool]:
-    """Put jobs on the node's clock. Return the cycles and the slots between the edges, and whether
-    any job has a priority."""
+    """Count jobs as heard, and put them on the node's clock. Return the cycles and the slots
+    between the edges, and whether any job has a priority."""
     sums, ranked, point = np.zeros((2, len(edges) - 1)), False, 0
     slot, luck = edges[0], uniforms.state_at(ties, edges[0] * len(phases))
+    heard_in = load_series.bin_of_slot(loads, common[0], slot)
     for position in range(len(jobs)):
         job = jobs[position]
         if job.slot > slot:  # they come slot by slot
             slot, luck = job.slot, uniforms.ahead(ties, luck, (job.slot - slot) * len(phases))
+            heard_in = load_series.bin_of_slot(loads, common[0], slot)
             while slot >= edges[point + 1]:
                 point += 1
         job.arrival = arrivals[position] = slot + (phases[np.uint32(job.device)] + job.arrival)
         job.tie = uniforms.uniform(uniforms.ahead(ties, luck, job.device))
         sums[0, point] += job.cycles
+        if heard_in != NONE:
+            loads[np.uint32(job.attached), np.uint32(heard_in)].heard += 1
         ranked |= job.priority != 0
     for point in range(len(edges) - 1):
         sums[1, point] = edges[point + 1] - edges[point]
