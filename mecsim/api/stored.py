@@ -1,7 +1,9 @@
 """What the commands that read a results folder do."""
 
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from mecsim.experiment.storage.folder import Folder, locked
 from mecsim.experiment.storage.manifest import read_manifest, read_results
 from mecsim.experiment.storage.results import Results
 from mecsim.inputs.loading import parse_assignments
-from mecsim.outputs import cells_of, put_csv, require_writable_folder
+from mecsim.outputs import cells_of, file_name, put_csv, require_writable_folder
 from mecsim.report.console import complain, say
 from mecsim.report.deadlines import whole_deadline_note
 from mecsim.report.tables import comparison, export
@@ -26,24 +28,67 @@ def plot(
     colour: str | None,
     where: Sequence[str],
     bound: str | None,
+    node: str | None,
     suffix: str,
     **design: Any,
 ) -> None:
-    from mecsim.report.figures import gallery
-    from mecsim.report.figures.style import Design, styled
+    from mecsim.report.figures import gallery, node_series
     from mecsim.report.publish import publish, save_picture
 
-    results = read_results(path)
-    require_writable_folder(path, "Copy the results to a folder of your own.")
-    with locked(path), styled(Design(**design)):
-        folder = Folder(path, read_manifest(path))
-        if x or y or colour or where or bound:
+    with _drawing_in(path, design) as (results, folder):
+        if node is not None:
+            if bound or x not in (None, "time_s") or (colour and (y or node != "all")):
+                raise InputError("--node draws one column over time. Name it with --y alone.")
+            figure = node_series.figure_of_nodes(results, node, y or colour, _chosen(where))
+            name = _named("nodes" if node == "all" else f"node-{node}", y or colour, *where)
+            paths = [save_picture(folder, gallery.Picture(name, figure), suffix)]
+        elif x or y or colour or where or bound:
             picture = gallery.requested(results, x, y, colour, _chosen(where), bound)
             paths = [save_picture(folder, picture, suffix)]
         else:
             paths = publish(folder, results, suffix)
     for written in paths:
         say(str(written))
+
+
+def timeline(
+    path: Path,
+    devices: Sequence[str],
+    start: str | None,
+    span: str | None,
+    where: Sequence[str],
+    replication: int,
+    suffix: str,
+    **design: Any,
+) -> None:
+    from mecsim.report.figures import gallery, timeline
+    from mecsim.report.publish import save_picture
+
+    named = _listed(devices)
+    if not all(re.fullmatch("[0-9]{1,9}", name) for name in named):
+        raise InputError(f"--devices {','.join(named)}: give whole numbers, as in 0,3,7.")
+    with _drawing_in(path, design) as (results, folder):
+        numbers = [int(name) for name in named] or None
+        figure = timeline.timeline_of(results, numbers, start, span, replication, _chosen(where))
+        choices = {"devices": "-".join(named), "start": start, "span": span}
+        choices["replication"] = str(replication or "")
+        name = _named("timeline", *(f"{k}-{v}" for k, v in choices.items() if v), *where)
+        written = save_picture(folder, gallery.Picture(name, figure), suffix)
+    say(str(written))
+
+
+@contextmanager
+def _drawing_in(path: Path, design: dict[str, Any]) -> Iterator[tuple[Results, Folder]]:
+    from mecsim.report.figures.style import Design, styled
+
+    results = read_results(path)
+    require_writable_folder(path, "Copy the results to a folder of your own.")
+    with locked(path), styled(Design(**design)):
+        yield results, Folder(path, read_manifest(path))
+
+
+def _named(*words: str | None) -> str:
+    return file_name("-".join(filter(None, words)))
 
 
 def table(path: Path, metrics: Sequence[str], where: Sequence[str], form: str) -> None:

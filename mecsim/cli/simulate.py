@@ -20,7 +20,7 @@ Settings = Annotated[
 ]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The results folder [results/<name>].")]
 Jobs = Annotated[int | None, Option(metavar="N", help="Runs at once [all cores].")]
-Trace = Annotated[bool, Option("--trace", help="Also save a Parquet row for each task.")]
+Trace = Annotated[bool, Option("--trace", help="Also save each task's journey.")]
 Resume = Annotated[bool, Option("--resume", help="Do only the runs that are missing.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace what mecsim wrote in the folder.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]

@@ -39,6 +39,18 @@ class ComparisonFormat(StrEnum):
     csv = "csv"
 
 
+Format = Annotated[FigureFormat, Option("--format", case_sensitive=False)]
+Width = Annotated[
+    str | None, Option(metavar="INCHES", help="The exact width, such as 3.5 or 88mm.")
+]
+Font = Annotated[str | None, Option(metavar="NAME", help="A font, or serif.")]
+FontSize = Annotated[float | None, Option(metavar="POINTS", min=4, max=40)]
+Dpi = Annotated[int | None, Option(metavar="N", min=30, max=1200, help="For PNG [160].")]
+Style = Annotated[
+    str | None, Option(metavar="NAME", help="A Matplotlib style, or a .mplstyle file.")
+]
+
+
 @app.command()
 def plot(
     folder: Folder,
@@ -57,16 +69,16 @@ def plot(
     bound: Annotated[
         str | None, Option(metavar="COLUMN", help="A metric to draw as a dashed line on y's scale.")
     ] = None,
-    suffix: Annotated[FigureFormat, Option("--format", case_sensitive=False)] = FigureFormat.png,
-    width: Annotated[
-        str | None, Option(metavar="INCHES", help="The exact width, such as 3.5 or 88mm.")
+    node: Annotated[
+        str | None,
+        Option(metavar="N|cloud|all", help="One node over time, or a heat map of them all."),
     ] = None,
-    font: Annotated[str | None, Option(metavar="NAME", help="A font, or serif.")] = None,
-    font_size: Annotated[float | None, Option(metavar="POINTS", min=4, max=40)] = None,
-    dpi: Annotated[int | None, Option(metavar="N", min=30, max=1200, help="For PNG [160].")] = None,
-    style: Annotated[
-        str | None, Option(metavar="NAME", help="A Matplotlib style, or a .mplstyle file.")
-    ] = None,
+    suffix: Format = FigureFormat.png,
+    width: Width = None,
+    font: Font = None,
+    font_size: FontSize = None,
+    dpi: Dpi = None,
+    style: Style = None,
     log_x: Annotated[bool | None, Option("--log-x/--linear-x", help="[by the range]")] = None,
     log_y: Annotated[bool | None, Option("--log-y/--linear-y", help="[by the range]")] = None,
 ) -> None:
@@ -74,8 +86,37 @@ def plot(
     from mecsim.api import stored
 
     design = {"width": width, "font": font, "font_size": font_size, "dpi": dpi, "style": style}
-    stored.plot(
-        folder, x, y, colour, where or [], bound, suffix.value, **design, log_x=log_x, log_y=log_y
+    scales = {"log_x": log_x, "log_y": log_y}
+    stored.plot(folder, x, y, colour, where or [], bound, node, suffix.value, **design, **scales)
+
+
+@app.command()
+def timeline(
+    folder: Folder,
+    devices: Annotated[
+        list[str] | None, Option(metavar="N,...", help="The devices to draw [device 0's group].")
+    ] = None,
+    start: Annotated[
+        str | None, Option(metavar="TIME", help="Such as 2.5s [near the middle of the run].")
+    ] = None,
+    span: Annotated[
+        str | None, Option(metavar="TIME", help="How long, such as 40ms [a few tasks].")
+    ] = None,
+    where: Where = None,
+    replication: Annotated[int, Option(metavar="N", help="Counted from 0.")] = 0,
+    suffix: Format = FigureFormat.png,
+    width: Width = None,
+    font: Font = None,
+    font_size: FontSize = None,
+    dpi: Dpi = None,
+    style: Style = None,
+) -> None:
+    """Draw some devices' tasks, and what the node sees of them."""
+    from mecsim.api import stored
+
+    design = {"width": width, "font": font, "font_size": font_size, "dpi": dpi, "style": style}
+    stored.timeline(
+        folder, devices or [], start, span, where or [], replication, suffix.value, **design
     )
 
 

@@ -55,7 +55,7 @@ class TraceFiles:
         span: tuple[float, float] | None = None,
         columns: Sequence[str] | None = None,
     ) -> pd.DataFrame:
-        """All the rows, or those with some values, of some devices, that arrive in a span."""
+        """All the rows, or those with some values, of some devices, that touch a span of time."""
         from pyarrow.dataset import field, scalar
 
         wanted = scalar(True)
@@ -64,7 +64,10 @@ class TraceFiles:
         if devices is not None:
             wanted &= field("device").isin(list(devices))
         if span:
-            wanted &= (field("time_s") >= span[0]) & (field("time_s") <= span[1])
+            lasts = field("upload_end_s") >= span[0]
+            for name in {"deadline_s", "elapsed_s"} & set(self.columns):
+                lasts |= field("time_s") + field(name) >= span[0]
+            wanted &= lasts & (field("time_s") <= span[1])
         try:
             rows: pd.DataFrame = self._dataset.to_table(columns, filter=wanted).to_pandas()
         except (OSError, pa.ArrowException) as error:
