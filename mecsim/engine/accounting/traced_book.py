@@ -63,7 +63,9 @@ class TracedBook(Book):
         places = entries["task"] - first
         followed = rows["awaited"][places] & (places + MAX_HELD >= len(rows)) & (not is_over)
         ready = int(followed.argmax()) if followed.any() else len(entries)
-        self._write(entries[:ready], self._journeys_at(places[:ready], entries[:ready]))
+        for start in range(0, max(ready, 1), TASKS_AT_ONCE):  # even no rows make a file
+            some = slice(start, min(start + TASKS_AT_ONCE, ready))
+            self._write(entries[some], self._journeys_at(places[some], entries[some]))
         self._held, self._looked_at = [entries[ready:]], self._closed
         self.journal.forget(places[ready] if ready < len(entries) else self._closed - first)
 
