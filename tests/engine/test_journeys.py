@@ -1,21 +1,30 @@
 """The trace's account of each task, against cases worked by hand and a plain SimPy model."""
 
+import os
 from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 import queued_reference
-from recording import SMALL, record, run
+from recording import SMALL, record
 
 import mecsim
 from engine import test_waiting_reference as reference
 from engine.test_city import QUIET, TWO_NODES, drive
 from engine.test_combinations import combination
+from engine.test_routing import busy_city
 from mecsim import Action, Decision
 from mecsim.engine.accounting import traced_book
 from mecsim.engine.accounting.journal import Journal
 from mecsim.engine.accounting.latency_parts import PARTS
+from mecsim.engine.accounting.trace import trace_paths
+from mecsim.experiment.plan import Plan
+from mecsim.experiment.running.job import FinishedRun, perform
 
 MS = 1e-3
 # A task takes 1 ms at the node and 2 ms at the device's fastest. The radio could send it at once.
@@ -30,12 +39,16 @@ PLAIN = {
 SEND = {"action": Action.OFFLOAD, "duration": 3 * MS}  # so 2 ms on the air
 
 
-@pytest.fixture
-def traced(tmp_path_factory):
-    def results(settings, base=SMALL):
-        return run(settings, base, out=tmp_path_factory.mktemp("traced"), trace=True, plots=False)
-
-    return results
+def traced(settings, base=SMALL, trace=True):
+    """One run's trace and columns. A whole results folder takes many times as long to write."""
+    plan = Plan(mecsim.load(base, settings))
+    plan.prepare()
+    with TemporaryDirectory() as folder:
+        done = perform(replace(next(plan.jobs()), trace=Path(folder) if trace else None))
+        assert isinstance(done, FinishedRun), done
+        files = dict(zip(("trace", "fakes"), trace_paths(Path(folder), 0), strict=True))
+        rows = {name: pd.read_parquet(path) for name, path in files.items() if trace}
+    return SimpleNamespace(tables=done.tables, **rows)
 
 
 def deciding(**fields):
@@ -58,14 +71,14 @@ def told(rows):
     return cells.where(cells.notna(), None).to_numpy().tolist()
 
 
-def test_a_local_task_waits_for_the_one_before(traced):
+def test_a_local_task_waits_for_the_one_before():
     tasks = traced({"slots": 2, **deciding(action=Action.LOCAL, frequency=1e9)}, PLAIN).trace
     assert in_ms(tasks) == [[0, 2, 0, 0, 0, 0, 0], [1, 2, 0, 0, 0, 0, 0]]
     assert in_ms(tasks, "time_s", "compute_start_s", "compute_end_s") == [[0, 0, 2], [1, 2, 4]]
     assert tasks[["heard_by", "run_by", "upload_start_s", "miss_reason"]].isna().all(axis=None)
 
 
-def test_jobs_that_come_together_wait_in_turn_and_the_last_finish_late(traced):
+def test_jobs_that_come_together_wait_in_turn_and_the_last_finish_late():
     settings = {"devices.count": 10, "edge.late_jobs": "finish", **deciding(**SEND)}
     tasks = traced(settings, PLAIN).trace.sort_values("node_wait_s")
     assert in_ms(tasks) == [[0, 0, 2, 0, wait, 1, 0] for wait in range(10)]
@@ -77,7 +90,7 @@ def test_jobs_that_come_together_wait_in_turn_and_the_last_finish_late(traced):
 
 @pytest.mark.parametrize("late_jobs", ["discard", "finish"])
 @pytest.mark.parametrize("window", [1, None])
-def test_a_job_that_is_never_served_waits_until_its_deadline(traced, late_jobs, window):
+def test_a_job_that_is_never_served_waits_until_its_deadline(late_jobs, window):
     outage = {"events": [{"at": "1 ms", "set": {"edge.cores": 0}}], "edge.late_jobs": late_jobs}
     timed = deciding(action=Action.OFFLOAD, airtime=MS)
     tasks = traced({"slots": 30, "window": window, **outage, **timed}, PLAIN).trace
@@ -102,7 +115,7 @@ def test_a_job_that_is_never_served_waits_until_its_deadline(traced, late_jobs, 
         ),
     ],
 )
-def test_a_task_that_its_device_gives_up_shows_how_far_it_got(traced, decision, parts, why):
+def test_a_task_that_its_device_gives_up_shows_how_far_it_got(decision, parts, why):
     tasks = traced(deciding(**decision), PLAIN).trace
     assert (in_ms(tasks), told(tasks)) == ([[*parts, 0, 0, 0, 0]], [why])
 
@@ -110,13 +123,13 @@ def test_a_task_that_its_device_gives_up_shows_how_far_it_got(traced, decision, 
 @pytest.mark.parametrize(
     ("frequency", "parts"), [(1e9, [0, 0, 2.5, 0, 0, 0.5, 0]), (2e8, [0, 5, 0, 0, 0, 0, 0])]
 )
-def test_a_split_task_takes_the_parts_of_the_branch_that_ends_last(traced, frequency, parts):
+def test_a_split_task_takes_the_parts_of_the_branch_that_ends_last(frequency, parts):
     tasks = traced(deciding(**SEND, share=0.5, frequency=frequency), PLAIN).trace
     assert in_ms(tasks) == [parts]
     assert in_ms(tasks, "upload_start_s", "upload_end_s") == [[0, 2.5]]
 
 
-def test_an_upload_timed_past_the_deadline_is_to_blame(traced):
+def test_an_upload_timed_past_the_deadline_is_to_blame():
     decision = deciding(action=Action.OFFLOAD, delay=9, airtime=2 * MS, padded_size=1500)
     tasks = traced({"edge": None, **decision}, PLAIN).trace
     assert (in_ms(tasks), told(tasks)) == ([[9, 0, 2, 0, 0, 0, 0]], [["upload", "answer", 1]])
@@ -131,16 +144,16 @@ def test_an_upload_timed_past_the_deadline_is_to_blame(traced):
         (6, [0, 0, 2, 6, 0, 0, 0], ["backhaul", "node", 0]),
     ],
 )
-def test_the_cloud_is_two_hops_away(traced, latency, parts, why):
+def test_the_cloud_is_two_hops_away(latency, parts, why):
     cloud = {"cloud": {"latency": latency * MS, "frequency": "2 GHz"}}
     results = traced({**cloud, **deciding(**SEND, node=1)}, PLAIN)
     assert (in_ms(results.trace), told(results.trace)) == ([parts], [why])
     assert results.trace[["heard_by", "run_by"]].iloc[0].tolist() == [0, 1]
-    assert results.nodes["is_cloud"].tolist() == [False, True]
+    assert results.tables["nodes"]["is_cloud"] == [False, True]
 
 
 @pytest.mark.parametrize(("deadline", "reason"), [(200, None), (107, "backhaul")])
-def test_an_answer_follows_a_device_that_has_moved(traced, deadline, reason):
+def test_an_answer_follows_a_device_that_has_moved(deadline, reason):
     """The handover is at 100 ms, in the middle of the job's service."""
     settings = {
         "slots": 110,
@@ -167,14 +180,14 @@ def test_an_answer_follows_a_device_that_has_moved(traced, deadline, reason):
         ({"devices.battery": {"capacity": "1 J", "initial": 0}}, "battery"),
     ],
 )
-def test_a_drop_says_whether_there_was_a_choice(traced, settings, reason):
+def test_a_drop_says_whether_there_was_a_choice(settings, reason):
     tasks = traced(settings | deciding(action=Action.DROP), PLAIN).trace
     assert told(tasks) == [[reason, None, None]]
     assert tasks[[*PARTS, "elapsed_s"]].isna().all(axis=None)
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_work_on_each_device_agrees_with_simpy(traced, monkeypatch, seed):
+def test_the_work_on_each_device_agrees_with_simpy(monkeypatch, seed):
     spells, catch_up = defaultdict(list), queued_reference.Queue.catch_up
 
     def noting(queue):
@@ -219,27 +232,36 @@ def assert_adds_up(tasks):
     assert late["lateness_s"].notna().equals(late["progress"] == 1)
 
 
-@pytest.mark.parametrize("seed", range(34))
-def test_parts_add_up_and_neither_the_trace_nor_the_window_changes_a_number(traced, seed):
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MECSIM_COMBINATIONS", 20))))
+def test_parts_add_up_and_neither_the_trace_nor_the_window_changes_a_number(seed):
     settings = combination(seed) | {"replications": 1, "metrics": []}
     try:
-        plain = run(settings)
+        plain = traced(settings, trace=False)
     except mecsim.InputError:  # the policy declines these features
-        plain = run(settings := settings | {"policies": ["fastest"]})
+        plain = traced(settings := settings | {"policies": ["fastest"]}, trace=False)
     results, stepped = traced(settings), traced(settings | {"window": 1 + seed % 4})
     assert_adds_up(tasks := results.trace)
-    for table in ("runs", "devices", "series"):
-        ours, theirs = getattr(results, table), getattr(plain, table)
-        pd.testing.assert_frame_equal(ours, theirs, check_exact=True, check_dtype=False)
+    assert repr(results.tables) == repr(plain.tables)
     pd.testing.assert_frame_equal(tasks, stepped.trace, rtol=1e-8, atol=1e-15)
     pd.testing.assert_frame_equal(results.fakes, stepped.fakes, rtol=1e-8, atol=1e-15)
-    if len(nodes := results.nodes):
-        sent_to = np.bincount(tasks["run_by"].dropna(), minlength=len(nodes))
-        assert sent_to.tolist() == nodes["jobs"].tolist()
+    if nodes := results.tables.get("nodes"):
+        sent_to = np.bincount(tasks["run_by"].dropna().astype(int), minlength=len(nodes["node"]))
+        assert sent_to.tolist() == nodes["jobs"]
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MECSIM_COMBINATIONS", 4))))
+def test_parts_add_up_in_an_overloaded_city(seed):
+    routing = ("least_work", "random", "cloud", "two_choices")[seed % 4]
+    settings = busy_city(seed) | {"routing": routing, "policies": ["fastest", "pcosa"][seed % 2 :]}
+    tasks = traced(settings, QUIET).trace
+    assert_adds_up(tasks)
+    assert (tasks["run_by"] - tasks["heard_by"]).abs().max() > 0
+    stepped = traced(settings | {"window": 7}, QUIET).trace
+    pd.testing.assert_frame_equal(tasks, stepped, rtol=1e-8, atol=1e-15)
 
 
 @pytest.mark.parametrize("edge", [None, {"cores": 2, "queue_margin": "0.1 ms"}])
-def test_one_slot_devices_and_queued_ones_tell_the_same(traced, edge):
+def test_one_slot_devices_and_queued_ones_tell_the_same(edge):
     class OnQueues(mecsim.policies.Pcosa):
         def decide(self, window):
             decision = super().decide(window)
@@ -256,7 +278,7 @@ def test_one_slot_devices_and_queued_ones_tell_the_same(traced, edge):
         pd.testing.assert_frame_equal(ours, theirs, rtol=1e-6, atol=1e-12)
 
 
-def test_a_backlog_is_followed_only_so_far_whatever_the_window(traced, monkeypatch):
+def test_a_backlog_is_followed_only_so_far_whatever_the_window(monkeypatch):
     """Each slot brings two jobs and serves one, so job n starts after n / 2 slots of waiting."""
     overload = {"slots": 200, "devices.count": 2, "edge.late_jobs": "finish"}
     settings = overload | deciding(action=Action.OFFLOAD, airtime=MS)

@@ -6,7 +6,7 @@ import pytest
 from recording import run
 
 from engine.test_city import QUIET
-from engine.test_journeys import MS, PLAIN, deciding
+from engine.test_journeys import MS, PLAIN, deciding, traced
 from engine.test_routing import busy_city
 from mecsim import Action
 
@@ -35,14 +35,15 @@ def test_in_an_outage_jobs_wait_until_they_expire_or_else_to_the_end(late_jobs, 
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_it_is_the_sum_of_the_traced_jobs_whatever_the_window(seed, tmp_path):
+def test_it_is_the_sum_of_the_traced_jobs_whatever_the_window(seed):
     """With no phases and no backhaul, a job reaches its node as its upload ends."""
     settings = busy_city(seed) | {"slots": 203, "warmup": 0, "backhaul": {}, "cloud": None}
     settings["devices"] = {"count": 30, "phase": "aligned"}
     settings["events"][1]["set"] = {"nodes.2.cores": 3}
     settings |= {"policies": ["fastest"], "routing": ("attached", "random", "least_work")[seed % 3]}
-    results = run(settings, QUIET, out=tmp_path, trace=True, plots=False)
-    series, jobs = results.node_series, results.trace.dropna(subset="run_by")
+    results = traced(settings, QUIET)
+    series = pd.DataFrame(results.tables["node_series"])
+    jobs = results.trace.dropna(subset="run_by")
     edges = MS * np.array([*range(0, 203, 3), 203])
 
     def mean_count(starts, lengths):
@@ -59,7 +60,7 @@ def test_it_is_the_sum_of_the_traced_jobs_whatever_the_window(seed, tmp_path):
         heard = jobs.loc[jobs["heard_by"] == node, "upload_end_s"] - 1e-12
         uploads = np.histogram(heard, edges)[0] / np.diff(edges) * MS
         np.testing.assert_allclose(rows["uploads_per_slot"], uploads)
-    stepped = run(settings | {"window": 2}, QUIET).node_series
+    stepped = run(settings | {"window": 2}, QUIET).node_series[list(series)]
     pd.testing.assert_frame_equal(series, stepped, rtol=1e-9, atol=1e-12, check_dtype=False)
 
 
