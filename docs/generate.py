@@ -8,6 +8,7 @@ import yaml
 
 from mecsim.api.schema import schema_text
 from mecsim.engine.accounting.columns import COLUMNS
+from mecsim.engine.accounting.trace_columns import TASK_COLUMNS
 from mecsim.experiment.plugins.resolver import built_in_columns
 
 DOCS = Path(__file__).parent
@@ -68,15 +69,17 @@ def keys():
             yield f"| `{key}` | {default_of(schema)} | {schema['description']} |"
 
 
-def columns():
+def columns(meanings):
     yield "\n| Column | Meaning |\n|---|---|"
-    for name, column in (COLUMNS | built_in_columns()).items():
-        yield f"| `{name}` | {column.meaning} |"
+    for name, meaning in meanings.items():
+        yield f"| `{name}` | {meaning} |"
 
 
 def pages():
     """Each page's path and its text, with the part between the markers made anew."""
-    for name, lines in (("keys.md", keys()), ("results.md", columns())):
+    results = {name: column.meaning for name, column in (COLUMNS | built_in_columns()).items()}
+    tables = {"keys.md": keys(), "results.md": columns(results), "trace.md": columns(TASK_COLUMNS)}
+    for name, lines in tables.items():
         before, _, after = re.split(r"<!-- (?:generated|end) -->", (DOCS / name).read_text("utf-8"))
         table = "\n".join(lines)
         yield DOCS / name, f"{before}<!-- generated -->\n{table}\n\n<!-- end -->{after}"
