@@ -4,6 +4,8 @@
 All obey the caller's `rcParams`.
 """
 
+from collections.abc import Sequence
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -14,12 +16,15 @@ from mecsim.experiment.storage.results import Results
 from mecsim.report.figures import gallery
 from mecsim.report.figures.chart import Chart, on_axes
 from mecsim.report.figures.city_map import CityMap
+from mecsim.report.figures.node_series import NodeCurves, NodeHeatmap
 from mecsim.report.figures.style import HEIGHT, WIDTH, callers_style, is_set
 from mecsim.report.figures.sweep_plots import Heatmap, MetricChart
+from mecsim.report.figures.timeline import timeline_of
 from mecsim.report.figures.tradeoff import Tradeoff
 from mecsim.report.figures.within_runs import TABLE_ALONG, Profile
 
 __all__ = ["heatmap", "latency", "map", "metric", "panels", "series", "tradeoff"]
+__all__ += ["node", "nodes", "timeline"]
 
 
 def tradeoff(
@@ -82,6 +87,39 @@ def latency(results: Results, ax: Axes | None = None, *, where: Where = None) ->
 def map(results: Results, ax: Axes | None = None, *, where: Where = None) -> Axes:
     """A city's nodes, shaded by load, with its devices and some of their paths."""
     return _drawn(CityMap(results, where), ax)
+
+
+def node(
+    results: Results,
+    node: int | str = 0,
+    y: str | None = None,
+    ax: Axes | None = None,
+    *,
+    where: Where = None,
+) -> Axes:
+    """A column of `results.node_series` over time, for a node's number or for "cloud"."""
+    return _drawn(NodeCurves(results, node, y, where), ax)
+
+
+def nodes(
+    results: Results, value: str | None = None, ax: Axes | None = None, *, where: Where = None
+) -> Axes:
+    """A heat map of a column of `results.node_series`, by default of utilisation."""
+    return _drawn(NodeHeatmap(results, value, where), ax)
+
+
+def timeline(
+    results: Results,
+    devices: Sequence[int] | None = None,
+    *,
+    start: float | str | None = None,
+    span: float | str | None = None,
+    replication: int = 0,
+    where: Where = None,
+) -> Figure:
+    """The Figure that `mecsim timeline` draws from the trace. Times are seconds, or have a unit."""
+    with callers_style(is_new=True):
+        return timeline_of(results, devices, start, span, replication, where)
 
 
 def panels(

@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from legibility import faults
+from matplotlib.figure import Figure
 from recording import run
 
+import mecsim
+from mecsim.report.figures import gallery
 from mecsim.report.figures.node_series import figure_of_nodes
 from mecsim.report.figures.style import Design, styled
 
@@ -88,3 +91,10 @@ def test_an_older_folder_says_how_to_get_the_table(cli):
     shutil.copytree(ROOT / "tests" / "fixtures" / "released-d0c03d7" / "results", "own")
     done = cli("plot", "own", "--node", "all")
     assert done.status == 2 and "run it again" in " ".join(done.err.split())
+
+
+def test_a_city_gets_the_heat_map_unasked_and_python_draws_both(town):
+    assert "nodes" in [picture.name for picture in gallery.usual(town, [])]
+    assert mecsim.plot.nodes(town, ax=Figure().subplots()).get_ylabel() == "Node"
+    curves = mecsim.plot.node(town, 1, "queue_length", Figure().subplots())
+    assert (curves.get_ylabel(), len(curves.lines)) == ("Jobs waiting", 2)

@@ -16,6 +16,7 @@ from mecsim.outputs import file_name
 from mecsim.report.figures import breakdowns
 from mecsim.report.figures.chart import Chart, as_figure
 from mecsim.report.figures.city_map import city_map
+from mecsim.report.figures.node_series import node_heatmap
 from mecsim.report.figures.sweep_plots import Heatmap, MetricChart
 from mecsim.report.figures.tradeoff import Tradeoff
 from mecsim.report.figures.within_runs import TABLE_ALONG, Profile, columns_along
@@ -87,6 +88,7 @@ def usual(results: Results, skipped: list[str]) -> Iterator[Picture]:
     for name, draw in {} if results.axes else _breakdowns(results).items():
         makers[name] = partial(_picture, name, draw, results), False
     makers["map"] = partial(_picture, "map", city_map, results), False
+    makers["nodes"] = partial(_picture, "nodes", node_heatmap, results), False
     for about, (make, is_asked_for) in makers.items():
         try:
             yield make()
