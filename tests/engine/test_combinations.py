@@ -156,3 +156,11 @@ def test_most_combinations_run():
         except mecsim.InputError:
             refused += 1
     assert refused < 12
+
+
+@pytest.mark.parametrize("policy", ["pcosa", "cover", "unison", "metronome"])
+def test_no_defence_asks_for_a_fake_that_a_fuller_cell_cannot_carry(policy):
+    city = {"area": {"width": 300, "height": 300}, "nodes": {"random": 3}, "replications": 3}
+    moving = {"devices.mobility": {"use": "waypoint", "speed": 900}, "handover.step": "7 ms"}
+    settings = city | moving | {"channel.sharing": "equal", "privacy.tolerance": 0}
+    assert run(settings | {"policies": [policy], "tasks.types": 3}).runs["fake_rate"].max() > 0

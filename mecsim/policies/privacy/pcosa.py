@@ -91,6 +91,7 @@ class Pcosa(GroupedPolicy):
             self._uploads[unsent] -= 1
             self._uploads_by_type[unsent, fake[0, unsent]] -= 1
             fake[0, unsent] = NONE
+        self._fakes.withhold_impossible(window, fake)
         return Decision(action=action, fake=fake, fake_duration=self._fakes.airtime(window, fake))
 
 

@@ -24,6 +24,7 @@ class Fakes:
         self._airtime = np.full(self.least_gain.shape, np.nan)
         self.are_long = bool(len(self._long_types))
         self._planned_for = np.empty(0)
+        self._band_varies = context.sharing == "equal" and context.node_count > 1
 
     def follow(self, window: Window) -> None:
         """Plan the long fakes again if the devices have moved."""
@@ -42,6 +43,11 @@ class Fakes:
         if not self.are_long:
             return None
         return np.where(fake == NONE, np.nan, self._airtime[window.device, fake])
+
+    def withhold_impossible(self, window: Window, fake: Integers) -> None:
+        """A device that moves to a fuller cell has less band than `least_gain` counts on."""
+        if self._band_varies:
+            fake[(self._longest[fake] <= self._slot) & np.isinf(window.price_fake(fake))] = NONE
 
     def unaffordable(self, window: Window, action: Integers, fake: Integers) -> Flags:
         """The fakes that the battery cannot start on, after a task that must end in this slot."""
