@@ -10,6 +10,7 @@ from typing import Any
 from mecsim.errors import InputError
 from mecsim.experiment.analysis import summary_table
 from mecsim.experiment.analysis.selection import require_metrics, rows_at
+from mecsim.experiment.analysis.table_notes import COST, cost_note, watch_note
 from mecsim.experiment.storage.folder import Folder, locked
 from mecsim.experiment.storage.manifest import read_manifest, read_results
 from mecsim.experiment.storage.results import Results
@@ -102,6 +103,8 @@ def table(path: Path, metrics: Sequence[str], where: Sequence[str], form: str) -
         f"Means of {runs} replications, with 95% intervals." if runs > 1 else "One replication.",
         summary_table.STAR_NOTE * summary_table.has_stars(fields),
         summary_table.UNDERSIZED_NOTE * bool(summary_table.undersized(rows) and not names),
+        watch_note(results.metrics) * (not names or any("watch_" in name for name in names)),
+        cost_note(rows, results.glossary, results.scenario) * (not names or COST in names),
         whole_deadline_note(results) * (not names or any("latency" in name for name in names)),
         *results.notes,
     ]

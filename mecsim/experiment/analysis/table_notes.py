@@ -9,7 +9,7 @@ from mecsim.experiment.analysis import watch_times
 from mecsim.experiment.analysis.anonymity import observer_columns
 from mecsim.experiment.analysis.glossary import ENERGY, Glossary
 
-_COST = "cost_per_task_j"
+COST = "cost_per_task_j"
 
 
 def cost_note(rows: pd.DataFrame, glossary: Glossary, scenario: Mapping[str, Any]) -> str:
@@ -20,11 +20,11 @@ def cost_note(rows: pd.DataFrame, glossary: Glossary, scenario: Mapping[str, Any
         types = tasks["types"].values() if isinstance(tasks["types"], Mapping) else [{}]
         penalty, *others = {own.get("drop_cost", tasks.get("drop_cost")) for own in types}
         is_one = penalty is not None and not others and "drop_cost" not in swept
-        size = f" of {glossary.scale(_COST, [penalty]).text(penalty)}" if is_one else ""
+        size = f" of {glossary.scale(COST, [penalty]).text(penalty)}" if is_one else ""
         parts.append(f"a penalty{size} for each task that is dropped or late (tasks.drop_cost)")
     if tasks.get("latency_weight") or "latency_weight" in swept:
         parts.append("a price on latency (tasks.latency_weight)")
-    shares = 1 - rows[ENERGY] / rows[_COST]
+    shares = 1 - rows[ENERGY] / rows[COST]
     if not parts or not shares.gt(0).any():
         return ""
     most = f"{100 * shares.max():.3g}%"

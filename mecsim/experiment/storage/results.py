@@ -15,6 +15,7 @@ from mecsim.experiment.analysis import anonymity, comparison, summary_table
 from mecsim.experiment.analysis.glossary import STRONGEST, Axis, Glossary
 from mecsim.experiment.analysis.selection import Where, require_metrics, rows_at
 from mecsim.experiment.analysis.statistics import jain_index, paired_differences, summarise
+from mecsim.experiment.analysis.table_notes import cost_note, watch_note
 from mecsim.experiment.storage.table_names import TEXT_COLUMNS
 from mecsim.experiment.storage.trace_files import HOW_TO_TRACE, TraceFiles
 from mecsim.model.plugins.column import Column
@@ -185,7 +186,9 @@ class Results:
 
     def _repr_html_(self) -> str:
         table = self._headline().to_html(index=False, max_rows=_ROWS_SHOWN, border=0)
-        notes = "".join(f"<p>{html.escape(note)}</p>" for note in (*self.warnings, *self.notes))
+        about = watch_note(self.metrics), cost_note(self.overview, self.glossary, self.scenario)
+        remarks = filter(None, (*about, *self.warnings, *self.notes))
+        notes = "".join(f"<p>{html.escape(note)}</p>" for note in remarks)
         # The classes keep a notebook from setting text between dollars as mathematics.
         opening = '<div class="tex2jax_ignore mathjax_ignore">'
         return f"{opening}<p>{html.escape(self._caption())}</p>{table}{notes}</div>"
