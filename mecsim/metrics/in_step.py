@@ -34,7 +34,9 @@ class Groups:
 
     def __init__(self, counts: Integers) -> None:
         self.label = _clusters(counts[:, :_BUCKETS])
-        self.is_alone = np.bincount(self.label)[self.label] == 1
+        self.sizes = np.bincount(self.label)
+        of_peers = np.where(self.sizes[self.label] == 1, -1, self.label)
+        self._peers = np.unique(of_peers, return_inverse=True)[1]
         starts = _means(self.label, counts[:, _BUCKETS:])
         totals = starts.sum(axis=1, keepdims=True)
         self.usual_starts = float(totals.mean())
@@ -42,8 +44,7 @@ class Groups:
 
     def mean(self, values: Floats) -> Floats:
         """For each pseudonym, over its group. Those that are alone are compared with each other."""
-        peers = np.unique(np.where(self.is_alone, -1, self.label), return_inverse=True)[1]
-        return np.asarray(_means(peers, values)[peers])
+        return np.asarray(_means(self._peers, values)[self._peers])
 
     def likeness_to(self, earlier: "Groups") -> Floats:
         """Pseudonyms × earlier ones: a log-likelihood from their groups' shares of the types."""
@@ -54,7 +55,9 @@ class Groups:
         # Bursts and outages scatter the counts more than independent draws would.
         chi_squared /= max(np.median(chi_squared.min(axis=1)) / freedom, 1)
         beyond_luck = np.maximum(chi_squared - freedom - np.sqrt(2 * freedom), 0)
-        scores = -(_TRUST_IN_LUCK * chi_squared + beyond_luck) / 2
+        # Between those that are alone, luck in the counts would drown every other sign.
+        in_step = np.outer(self.sizes > 1, earlier.sizes > 1)
+        scores = -np.where(in_step, chi_squared, _TRUST_IN_LUCK * chi_squared + beyond_luck) / 2
         return np.asarray(scores[np.ix_(self.label, earlier.label)])
 
 

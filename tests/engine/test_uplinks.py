@@ -84,7 +84,9 @@ def test_devices_take_the_users_by_name_or_else_in_turn():
     trace = {"channel.trace.file": users.assign(rate_Mbps=[1, 1, 2, 2, 3, 3])}
     assert sent(trace)[0] / 5e4 == pytest.approx([1, 2, 3, 1, 2, 3])
     named = {"tasks.profiles.file": pd.DataFrame({"user": ["c", "b"], "task": ["x", "y"]})}
-    assert sent({**trace, **named, "devices.count": 2})[0] / 5e4 == pytest.approx([2, 3])
+    seen = record(FlatOut, {**ENDLESS, **trace, **named, "devices.count": 2}, BASE)
+    by_name = dict(zip(seen.results.devices["user"], seen.air["bits"][0] / 5e4, strict=True))
+    assert by_name == pytest.approx({"b": 2, "c": 3})
     assert "only 2 of its 3 users" in doubts({**trace, "devices.count": 2})
 
 

@@ -26,6 +26,7 @@ def stepped(tmp_path, text, slot="100 ms", **options):
         ("Time (ms);Throughput [MB/s]\r\n500;0,1\r\n600;0\r\n700;0,3\r\n", {}),
         ("time_ms\trate_kbps\n0\t800\n100\t0\n200\t2400\n", {}),
         ("t,rate_bytes_per_s\n0,1e5\n0.1,0\n0.2,3e5\n", {}),
+        ("t,rate（Mbit/s）\n0,0.8\n0.1,0\n0.2,2.4\n", {}),
         ("t,Mbit/s\n0,0.8\n0.1,0\n0.2,2.4\n", {}),
         ("t,rate in Mb/s\n0,0.8\n0.1,0\n0.2,2.4\n", {}),
         ("Drive 4\n\ntime,rate\n0,800\n0.1,0\n0.2,2400\n", {"unit": "kbps"}),

@@ -46,7 +46,7 @@ class SteppedRates:
         for track, count in zip(record.tracks, counts, strict=True):
             edges = np.append(np.arange(count) * step * slot, track.duration)
             mean = track.bits_between(edges) / np.diff(edges)
-            rates.append(_to_nine_digits(mean))
+            rates.append(_rounded(mean))
         firsts = np.append(0, counts.cumsum()).astype(np.int64)
         return cls(record.users, np.concatenate(rates), firsts, periods.astype(np.int64), step)
 
@@ -63,7 +63,7 @@ class SteppedRates:
         return np.asarray(slots / self.periods[self.user])
 
 
-def _to_nine_digits(rates: Floats) -> Floats:
+def _rounded(rates: Floats) -> Floats:
     """So that steps which differ only by the rounding of their times have the same rate."""
     fraction, exponent = np.frexp(rates)
     return np.asarray(np.ldexp(np.rint(fraction * 2**32) / 2**32, exponent))

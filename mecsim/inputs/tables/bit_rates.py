@@ -1,6 +1,7 @@
 """Columns of bit rates. People mean anything from bit/s to MB/s, so a bare number is refused."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -72,6 +73,7 @@ def read_bit_rate(table: Table, column: str, given_unit: str | None) -> NDArray[
 
 
 def _split(column: str) -> tuple[str, str]:
+    column = unicodedata.normalize("NFKC", column)
     if match := _IN_HEADER.fullmatch(column):
         return match["name"], match["unit"]
     match = _IN_BRACKETS.fullmatch(column)
