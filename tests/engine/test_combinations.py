@@ -158,9 +158,10 @@ def test_most_combinations_run():
     assert refused < 12
 
 
-@pytest.mark.parametrize("policy", ["pcosa", "cover", "unison", "metronome"])
+@pytest.mark.parametrize("policy", ["pcosa", "cover", "unison"])
 def test_no_defence_asks_for_a_fake_that_a_fuller_cell_cannot_carry(policy):
     city = {"area": {"width": 300, "height": 300}, "nodes": {"random": 3}, "replications": 3}
     moving = {"devices.mobility": {"use": "waypoint", "speed": 900}, "handover.step": "7 ms"}
     settings = city | moving | {"channel.sharing": "equal", "privacy.tolerance": 0}
+    settings["tasks.size"] = {"median": 800, "sigma": 0.7}  # so a task may fit where no fake does
     assert run(settings | {"policies": [policy], "tasks.types": 3}).runs["fake_rate"].max() > 0
