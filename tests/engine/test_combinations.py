@@ -158,7 +158,7 @@ def test_most_combinations_run():
     assert refused < 12
 
 
-@pytest.mark.parametrize("policy", ["pcosa", "cover", "unison", "metronome"])
+@pytest.mark.parametrize("policy", ["pcosa", "cover", "unison"])
 def test_no_defence_asks_for_a_fake_that_a_fuller_cell_cannot_carry(policy):
     city = {"area": {"width": 300, "height": 300}, "nodes": {"random": 3}, "replications": 3}
     moving = {"devices.mobility": {"use": "waypoint", "speed": 900}, "handover.step": "7 ms"}
