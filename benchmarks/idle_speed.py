@@ -31,6 +31,7 @@ PHONES = {
         "types": {"photo": {"size": BITS, "local": False}},
     },
 }
+MODEM = {"devices.modem.preset": "lte-2012"}
 CITY = {
     "nodes.grid": [8, 8],
     "devices.mobility": "waypoint",
@@ -85,6 +86,9 @@ CONTESTANTS = {  # each with its target over the yardstick
     "greedy": (partial(engine, "greedy"), 10),
     "unison": (partial(engine, "unison"), 2),
     "greedy among 8 × 8 nodes": (partial(engine, "greedy", CITY), 3),
+    "greedy with a modem": (partial(engine, "greedy", MODEM), None),
+    "bundle with a modem": (partial(engine, "bundle", MODEM), None),
+    "unison with a modem": (partial(engine, "unison", MODEM), None),
     "a log with gaps of 1 s": (replayed(1), None),
     "a log with gaps of 10 s": (replayed(10), None),
 }
@@ -109,6 +113,10 @@ def main():
         ratio = rates[name] / rates["yardstick"]
         against = f"{ratio:7.1f} × {held(ratio, target)}" if target else ""
         print(f"{name:28}{rates[name]:10,.0f} tasks/s{against}")
+    added = rates["greedy"] / rates["greedy with a modem"] - 1
+    print(f"The modem adds {added:.2f} of the time {held(added, at_most=0.25)}")
+    ratio = rates["bundle with a modem"] / max(rates["greedy"], rates["greedy with a modem"])
+    print(f"bundle runs at {ratio:.2f} of greedy's better rate {held(ratio, 0.5)}")
     slower = rates["a log with gaps of 1 s"] / rates["a log with gaps of 10 s"]
     print(f"Ten times the gaps take {slower:.2f} × as long {held(slower, at_most=1.5)}")
     for name, policy, changes in (

@@ -282,6 +282,7 @@ class World:
             latency_weight=scenario.tasks.latency_weight,
             divisible=self.catalogue.divisible,
             sharing=scenario.channel.sharing,
+            has_trace=self.uplinks is not None,
             network=self.network,
             device_class=read_only(self.device_class),
             profiles=self.profiles,

@@ -51,7 +51,7 @@ def memories_of(scenario: Scenario) -> list[str]:
     memories = {
         "channel.correlation": channel.correlation and channel.fading != "none",
         "devices.modem": scenario.devices.have_modems,
-        "channel.trace": getattr(channel, "trace", None),
+        "channel.trace": channel.trace,
     }
     return [key for key, applies in memories.items() if applies]
 

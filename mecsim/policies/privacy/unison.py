@@ -69,7 +69,7 @@ class Unison(Together):
 
     def _warn_of_gaps(self, outline: Outline, name: str) -> None:
         scenario = outline.scenario
-        usually = bool(scenario.devices.have_modems or getattr(scenario.channel, "trace", None))
+        usually = bool(scenario.devices.have_modems or scenario.channel.trace)
         lockstep = usually if self.lockstep is None else self.lockstep
         warn_of_gaps(outline, name, lockstep=lockstep, advice="Set lockstep: true")
 
