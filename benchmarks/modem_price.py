@@ -13,8 +13,10 @@ LTE = Path(__file__).parents[1] / "scenarios" / "lte.yaml"
 WAKING = 0.26 * 1.21 + 10.12 * 1.06
 BATTERY, OTHER_USES = 3 * 3.8 * 3600, 24 * 3600  # joules, and the seconds that they would last
 A_THIRD = {
-    **{"devices.modem.promotion_power": 1.21 / 3, "devices.modem.tail_power": 1.06 / 3},
-    **{"devices.modem.bit_energy": 438.39e-9 / 3, "devices.circuit_power": 1.2 / 3},
+    "devices.modem.promotion_power": 1.21 / 3,
+    "devices.modem.tail_power": 1.06 / 3,
+    "devices.modem.bit_energy": 438.39e-9 / 3,
+    "devices.circuit_power": 1.2 / 3,
 }
 POINTS = {
     "as shipped": {},

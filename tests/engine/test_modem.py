@@ -75,9 +75,15 @@ def test_the_charges_add_up_to_a_plain_state_machine(seed):
     }
     bits, warm_up = rng.choice([2e5, 1.3e7]), 3.0 * (seed % 2)
     settings = {
-        **{"seed": seed, "slots": 400, "warmup": warm_up, "policies": [Scheduled]},
-        **{"devices.modem": modem, "devices.circuit_power": 0.7, "channel.fading": "none"},
-        **{"tasks.arrival_rate": rng.choice([0.3, 3]), "tasks.types.photo.size": bits},
+        "seed": seed,
+        "slots": 400,
+        "warmup": warm_up,
+        "policies": [Scheduled],
+        "devices.modem": modem,
+        "devices.circuit_power": 0.7,
+        "channel.fading": "none",
+        "tasks.arrival_rate": rng.choice([0.3, 3]),
+        "tasks.types.photo.size": bits,
         "devices.battery": {"capacity": 1e4} if seed % 4 == 0 else None,
     }
     devices = run(settings, PHONES).devices

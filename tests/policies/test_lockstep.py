@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from policies.test_exact_anonymity import FIELDS, Group
 from recording import run
+
+from policies.test_exact_anonymity import FIELDS, Group
 
 
 def with_real_radios(policy, seed, **options):
