@@ -1,4 +1,4 @@
-"""Figures of results. Each draws on `ax`, or on a new pyplot figure, and returns the Axes.
+"""Figures of results. Most draw on `ax`, or on a new pyplot figure, and return the Axes.
 
 `where` picks values of the policy or of swept keys: {"policy": ["pcosa"], "slot": "2 ms"}.
 All obey the caller's `rcParams`.
@@ -6,20 +6,65 @@ All obey the caller's `rcParams`.
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mecsim.errors import InputError
 from mecsim.experiment.analysis.glossary import ENERGY, STRONGEST
 from mecsim.experiment.analysis.selection import Where
 from mecsim.experiment.storage.results import Results
 from mecsim.report.figures import gallery
-from mecsim.report.figures.chart import Chart, on_axes
+from mecsim.report.figures.chart import STACKED_HEIGHT, Chart, on_axes, stacked
 from mecsim.report.figures.city_map import CityMap
+from mecsim.report.figures.exposure import exposure_charts
+from mecsim.report.figures.headline import headline_charts
 from mecsim.report.figures.style import HEIGHT, WIDTH, callers_style, is_set
 from mecsim.report.figures.sweep_plots import Heatmap, MetricChart
 from mecsim.report.figures.tradeoff import Tradeoff
 from mecsim.report.figures.within_runs import TABLE_ALONG, Profile
 
-__all__ = ["heatmap", "latency", "map", "metric", "panels", "series", "tradeoff"]
+__all__ = [
+    "exposure",
+    "headline",
+    "heatmap",
+    "latency",
+    "map",
+    "metric",
+    "panels",
+    "series",
+    "tradeoff",
+]
+
+
+def headline(
+    results: Results,
+    figure: Figure | None = None,
+    *,
+    observer: str | None = None,
+    where: Where = None,
+) -> Figure:
+    """Energy against the share of devices named, above energy against the time to be named.
+
+    They are the strongest observer's share and the quickest's time, unless `observer` names one.
+    """
+    with callers_style(is_new=not figure):
+        charts = headline_charts(results, where, observer)
+        return _stacked(charts, figure, share_x=True)
+
+
+def exposure(
+    results: Results,
+    figure: Figure | None = None,
+    *,
+    observer: str | None = None,
+    where: Where = None,
+) -> Figure:
+    """The true devices' ranks among an observer's guesses, above how often each device is named.
+
+    The observer is each policy's strongest, unless `observer` names one.
+    """
+    with callers_style(is_new=not figure):
+        charts = exposure_charts(results, observer, where)
+        return _stacked(charts, figure, share_x=False)
 
 
 def tradeoff(
@@ -101,10 +146,23 @@ def _drawn(chart: Chart, ax: Axes | None) -> Axes:
     if ax:
         with callers_style(is_new=False):
             return on_axes(chart, ax)
+    with callers_style(is_new=True):
+        return on_axes(chart, _new_figure(HEIGHT).subplots())
+
+
+def _stacked(charts: list[Chart], figure: Figure | None, *, share_x: bool) -> Figure:
+    if figure is None:
+        figure = _new_figure(STACKED_HEIGHT if len(charts) > 1 else HEIGHT)
+        return stacked(charts, figure, share_x=share_x)
+    if not isinstance(figure.get_layout_engine(), ConstrainedLayoutEngine):
+        figure.set_layout_engine("constrained")  # no other makes room for the legend
+    return stacked(charts, figure, share_x=share_x, grow=False)
+
+
+def _new_figure(height: float) -> Figure:
     from matplotlib import pyplot
 
     figure = pyplot.figure(layout="constrained")
     if not is_set("figure.figsize"):
-        figure.set_size_inches(WIDTH, HEIGHT)
-    with callers_style(is_new=True):
-        return on_axes(chart, figure.subplots())
+        figure.set_size_inches(WIDTH, height)
+    return figure

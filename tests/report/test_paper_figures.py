@@ -75,7 +75,7 @@ def test_each_population_gets_a_panel_and_a_front_of_its_own(grid):
     assert [ax.get_title() for ax in figure.axes] == ["devices = 10", "devices = 20"]
     assert len(figure.legends[0].texts) <= 5
     for ax, count in zip(figure.axes, (10, 20), strict=True):
-        (front,) = (line for line in ax.lines if line.get_drawstyle() == "steps-post")
+        (front,) = (line for line in ax.lines if line.get_label() == "Pareto front")
         own = grid.summary.loc[grid.summary["devices.count"] == count, "energy_per_task_j"] * 1e6
         assert np.isclose(front.get_xdata()[:, None], own).any(axis=1).all()
     together = mecsim.plot.tradeoff(grid, Figure().subplots())

@@ -13,7 +13,7 @@ from mecsim.report.figures.fitting import name
 from mecsim.report.figures.style import current_design, literal
 
 _MAX_NAMES = 24
-_WIDE = 25  # the largest value over the smallest, from which an axis is logarithmic
+WIDE = 25  # the largest value over the smallest, from which an axis is logarithmic
 
 
 def name_ticks(axis: Axis, names: list[str]) -> None:
@@ -23,21 +23,31 @@ def name_ticks(axis: Axis, names: list[str]) -> None:
 
 
 def fit_axis(
-    axis: Axis, values: ArrayLike, shown: Scale, *, swept: bool = False, linear: bool = False
+    axis: Axis,
+    values: ArrayLike,
+    shown: Scale,
+    *,
+    swept: bool = False,
+    linear: bool = False,
+    log: bool | None = None,
 ) -> None:
-    """Label an axis, and make it logarithmic if that is asked for or its values range widely."""
+    """Label an axis, and make it logarithmic if that is asked for or its values range widely.
+
+    `log` settles that, whatever was asked for.
+    """
     axis.set_label_text(literal(shown.label))
     values = np.unique(values)
     values = values[np.isfinite(values)]
     positive = values[values > 0]
     wish = current_design().log_x if isinstance(axis, XAxis) else current_design().log_y
+    wish = wish if log is None else log
     if wish and len(positive) < len(values):
         effect = "those are left out" if len(positive) else "it stays linear"
         doubt = f"The axis of {shown.label} has values that no logarithm shows, so {effect}."
         warnings.warn(doubt, MecsimWarning, stacklevel=2)
     if wish is None and len(values) == len(positive) > 0:
         evenly_spaced = swept and len(values) > 2 and np.ptp(np.diff(values)) < 1e-6 * values[-1]
-        is_wide = shown.unit not in ("%", "dB") and values[-1] > _WIDE * values[0]
+        is_wide = shown.unit not in ("%", "dB") and values[-1] > WIDE * values[0]
         wish = is_wide and not (evenly_spaced or linear)
     if wish and len(positive):
         (axis.axes.set_xscale if isinstance(axis, XAxis) else axis.axes.set_yscale)("log")
@@ -48,3 +58,12 @@ def fit_axis(
         axis.set_minor_formatter(NullFormatter())
     elif swept and (values % 1 == 0).all():
         axis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    elif list(values) == [0] or (shown.unit == "%" and list(values) == [100]):
+        _start_at_zero(axis, 1.04 * values[0] or 1)
+
+
+def _start_at_zero(axis: Axis, top: float) -> None:
+    """Matplotlib would centre the one value, and so show shares and times that cannot be."""
+    (axis.axes.set_xlim if isinstance(axis, XAxis) else axis.axes.set_ylim)(0, top)
+    for line in axis.axes.lines:  # they may lie on the frame, which would cut them in half
+        line.set(clip_on=False, in_layout=False, zorder=line.get_zorder() + 1)

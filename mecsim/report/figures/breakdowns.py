@@ -14,6 +14,7 @@ from mecsim.experiment.analysis.glossary import ENERGY, Scale
 from mecsim.experiment.storage.results import Results
 from mecsim.report.figures.axes import fit_axis, name_ticks
 from mecsim.report.figures.bounds import bound_look
+from mecsim.report.figures.chart import add_footnote, tell_overlaps
 from mecsim.report.figures.curves import policy_looks
 from mecsim.report.figures.fitting import (
     Entries,
@@ -167,9 +168,11 @@ def over_time(results: Results) -> Figure:
     columns = [c for c in (*columns, *own_series(results)) if results.series[c].notna().any()]
     figure = new_figure(7, 0.5 + 1.5 * len(columns := columns[:_MAX_PANELS]))
     axes, legend = figure.subplots(len(columns), sharex=True, squeeze=False)[:, 0], Entries()
+    panels = {}
     for ax, column in zip(axes, columns, strict=True):
         chart = Profile(results, "time_s", column, None)
-        legend |= chart.draw(ax, chart.rows).legend
+        drawn = chart.draw(ax, chart.rows)
+        legend, panels[chart.up.title] = legend | drawn.legend, (ax, drawn)
         if column == "offered_cores":
             cores = results.series.groupby("time_s")["cores"].mean()
             times = results.glossary.scale("time_s", cores.index)(cores.index)
@@ -178,6 +181,7 @@ def over_time(results: Results) -> Figure:
         ax.set(title=literal(chart.up.title), ylabel=literal(chart.up.unit))
         ax.label_outer()
     add_figure_legend(figure, legend)
+    add_footnote(figure, tell_overlaps(panels))
     fit_text(list(axes))
     return figure
 

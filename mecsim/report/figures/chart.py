@@ -1,9 +1,10 @@
 """A chart knows its rows and how to draw them: on one axes, or in a panel for each value."""
 
 import math
+import re
 import textwrap
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,14 +13,19 @@ import pandas as pd
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from mecsim.experiment.storage.results import Results
 from mecsim.report.figures import fitting
+from mecsim.report.figures.coinciding import coinciding, sentence, widen_hidden
 from mecsim.report.figures.curves import describe, fix_at_first
 from mecsim.report.figures.labels import Label, place_labels
 from mecsim.report.figures.style import WIDTH, chosen_width, literal, new_figure, small_text
 
+STACKED_HEIGHT = 5.2
+
 _MAX_PANELS = 12
+_MAX_NOTE = 300  # letters
 
 
 @dataclass
@@ -29,6 +35,7 @@ class Drawn:
     legend: fitting.Entries = field(default_factory=dict)
     fixed: str = ""  # the values at which the other keys were held
     labels: Sequence[Label] = ()
+    curves: dict[str, Line2D] = field(default_factory=dict)  # those that may hide each other
 
 
 class Chart:
@@ -65,17 +72,76 @@ def on_axes(chart: Chart, ax: Axes, *, grow: bool = False) -> Axes:
         figure.set_figheight(figure.get_figheight() + height * grow)
     elif drawn.fixed:
         ax.set_title(literal(drawn.fixed))
-    if chart.footnote:
-        below: dict[str, Any] = {"xytext": (0, -5), "textcoords": "offset points", "va": "top"}
-        note = ax.annotate(
-            literal(chart.footnote), (0.5, 0), xycoords=ax.xaxis.label, ha="center", **below
-        )
-        note.set_fontsize(small_text())
-        fitting.wrap(note, ax.bbox.width)
+    _note_below(ax, tell_overlaps({"": (ax, drawn)}), chart.footnote)
     fitting.fit_text([ax])
     chart.polish(ax)
     place_labels(ax, drawn.labels)
     return ax
+
+
+def as_stack(charts: Sequence[Chart], *, share_x: bool = False) -> Figure:
+    """A figure of its own, with the charts one above the other."""
+    if len(charts) == 1:
+        return as_figure(charts[0])
+    figure = new_figure(WIDTH, STACKED_HEIGHT)
+    # Labels need the room that a narrow figure does not give them sideways.
+    figure.set_figheight(max(figure.get_figheight(), 0.56 * rcParams["font.size"]))
+    return stacked(charts, figure, share_x=share_x)
+
+
+def stacked(charts: Sequence[Chart], figure: Figure, *, share_x: bool, grow: bool = True) -> Figure:
+    """Draw one chart, or two of the same policies one above the other, with one legend."""
+    if len(charts) == 1:
+        on_axes(charts[0], figure.subplots())
+        return figure
+    axes, height = list(figure.subplots(len(charts), sharex=share_x)), figure.get_figheight()
+    drawn = [chart.draw(ax, chart.rows) for chart, ax in zip(charts, axes, strict=True)]
+    legend = {label: handle for each in drawn for label, handle in each.legend.items()}
+    fitting.add_figure_legend(figure, legend, drawn[0].fixed and f"At {drawn[0].fixed}")
+    overlaps = tell_overlaps(
+        dict(zip(("Above", "Below"), zip(axes, drawn, strict=True), strict=True))
+    )
+    add_footnote(figure, overlaps, *dict.fromkeys(chart.footnote for chart in charts))
+    if not grow:
+        figure.set_figheight(height)
+    for ax in axes[:-1] if share_x else ():
+        ax.set_xlabel("")
+    fitting.fit_text(axes)
+    figure.align_ylabels(axes)
+    for ax, each in zip(axes, drawn, strict=True):
+        place_labels(ax, each.labels)
+    return figure
+
+
+def tell_overlaps(panels: Mapping[str, tuple[Axes, Drawn]]) -> str:
+    """Widen the curves that others hide, and return a note that names them, by panel."""
+    titles: dict[str, list[str]] = {}
+    for title, (ax, drawn) in panels.items():
+        if groups := coinciding(ax, drawn.curves):
+            widen_hidden(drawn.curves, groups)
+            titles.setdefault(sentence(groups, len(drawn.curves)), []).append(title)
+    notes = [
+        words if len(where) == len(panels) else f"{'; '.join(where)}: {words}"
+        for words, where in titles.items()
+    ]
+    notes = [re.sub(r"^all (?=\d+ curves)", "All ", note) for note in notes]
+    return textwrap.shorten(" ".join(notes), _MAX_NOTE, placeholder=" …")
+
+
+def add_footnote(figure: Figure, *notes: str) -> None:
+    """Write below all the panels. The figure grows for it."""
+    if words := " ".join(filter(None, notes)):
+        note = figure.supxlabel(literal(words), fontsize=small_text())
+        fitting.wrap(note, 0.95 * figure.bbox.width)
+        figure.set_figheight(figure.get_figheight() + note.get_window_extent().height / figure.dpi)
+
+
+def _note_below(ax: Axes, *notes: str) -> None:
+    if words := " ".join(filter(None, notes)):
+        below: dict[str, Any] = {"xytext": (0, -5), "textcoords": "offset points", "va": "top"}
+        note = ax.annotate(literal(words), (0.5, 0), xycoords=ax.xaxis.label, ha="center", **below)
+        note.set_fontsize(small_text())
+        fitting.wrap(note, ax.bbox.width)
 
 
 def as_figure(chart: Chart) -> Figure:
@@ -101,9 +167,8 @@ def as_figure(chart: Chart) -> Figure:
         fitting.wrap(heading, 0.95 * figure.bbox.width)
     label = figure.supylabel(up, fontsize=rcParams["axes.labelsize"], multialignment="center")
     fitting.wrap(label, 0.8 * figure.bbox.height)
-    if chart.footnote:
-        note = figure.supxlabel(literal(chart.footnote), fontsize=small_text())
-        fitting.wrap(note, 0.95 * figure.bbox.width)
+    overlaps = tell_overlaps(dict(zip(parts, zip(axes, drawn, strict=True), strict=True)))
+    add_footnote(figure, overlaps, chart.footnote)
     fitting.fit_text(axes)
     for ax, each in zip(axes, drawn, strict=True):
         chart.polish(ax)

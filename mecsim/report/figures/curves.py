@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,13 @@ from mecsim.experiment.analysis.glossary import Scale
 from mecsim.experiment.analysis.intervals import possible_range
 from mecsim.experiment.analysis.selection import Where, require_metrics, rows_at
 from mecsim.experiment.analysis.summary_table import short_key
+from mecsim.experiment.analysis.watch_times import watch_columns
 from mecsim.experiment.storage.results import Results
 from mecsim.model.jit.arrays import Floats
-from mecsim.report.figures.style import COLOURS, MARKERS, is_set, palette
+from mecsim.report.figures.looks import DASHES, looks_of, spare_look
+from mecsim.report.figures.style import MARKERS
 
-_BUILT_IN = ("greedy", "pcosa", "cover", "baseline", "random", "offload", "fastest", "local")
 _SYMBOLS = {"tolerance": "θ", "epsilon": "ε", "gamma": "γ"}
-_DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (9, 3)))
-_FILLS = ("full", "none", "left", "right", "top", "bottom")  # for points that no line joins
 
 
 @dataclass(frozen=True)
@@ -31,20 +29,8 @@ class Curve:
 
 
 def policy_looks(results: Results) -> dict[str, dict[str, Any]]:
-    """A colour and marker for each policy. A built-in one has the same in every figure."""
-    policies = list(results.runs["policy"].unique())
-    free = [n for n, name in enumerate(_BUILT_IN) if name not in policies]
-    spare = cycle([*range(len(_BUILT_IN), len(COLOURS)), *free])
-    looks = {p: _look(_BUILT_IN.index(p) if p in _BUILT_IN else next(spare)) for p in policies}
-    if is_set("axes.prop_cycle"):  # the user's own colours may be few, so they are taken in order
-        for look, colour in zip(looks.values(), cycle(palette())):
-            look["color"] = colour
-    return looks
-
-
-def _look(number: int) -> dict[str, Any]:
-    colours = palette()
-    return {"color": colours[number % len(colours)], "marker": MARKERS[number % len(MARKERS)]}
+    """A colour, marker and fill for each policy. A built-in one has the same in every figure."""
+    return {policy: look.of_points() for policy, look in looks_of(results).items()}
 
 
 def describe(results: Results, values: Mapping[str, Any]) -> str:
@@ -62,9 +48,13 @@ def describe(results: Results, values: Mapping[str, Any]) -> str:
 
 
 def chosen_rows(results: Results, metrics: Sequence[str], where: Where) -> pd.DataFrame:
-    """The overview's rows that have these metrics, at the values in `where`."""
+    """The overview's rows that have these metrics, at the values in `where`.
+
+    A row stays if it lacks only a time to be named, since not to be named is a result too.
+    """
     require_metrics(metrics, results.all_metrics)
-    rows = rows_at(results.overview, results.axes, where).dropna(subset=list(metrics))
+    needed = [name for name in metrics if name not in watch_columns(results.metrics)]
+    rows = rows_at(results.overview, results.axes, where).dropna(subset=needed)
     if rows.empty:
         raise InputError(f"no run has a value for {' and '.join(metrics)}.")
     return rows
@@ -103,22 +93,19 @@ def curves_of(
     keys = [key for key in keys if rows[key].nunique() > 1]
     alone = rows["policy"].nunique() == 1
     fixed = {}
-    while keys and _most_variants(rows, keys) > (len(MARKERS) if alone else len(_DASHES)):
+    while keys and _most_variants(rows, keys) > (len(MARKERS) if alone else len(DASHES)):
         key = keys.pop()
         rows, fixed[key] = fix_at_first(rows, key)
     rows = rows.drop_duplicates(list(dict.fromkeys(["policy", *keys, *along])))
-    looks, curves = policy_looks(results), []
+    looks, curves = looks_of(results), []
     for policy, own in rows.groupby("policy", sort=False):
         splitting = [key for key in keys if own[key].notna().all()]
         for number, (_, part) in enumerate(own.groupby(["policy", *splitting], sort=False)):
             variant = describe(results, {key: part[key].iloc[0] for key in splitting})
             if alone and variant:
-                curves.append(Curve(variant, part, _look(len(_BUILT_IN) + number)))
+                curves.append(Curve(variant, part, spare_look(number).of_points()))
             else:
-                look = looks[str(policy)] | {
-                    "linestyle": _DASHES[number],
-                    "fillstyle": _FILLS[number],
-                }
+                look = looks[str(policy)].of_curve(number)
                 curves.append(Curve(", ".join(filter(None, [str(policy), variant])), part, look))
     return curves, describe(results, fixed)
 

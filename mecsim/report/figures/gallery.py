@@ -11,15 +11,19 @@ from mecsim.experiment.analysis.anonymity import observer_columns
 from mecsim.experiment.analysis.glossary import ENERGY, STRONGEST
 from mecsim.experiment.analysis.selection import Where
 from mecsim.experiment.analysis.summary_table import added_metrics
+from mecsim.experiment.analysis.watch_times import watch_columns
 from mecsim.experiment.storage.results import Results
 from mecsim.outputs import file_name
 from mecsim.report.figures import breakdowns
 from mecsim.report.figures.chart import Chart, as_figure
 from mecsim.report.figures.city_map import city_map
+from mecsim.report.figures.exposure import Ranks, TimesNamed, exposure
+from mecsim.report.figures.headline import headline
 from mecsim.report.figures.sweep_plots import Heatmap, MetricChart
 from mecsim.report.figures.tradeoff import Tradeoff
 from mecsim.report.figures.within_runs import TABLE_ALONG, Profile, columns_along
 
+_BY_DEVICE = {"rank": Ranks, "named": TimesNamed}  # by how their columns' names start
 _MAX_KEYS = 4
 _MAX_OWN = 8  # figures of users' own metrics, of each kind
 
@@ -38,11 +42,17 @@ def requested(
     bound: str | None = None,
 ) -> Picture:
     """Draw y against x, as whichever kind of figure suits the two."""
+    choices = "".join(f"-{key}-{value}" for key, value in (where or {}).items())
+    kind, _, observer = (y or "").partition("_")
+    if kind in _BY_DEVICE and y not in results.all_metrics and not (x or colour or bound):
+        chart = _BY_DEVICE[kind](results, None if observer == "strongest" else observer, where)
+        return Picture(file_name(f"{y}{choices}"), as_figure(chart))
     x = x or _usual_x(results, y)
     y = y or {"latency_s": "share", "index": _first_array(results, x)}.get(x, ENERGY)
-    name, chart = _chart(results, x, y, colour, where, bound)
-    choices = "".join(f"-{key}-{value}" for key, value in (where or {}).items())
-    return Picture(file_name(name + choices), as_figure(chart))
+    if (x, y) == (ENERGY, STRONGEST) and not (colour or bound):
+        return Picture(file_name(f"tradeoff{choices}"), headline(results, where))
+    name, other = _chart(results, x, y, colour, where, bound)
+    return Picture(file_name(name + choices), as_figure(other))
 
 
 def _chart(
@@ -103,6 +113,7 @@ def _picture(name: str, draw: Callable[[Results], Figure], results: Results) -> 
 def _standard_wishes(results: Results) -> Iterator[Mapping[str, Any]]:
     own = [name for name in added_metrics(results.metrics) if not name.startswith("type.")]
     metrics = [ENERGY, "miss_rate", STRONGEST, "latency_mean_s", "utilisation"]
+    metrics += watch_columns(results.metrics)[:1]
     yield {"x": ENERGY, "y": STRONGEST}
     for key in list(results.axes)[:_MAX_KEYS]:
         yield from ({"x": key, "y": metric} for metric in (*metrics, *own[:_MAX_OWN]))
@@ -119,6 +130,7 @@ def _breakdowns(results: Results) -> dict[str, Callable[[Results], Figure]]:
     is_eventful = any(results.scenario.get(key) for key in ("edge", "events", "processes"))
     wanted = {
         "reidentification": (breakdowns.reidentification, observer_columns(results.metrics)),
+        "exposure": (exposure, watch_columns(results.metrics)),
         "outcomes": (breakdowns.outcomes, True),
         "fairness": (breakdowns.fairness, results.runs["cost_per_task_j"].notna().any()),
         "shares": (breakdowns.shares, len(results.shares)),

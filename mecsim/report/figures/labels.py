@@ -1,78 +1,265 @@
-"""Labels beside points, placed where they cover nothing."""
+"""Labels beside points. Every place around a point has a cost, and the cheapest is taken."""
 
+import textwrap
 from collections.abc import Sequence
-from itertools import product
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.transforms import Bbox
 
 from mecsim.model.jit.arrays import Floats
 from mecsim.report.figures.style import ink, literal, small_text
 
-_DISTANCES = (6, 12, 20, 30, 42)  # in points
-_ANGLES = np.radians([30, -30, 150, -150, 0, 180, 90, -90, 60, -60, 120, -120])
-_DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]).round(3)
+# Lengths are in points, and a box is its left, bottom, right and top.
+_REACHES = (7, 12, 17, 24, 33, 44, 58, 76)  # from a point to its label
+_ANGLES = np.radians(np.arange(0, 360, 15))
+_SAME_POINT = 1.5
+_MARKER = 4  # the radius that a marker needs
+_MAX_LINES = 6  # of coinciding points' labels, past which they run on as a paragraph
+_ROUNDS = 4
+
+# A cost of 1 is as bad as one more point of distance.
+_UNREADABLE = 10_000  # on other text, or outside the axes
+_ON_MARKER = 400
+_AMBIGUOUS = 200  # it has no leader line, and might be another point's
+_LEADER_ON_TEXT = 250
+_LEADER_ON_MARKER = 60
+_ON_LINE = 50
+_LEADERS_CROSS = 30
+_BROKEN = 15  # onto two lines
+_LEADER = 6
+_BY_ANOTHER = 12  # for each point of distance by which it crowds another's marker
 
 
 class Label(NamedTuple):
     x: float
     y: float
     text: str
-    colour: str
+    colour: Any
+    in_full: str = ""  # if the text leaves out the policy, which another of its labels names
+
+
+@dataclass
+class _Block:
+    """The labels of one place, one above the other, with all the places that they might take."""
+
+    forms: list[tuple[list[Label], Floats]]  # ways to write it: the lines, and their sizes
+    anchor: Floats
+    boxes: Floats  # for one form after another
+    leaders: Floats  # points along the line to each box
+    has_leader: Any
+    costs: Floats  # other than those of meeting other labels
+    choice: int | None = None
+
+    @property
+    def is_needed(self) -> bool:
+        return not all(line.in_full for line in self.forms[0][0])
 
 
 def place_labels(ax: Axes, labels: Sequence[Label]) -> None:
-    """Label points once the figure is laid out. One with no free place is left out."""
+    """Label points once the figure is laid out. Only one that names no policy may be left out."""
     if not labels:
         return
-    point = ax.figure.dpi / 72
-    inked, frame = _inked_points(ax), ax.get_window_extent()
-    taken = [text.get_window_extent() for text in (*ax.texts, ax.get_legend()) if text]
-    anchors = ax.transData.transform([label[:2] for label in labels])
-    for (x, y, text, colour), anchor in zip(labels, anchors, strict=True):
-        darker = ink(0.2, colour)
-        probe = ax.text(x, y, literal(text), fontsize=small_text())
-        size = probe.get_window_extent().size
+    ax.get_xlim(), ax.get_ylim()  # Matplotlib settles the limits only when it is asked for them
+    scale = 72 / ax.figure.dpi
+    anchors = scale * ax.transData.transform([label[:2] for label in labels])
+    page = _Page(ax, scale)
+    blocks = [
+        page.block(_merged([labels[n] for n in group]), anchors[group].mean(axis=0))
+        for group in _coinciding(anchors)
+    ]
+    blocks.sort(key=lambda block: not block.is_needed)
+    _arrange(blocks)
+    for block in blocks:
+        _write(ax, block)
+
+
+def _coinciding(anchors: Floats) -> list[list[int]]:
+    groups: list[list[int]] = []
+    for number in np.flatnonzero(np.isfinite(anchors).all(axis=1)):
+        near = (g for g in groups if np.hypot(*anchors[g[0]] - anchors[number]) < _SAME_POINT)
+        if group := next(near, None):
+            group.append(int(number))
+        else:
+            groups.append([int(number)])
+    return groups
+
+
+def _merged(labels: list[Label]) -> list[Label]:
+    if len({str(label.colour) for label in labels}) > 1:  # a colour alone would be a weak clue
+        labels = [label._replace(text=label.in_full or label.text) for label in labels]
+    if len(labels) <= _MAX_LINES:
+        return labels
+    words = "; ".join(label.text for label in labels)
+    lines = textwrap.wrap(words, max(30, round(2.5 * len(words) ** 0.5)))
+    in_full = words if all(label.in_full for label in labels) else ""
+    return [Label(*labels[0][:2], line, ink(), in_full) for line in lines]
+
+
+def _forms(lines: list[Label]) -> list[list[Label]]:
+    """As they are, and a lone long one on two lines too."""
+    text = lines[0].text
+    cut = max(text.rfind(" ("), text.rfind(", ") + 1)
+    if len(lines) > 1 or cut < 1:
+        return [lines]
+    return [lines, [lines[0]._replace(text=f"{text[:cut]}\n{text[cut + 1 :]}")]]
+
+
+class _Page:
+    """What is on the axes before any label."""
+
+    def __init__(self, ax: Axes, scale: float) -> None:
+        self._ax, self._scale = ax, scale
+        self._frame = scale * np.array(ax.bbox.extents)
+        texts = [text.get_window_extent().extents for text in (*ax.texts, ax.get_legend()) if text]
+        self._texts = scale * np.reshape(texts, (-1, 4))
+        markers, strokes = [np.empty((0, 2))], [np.empty((0, 2))]
+        for line in ax.lines:
+            path = line.get_transform().transform_path(line.get_path())
+            if line.get_marker() != "None":
+                markers.append(np.asarray(path.vertices, float))
+            if line.get_linestyle() != "None":
+                strokes.append(_along(np.asarray(path.vertices, float) * scale))
+        for bars in ax.collections:
+            for path in bars.get_paths():
+                strokes.append(_along(scale * ax.transData.transform(path.vertices)))
+        self._markers = np.unique(scale * np.vstack(markers), axis=0)
+        self._strokes = np.unique(np.vstack(strokes).round(), axis=0)
+
+    def block(self, lines: list[Label], anchor: Floats) -> _Block:
+        forms = [
+            (form, np.array([self._size(line.text) for line in form])) for form in _forms(lines)
+        ]
+        each = len(_REACHES) * len(_ANGLES)
+        size = np.repeat([(own[:, 0].max(), own[:, 1].sum()) for _, own in forms], each, axis=0)
+        reach, angle = (np.tile(g.ravel(), len(forms)) for g in np.meshgrid(_REACHES, _ANGLES))
+        way = np.column_stack([np.cos(angle), np.sin(angle)])
+        tips = anchor + reach[:, None] * way
+        corners = tips + (np.clip(2 * way, -1, 1) - 1) * size / 2
+        # A box that sticks out slides back in, so that a long label has places near an edge.
+        corners = np.maximum(np.minimum(corners, self._frame[2:] - size - 1), self._frame[:2] + 2)
+        boxes = np.hstack([corners, corners + size])
+        tips = anchor.clip(boxes[:, :2], boxes[:, 2:])
+        reach = np.hypot(*(tips - anchor).T)
+        leaders = anchor + np.linspace(0, 1, 16)[1:, None] * (tips - anchor)[:, None]
+        has_leader = reach > _REACHES[0] + 2
+
+        others = self._markers[np.hypot(*(self._markers - anchor).T) > _SAME_POINT]
+        nearest = _gaps(boxes, others).min(axis=1, initial=np.inf)
+        # A leader cannot help touching the markers that overlap its own.
+        passed = np.linalg.norm(leaders[:, :, None] - others, axis=-1).min(axis=1)
+        spared = np.minimum(np.hypot(*(others - anchor).T) - 0.5, _MARKER)
+        costs = reach + _LEADER * has_leader + _BROKEN * (np.arange(len(boxes)) >= each)
+        costs += _UNREADABLE * (boxes[:, 2:] > self._frame[2:]).any(axis=1)
+        costs += _UNREADABLE * _overlaps(boxes, self._texts)
+        costs += _ON_MARKER * (_gaps(boxes, self._markers) < _MARKER + 1).sum(axis=1)
+        costs += _AMBIGUOUS * (~has_leader & (nearest < 2 * reach))
+        costs += _BY_ANOTHER * (2.5 * _MARKER - nearest).clip(0)
+        costs += _ON_LINE * np.sqrt((_gaps(boxes, self._strokes) < 1.5).sum(axis=1))
+        costs += _LEADER_ON_MARKER * has_leader * (passed < spared).sum(axis=1)
+        costs += _LEADER_ON_TEXT * has_leader * _entered(self._texts, leaders).sum(axis=0)
+        # One that runs along a curve cannot be seen.
+        along = _gaps(np.tile(leaders[:, 8], 2), self._strokes).min(axis=1, initial=np.inf) < 1.5
+        costs += _ON_LINE * has_leader * along
+        return _Block(forms, anchor, boxes, leaders, has_leader, costs)
+
+    def _size(self, text: str) -> Floats:
+        probe = self._ax.text(0, 0, literal(text), fontsize=small_text(), transform=None)
+        size = self._scale * np.array(probe.get_window_extent().size) + [0, 0.5]
         probe.remove()
-        others = anchors[np.hypot(*(anchors - anchor).T) > point]
-        # First try to keep well clear of other points, so that it is plain whose label this is.
-        for clearance, distance, direction in product((10, 0), _DISTANCES, _DIRECTIONS):
-            offset = distance * point * direction + (np.sign(direction) - 1) * size / 2
-            box = Bbox([anchor + offset, anchor + offset + size])
-            leader = anchor + np.outer(np.linspace(0, distance * point, 12), direction)
-            if (
-                frame.count_contains(box.corners()) == 4
-                and not box.padded(2.9 * point).count_contains(inked)
-                and not box.padded(clearance * point).count_contains(others)
-                and not any(box.overlaps(other) or other.count_contains(leader) for other in taken)
-            ):
-                line = {"arrowstyle": "-", "color": darker, "lw": 0.4, "shrinkA": 0, "shrinkB": 3}
-                ax.annotate(
-                    literal(text),
-                    (x, y),
-                    tuple(offset / point),
-                    textcoords="offset points",
-                    fontsize=small_text(),
-                    color=darker,
-                    verticalalignment="bottom",
-                    bbox={"pad": 0, "fill": False, "linewidth": 0},
-                    arrowprops=line | {"relpos": (1 - np.sign(direction)) / 2}
-                    if distance > _DISTANCES[0]
-                    else None,
-                ).set_in_layout(False)
-                taken.append(box.padded(4 * point, point))
-                inked = np.vstack([inked, leader])
-                break
+        return size
 
 
-def _inked_points(ax: Axes) -> Floats:
-    """Points, in pixels, along every line and error bar."""
-    paths = []
-    for line in ax.lines:
-        path = line.get_transform().transform_path(line.get_path())
-        paths.append(path if line.get_linestyle() == "None" else path.interpolated(60))
-    for bars in ax.collections:
-        paths += [ax.transData.transform_path(path).interpolated(20) for path in bars.get_paths()]
-    return np.vstack([np.asarray(path.vertices, float).reshape(-1, 2) for path in paths])
+def _arrange(blocks: list[_Block]) -> None:
+    """Move each label in turn to its best place, which may free a better one for another."""
+    for _ in range(_ROUNDS):
+        before = [block.choice for block in blocks]
+        for block in blocks:
+            costs = _costs_among(block, blocks)
+            best = int(costs.argmin())
+            block.choice = best if block.is_needed or costs[best] < _LEADER_ON_TEXT else None
+        if before == [block.choice for block in blocks]:
+            return
+
+
+def _costs_among(block: _Block, blocks: list[_Block]) -> Floats:
+    placed = [(b, b.choice) for b in blocks if b is not block and b.choice is not None]
+    boxes = np.reshape([other.boxes[n] for other, n in placed], (-1, 4))
+    costs: Floats = block.costs + _UNREADABLE * _overlaps(block.boxes, boxes)
+    costs += _LEADER_ON_TEXT * block.has_leader * _entered(boxes, block.leaders).sum(axis=0)
+    if drawn := [other.leaders[n] for other, n in placed if other.has_leader[n]]:
+        leaders = np.array(drawn)
+        costs += _LEADER_ON_TEXT * _entered(block.boxes, leaders).sum(axis=1)
+        costs += _LEADERS_CROSS * block.has_leader * _crossings(block.leaders, leaders)
+    return costs
+
+
+def _write(ax: Axes, block: _Block) -> None:
+    if block.choice is None:
+        return
+    lines, sizes = block.forms[block.choice * len(block.forms) // len(block.boxes)]
+    left, _, right, top = block.boxes[block.choice]
+    bottoms = top - sizes[:, 1].cumsum()
+    nearest = np.abs(bottoms + sizes[:, 1] / 2 - block.anchor[1]).argmin()
+    side = np.clip((block.anchor[0] - left) / (right - left), 0, 1)  # lines keep to the point's
+    for number, (line, size) in enumerate(zip(lines, sizes, strict=True)):
+        offset = np.array([left + side * (right - left - size[0]), bottoms[number]]) - block.anchor
+        darker = ink(0.2, line.colour)
+        leader = {"arrowstyle": "-", "color": darker, "lw": 0.5, "shrinkA": 0.5, "shrinkB": 3}
+        leader |= {"relpos": tuple((-offset / size).clip(0, 1)), "patchA": None}
+        ax.annotate(
+            literal(line.text),
+            lines[0][:2],
+            tuple(offset),
+            textcoords="offset points",
+            fontsize=small_text(),
+            color=darker,
+            verticalalignment="bottom",
+            bbox={"pad": 0, "fill": False, "linewidth": 0},
+            arrowprops=leader if block.has_leader[block.choice] and number == nearest else None,
+        ).set_in_layout(False)
+
+
+def _along(corners: Floats) -> Floats:
+    """Points every few points of length along a line."""
+    corners = corners[np.isfinite(corners).all(axis=1)].clip(-2000, 4000)
+    if len(corners) < 2:
+        return corners
+    lengths = np.append(0, np.hypot(*np.diff(corners, axis=0).T).cumsum())
+    steps = np.append(np.arange(0, lengths[-1], 3), lengths[-1])
+    return np.column_stack([np.interp(steps, lengths, side) for side in corners.T])
+
+
+def _gaps(boxes: Floats, points: Floats) -> Floats:
+    """The distance from each box to each point, which is 0 inside it."""
+    across, up = (
+        np.maximum(boxes[:, [n]] - points[:, n], points[:, n] - boxes[:, [n + 2]]).clip(0)
+        for n in (0, 1)
+    )
+    return np.asarray(np.sqrt(across**2 + up**2))
+
+
+def _overlaps(boxes: Floats, others: Floats) -> Floats:
+    """For each box, how many others it meets, and a little more the deeper it does."""
+    lows = np.maximum(boxes[:, None, :2], others[:, :2])
+    highs = np.minimum(boxes[:, None, 2:], others[:, 2:])
+    areas = (highs - lows + [4, 0.5]).clip(0).prod(axis=-1)
+    return np.asarray(((areas > 0) + areas / 500).sum(axis=1))
+
+
+def _entered(boxes: Floats, leaders: Floats) -> Any:
+    """Whether each box is entered by each leader."""
+    inside = _gaps(boxes, leaders.reshape(-1, 2)) < 1
+    return inside.reshape(len(boxes), *leaders.shape[:2]).any(axis=-1)
+
+
+def _crossings(leaders: Floats, others: Floats) -> Any:
+    """How many of the others each leader crosses."""
+
+    def parts(lines: Floats, ends: Floats) -> Any:
+        way = (lines[:, -1] - lines[:, 0])[:, None, None]
+        to = ends[:, [0, -1]] - lines[:, None, None, 0]
+        return (way[..., 0] * to[..., 1] - way[..., 1] * to[..., 0]).prod(axis=-1) < 0
+
+    return (parts(leaders, others) & parts(others, leaders).T).sum(axis=1)

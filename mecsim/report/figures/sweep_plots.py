@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
-from matplotlib.lines import Line2D
 
 from mecsim.errors import InputError
 from mecsim.experiment.analysis.selection import Where, require_key, require_metrics
+from mecsim.experiment.analysis.watch_times import watch_columns
 from mecsim.experiment.storage.results import Results
 from mecsim.report.figures.axes import fit_axis, name_ticks
 from mecsim.report.figures.bounds import named_bound, score_axis
@@ -25,8 +24,9 @@ from mecsim.report.figures.curves import (
     fix_at_first,
     keys_that_matter,
 )
-from mecsim.report.figures.fitting import figure_of, wrap
+from mecsim.report.figures.fitting import Entries, figure_of, wrap
 from mecsim.report.figures.style import literal, small_text, stroke
+from mecsim.report.figures.time_axis import TimeAxis
 
 _MAX_NUMBERED = 8  # cells along a side of a heat map
 
@@ -44,6 +44,9 @@ class MetricChart(Chart):
             raise InputError(f"no run that has a value for {y} has one for {x}.")
         self._is_numeric = x in results.axes and results.axes[x].kind == "number"
         self._across, self._up = (results.glossary.scale(c, self.rows[c]) for c in (x, y))
+        self._time = TimeAxis.of(results, self.rows, y)
+        if self._time:
+            self.rows, self._up = self._time.placed(self.rows), self._time.scale
         self._others = [key for key in keys_that_matter(results, self.rows, [y]) if key != x]
 
     def panel_keys(self) -> list[str]:
@@ -53,14 +56,19 @@ class MetricChart(Chart):
 
     def draw(self, ax: Axes, rows: pd.DataFrame) -> Drawn:
         curves, fixed = curves_of(self.results, rows, self._others, [self._x])
-        drawn = Drawn({c.label: self._curve(ax, curves, n) for n, c in enumerate(curves)}, fixed)
+        drawn = Drawn(fixed=fixed)
+        bounds = [self._curve(ax, curves, number, drawn) for number in range(len(curves))]
+        drawn.legend |= {label: key for each in bounds for label, key in each.items()}
         if self._is_numeric:
             fit_axis(ax.xaxis, self._across(self._values), self._across, swept=True)
         else:
             name_ticks(ax.xaxis, [self._across.text(value) for value in self._values])
             ax.set(xlim=(-0.5, len(self._values) - 0.5), xlabel=literal(self._across.label))
         low, mean, _ = ends(self.results, self.rows, self._y, self._up)
-        fit_axis(ax.yaxis, [*mean, *low[low > 0]], self._up, linear=bool((low <= 0).any()))
+        if self._time:
+            self._time.fit(ax)
+        else:
+            fit_axis(ax.yaxis, [*mean, *low[low > 0]], self._up, linear=bool((low <= 0).any()))
         along = (self._x, self._across) if self._is_numeric else None
         if self._bound and rows[self._bound].notna().any():
             title = self.results.glossary[self._bound].title
@@ -68,7 +76,8 @@ class MetricChart(Chart):
         drawn.legend |= score_axis(ax, self._y, rows, self.rows, along)
         return drawn
 
-    def _curve(self, ax: Axes, curves: list[Curve], number: int) -> Line2D:
+    def _curve(self, ax: Axes, curves: list[Curve], number: int, drawn: Drawn) -> Entries:
+        """Draw one curve. Return the legend's entry for its lower bounds, if it has any."""
         x, look, own = self._x, curves[number].look, curves[number].rows.sort_values(self._x)
         low, mean, high = ends(self.results, own, self._y, self._up)
         if own[x].isna().all():  # another policy's option, which changes nothing for this one
@@ -76,8 +85,6 @@ class MetricChart(Chart):
             line.set_data([0, 0.03 + 0.03 * number, 1], [mean[0]] * 3)
         elif self._is_numeric:
             line = ax.plot(self._across(own[x]), mean, **look, markevery=len(own) // 20 + 1)[0]
-            if self._is_hidden(curves[number], curves[number + 1 :]):
-                line.set(markersize=1.8 * rcParams["lines.markersize"], linewidth=stroke(2.3))
             ax.fill_between(self._across(own[x]), low, high, color=look["color"], alpha=0.18, lw=0)
         else:
             beside = [n for n, other in enumerate(curves) if other.rows[x].isin(own[x]).any()]
@@ -86,13 +93,16 @@ class MetricChart(Chart):
             unjoined: dict[str, Any] = look | {"linestyle": "none"}
             line = ax.plot(places, mean, **unjoined)[0]
             ax.vlines(places, low, high, color=look["color"], linewidth=stroke(0.67))
-        return line
+        drawn.legend[curves[number].label] = drawn.curves[curves[number].label] = line
+        if not self._time:
+            return {}
+        if own[x].isna().all():
+            return self._time.mark_bounds(ax, own[:1], [self._middle()], mean[:1])
+        return self._time.mark_bounds(ax, own, line.get_xdata(), mean)
 
-    def _is_hidden(self, curve: Curve, later: list[Curve]) -> bool:
-        """Tell whether a later curve would be drawn right over this one."""
-        own = self._up(curve.rows[self._y])
-        others = [self._up(other.rows[self._y]) for other in later if len(other.rows) == len(own)]
-        return any(np.allclose(own, other, rtol=0, atol=0.01 * np.ptp(own)) for other in others)
+    def _middle(self) -> float:
+        places = self._across(self._values) if self._is_numeric else range(len(self._values))
+        return float(np.median(places))
 
 
 class Heatmap(Chart):
@@ -112,6 +122,8 @@ class Heatmap(Chart):
                 rows, self._fixed[key] = fix_at_first(rows, key)
         super().__init__(results, rows, [value])
         self._x, self._y, self._value = x, y, value
+        if value in watch_columns(results.metrics) and rows[value].isna().any():
+            self.footnote = "A blank cell has no mean, since some or all of its runs ended first."
         self._shade, self._range = results.glossary.scale(value, rows[value]), Normalize()
 
     def panel_keys(self) -> list[str]:
@@ -124,7 +136,9 @@ class Heatmap(Chart):
             policy = (list(distinct.index[distinct > 1]) or list(distinct.index))[-1]
             title, rows = {"policy": policy} | title, rows[rows["policy"] == policy]
             scaled = rows
-        self._range.autoscale(self._shade(scaled[self._value]))
+        self._range.autoscale(np.ma.masked_invalid(self._shade(scaled[self._value])))
+        if not self._range.scaled() or self._range.vmin == self._range.vmax == 0:
+            self._range.vmin, self._range.vmax = 0, 1
         table = rows.pivot(index=self._y, columns=self._x, values=self._value).reindex(
             index=self.rows[self._y].drop_duplicates().sort_values(),
             columns=self.rows[self._x].drop_duplicates().sort_values(),

@@ -1,11 +1,13 @@
 """One metric against another, with the Pareto front."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import rcParams
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 
 from mecsim.experiment.analysis.anonymity import LIMIT
 from mecsim.experiment.analysis.selection import Where, require_metrics
@@ -22,10 +24,17 @@ from mecsim.report.figures.curves import (
     ends,
     keys_that_matter,
 )
+from mecsim.report.figures.fitting import Entries
 from mecsim.report.figures.labels import Label
 from mecsim.report.figures.style import ink, stroke
+from mecsim.report.figures.time_axis import TimeAxis
 
-_MAX_LABELS = 40
+FRONT = "Pareto front"
+
+_MAX_LABELS = 40  # past which only the front's points and each policy's first have one
+_CROWD = 10  # points
+_LABEL_ROOM = 0.75  # in inches
+_CEILING = 0.98
 _HIGHER_IS_BETTER = (".accuracy", "privacy_index", "offload_rate", "fairness")
 
 
@@ -50,13 +59,30 @@ class Tradeoff(Chart):
     panel_width = 2.6
 
     def __init__(
-        self, results: Results, x: str, y: str, where: Where, bound: str | None = None
+        self,
+        results: Results,
+        x: str,
+        y: str,
+        where: Where,
+        bound: str | None = None,
+        *,
+        beside: str | None = None,
     ) -> None:
+        """`beside` is the metric of the headline's other panel, which has the same curves."""
         super().__init__(results, chosen_rows(results, [x, y], where), [x, y])
         require_metrics(filter(None, [bound]), results.all_metrics)
-        self._x, self._y, self._bound = x, y, bound
-        self._across, self._up = (results.glossary.scale(c, self.rows[c]) for c in (x, y))
-        keys = keys_that_matter(results, self.rows, [x, y])
+        self._x, self._y, self._bound, self._is_paired = x, y, bound, bool(beside)
+        self._times = [
+            TimeAxis.of(results, self.rows, x, is_x=True),
+            TimeAxis.of(results, self.rows, y),
+        ]
+        for time in filter(None, self._times):
+            self.rows = time.placed(self.rows)
+        self._across, self._up = (
+            time.scale if time else results.glossary.scale(column, self.rows[column])
+            for time, column in zip(self._times, (x, y), strict=True)
+        )
+        keys = keys_that_matter(results, self.rows, [x, y, *filter(None, [beside])])
         shared = [key for key in keys if results.axes[key].policy is None]
         choices = [key for key in shared if is_choice(results, key)]
         self._along = [key for key in keys if key not in shared] or (choices or shared)[-1:]
@@ -67,33 +93,53 @@ class Tradeoff(Chart):
         alone = self.rows["policy"].nunique() == 1
         return [key for key in self._others if key in self._worlds or not alone]
 
+    def retitle(self, title: str) -> None:
+        self._up = replace(self._up, title=title)
+
     def draw(self, ax: Axes, rows: pd.DataFrame) -> Drawn:
         curves, fixed = curves_of(self.results, rows, self._others, self._along)
         drawn = Drawn(fixed=fixed)
         labels = [label for curve in curves for label in self._curve(ax, curve, drawn)]
         rows = pd.concat(curve.rows for curve in curves)
         points = np.column_stack([self._across(rows[self._x]), self._up(rows[self._y])])
-        signs = [-1 if name.endswith(_HIGHER_IS_BETTER) else 1 for name in (self._x, self._y)]
+        signs = [
+            -1 if time or name.endswith(_HIGHER_IS_BETTER) else 1
+            for time, name in zip(self._times, (self._x, self._y), strict=True)
+        ]
         front = pareto_front(points * signs) * signs
         # A point in an easier world does not beat one in a harder.
         if len(front) > 1 and (rows[self._worlds].nunique() == 1).all():
-            band: dict[str, Any] = {"color": ink(0.13), "linewidth": stroke(2.7), "zorder": 1}
-            drawn.legend["Pareto front"] = ax.plot(*front.T, drawstyle="steps-post", **band)[0]
-        fit_axis(ax.xaxis, self._across(self.rows[self._x]), self._across)
-        fit_axis(ax.yaxis, self._up(self.rows[self._y]), self._up)
+            # Halos, since any line from one to the next may pass through points that they beat.
+            halo = {"color": ink(0.17), "markeredgewidth": 0, "zorder": 1, "label": FRONT}
+            drawn.legend[FRONT] = _circles(ax, front, 2.4, halo)
         ax.margins(0.1)
+        sides = (ax.xaxis, self._x, self._across), (ax.yaxis, self._y, self._up)
+        for time, (axis, column, shown) in zip(self._times, sides, strict=True):
+            if time:
+                time.fit(ax)
+                drawn.legend |= time.mark_bounds(ax, rows, *points.T)
+            else:
+                fit_axis(axis, shown(self.rows[column]), shown)
+        if len(self.rows) > _CROWD and not self._times[0] and self._across.unit != "%":
+            self._make_room_for_labels(ax)
+        drawn.legend |= self._bounds(ax, rows, points)
+        if len(labels) > _MAX_LABELS:
+            named = [label for label in labels if not label.in_full]
+            best = [at for at in labels if at.in_full and (front == at[:2]).all(axis=1).any()]
+            labels = named + best[: max(_MAX_LABELS - len(named), 0)]
+        drawn.labels = labels
+        return drawn
+
+    def _bounds(self, ax: Axes, rows: pd.DataFrame, points: Floats) -> Entries:
+        legend = Entries()
         if self._bound and rows[self._bound].notna().any():
             title = self.results.glossary[self._bound].title
-            drawn.legend[title] = named_bound(ax, rows, self._bound, self._up)
-        drawn.legend |= score_axis(ax, self._y, rows, self.rows)
+            legend[title] = named_bound(ax, rows, self._bound, self._up)
+        legend |= score_axis(ax, self._y, rows, self.rows)
         if self._y.startswith("reid_") and (above := rows[self._y] > rows[LIMIT]).any():
-            ring: dict[str, Any] = {"markersize": 2 * rcParams["lines.markersize"], "zorder": 2}
-            ring |= {"color": ink(0.7), "fillstyle": "none", "markeredgewidth": stroke(0.35)}
-            drawn.legend["above 1/k"] = ax.plot(*points[above].T, "o", **ring)[0]
-        if len(labels) > _MAX_LABELS:
-            labels = [label for label in labels if (front == label[:2]).all(axis=1).any()]
-        drawn.labels = labels[:_MAX_LABELS]
-        return drawn
+            ring = {"color": ink(0.7), "fillstyle": "none", "markeredgewidth": stroke(0.35)}
+            legend["above 1/k"] = _circles(ax, points[above], 2, ring)
+        return legend
 
     def _curve(self, ax: Axes, curve: Curve, drawn: Drawn) -> list[Label]:
         rows = curve.rows.drop_duplicates([self._x, self._y])  # a key may leave this policy alone
@@ -110,10 +156,32 @@ class Tradeoff(Chart):
         }
         ax.errorbar(xs, ys, **errors, fmt="none", ecolor=look["color"], elinewidth=stroke(0.47))
         labels = []
-        for (_, row), x, y in zip(rows.iterrows(), xs, ys, strict=True):
-            text = describe(self.results, {key: row[key] for key in own}) or curve.label
+        for number, ((_, row), x, y) in enumerate(zip(rows.iterrows(), xs, ys, strict=True)):
+            values = describe(self.results, {key: row[key] for key in own})
             # Giving tasks up saves energy and hides them, so a point that does must say so.
-            if row["miss_rate"] > min(self.rows["miss_rate"].min() + 0.05, 0.5):
-                text += f" ({row['miss_rate']:.0%} missed)"
-            labels.append(Label(x, y, text, look["color"]))
+            gives_up = row["miss_rate"] > min(self.rows["miss_rate"].min() + 0.05, 0.5)
+            # A pair of panels says each thing once, in the one that has room for it.
+            is_said = self._is_paired and self._times[1]
+            missed = f" ({row['miss_rate']:.0%} missed)" if gives_up and not is_said else ""
+            in_full = ", ".join(filter(None, [curve.label, values])) + missed
+            if number == xs.argmin():  # the cheapest point speaks for the curve
+                labels.append(Label(x, y, in_full, look["color"]))
+            elif missed or not (self._is_paired and self._is_at_ceiling(row)):
+                labels.append(Label(x, y, values + missed, look["color"], in_full))
         return labels
+
+    def _is_at_ceiling(self, row: "pd.Series[Any]") -> bool:
+        return bool(row[f"{self._y}_reached"] == 0 if self._times[1] else row[self._y] >= _CEILING)
+
+    def _make_room_for_labels(self, ax: Axes) -> None:
+        """The dearest points crowd the right edge, where a label cannot go beside its point."""
+        scale = ax.xaxis.get_transform()
+        places = scale.transform(self._across(self.rows[self._x]))
+        share = _LABEL_ROOM / (1 + 2 * self._is_paired) / (ax.bbox.width / ax.figure.dpi)
+        farthest = scale.inverted().transform([places.max() + min(share, 0.3) * np.ptp(places)])
+        ax.update_datalim([(farthest[0], 0)], updatey=False)
+        ax.autoscale_view(scaley=False)
+
+
+def _circles(ax: Axes, points: Floats, size: float, look: dict[str, Any]) -> Line2D:
+    return ax.plot(*points.T, "o", markersize=size * rcParams["lines.markersize"], **look)[0]

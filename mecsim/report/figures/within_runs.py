@@ -77,7 +77,8 @@ class Profile(Chart):
                 "linewidth": stroke(0.73),
                 "drawstyle": "steps-post" if is_law else "default",
             }
-            drawn.legend[curve.label] = ax.plot(xs, mean, **curve.look, **look)[0]
+            line = ax.plot(xs, mean, **curve.look, **look)[0]
+            drawn.legend[curve.label] = drawn.curves[curve.label] = line
             band: dict[str, Any] = {
                 "color": curve.look["color"],
                 "step": "post" if is_law else None,
