@@ -6,7 +6,7 @@ import textwrap
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from matplotlib.lines import Line2D
 
 from mecsim.experiment.storage.results import Results
 from mecsim.report.figures import fitting
-from mecsim.report.figures.coinciding import coinciding, sentence, widen_hidden
+from mecsim.report.figures.coinciding import coinciding, listed, sentence, widen_hidden
 from mecsim.report.figures.curves import describe, fix_at_first
 from mecsim.report.figures.labels import Label, place_labels
 from mecsim.report.figures.style import WIDTH, chosen_width, literal, new_figure, small_text
@@ -40,6 +40,8 @@ class Drawn:
 
 class Chart:
     panel_width = 1.5  # the least that suits it, in inches
+    layout: Literal["constrained", "compressed"] = "constrained"  # of its panels
+    panel_shape = 0.7  # its height over its width
 
     def __init__(self, results: Results, rows: pd.DataFrame, columns: Sequence[str]) -> None:
         self.results, self.rows = results, rows
@@ -121,7 +123,7 @@ def tell_overlaps(panels: Mapping[str, tuple[Axes, Drawn]]) -> str:
             widen_hidden(drawn.curves, groups)
             titles.setdefault(sentence(groups, len(drawn.curves)), []).append(title)
     notes = [
-        words if len(where) == len(panels) else f"{'; '.join(where)}: {words}"
+        words if len(where) == len(panels) else f"{listed(where)}: {words}"
         for words, where in titles.items()
     ]
     notes = [re.sub(r"^all (?=\d+ curves)", "All ", note) for note in notes]
@@ -151,7 +153,7 @@ def as_figure(chart: Chart) -> Figure:
         figure = new_figure()
         on_axes(chart, figure.subplots(), grow=True)
         return figure
-    figure, axes = _grid(len(parts), chart.panel_width)
+    figure, axes = _grid(len(parts), chart)
     drawn = [chart.draw(ax, rows) for ax, rows in zip(axes, parts.values(), strict=True)]
     up = axes[0].get_ylabel()
     for ax, title in zip(axes, parts, strict=True):
@@ -190,12 +192,15 @@ def _panels(chart: Chart) -> tuple[dict[str, pd.DataFrame], list[str]]:
     return {describe(results, {k: part[k].iloc[0] for k in keys}): part for part in parts}, fixed
 
 
-def _grid(count: int, least_width: float) -> tuple[Figure, list[Axes]]:
+def _grid(count: int, chart: Chart) -> tuple[Figure, list[Axes]]:
     width, scale = chosen_width() or WIDTH, rcParams["font.size"] / 8
-    rows = math.ceil(count / max(int(width / (least_width * scale)), 1 + (count > 3)))
+    rows = math.ceil(count / max(int(width / (chart.panel_width * scale)), 1 + (count > 3)))
     columns = math.ceil(count / rows)
     figure = new_figure()
-    figure.set_figheight(0.4 * scale + rows * np.clip(0.7 * width / columns, 1.5 * scale, 2.4))
+    figure.set_layout_engine(chart.layout)
+    figure.set_figheight(
+        0.4 * scale + rows * np.clip(chart.panel_shape * width / columns, 1.5 * scale, 2.4)
+    )
     grid = list(figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).flat)
     for spare in range(count, len(grid)):
         grid[spare].remove()

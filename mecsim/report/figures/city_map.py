@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from scipy.spatial import Voronoi
@@ -18,12 +18,13 @@ from mecsim.model.jit.arrays import Floats
 from mecsim.report.figures.chart import Chart, Drawn, as_figure
 from mecsim.report.figures.curves import describe, fix_at_first
 from mecsim.report.figures.fitting import Entries, wrap
-from mecsim.report.figures.style import COLOURS, ink, literal, small_text, stroke
+from mecsim.report.figures.style import COLOURS, ink, literal, readable_on, small_text, stroke
 
 _PLACE = ["x_m", "y_m"]
 _MAX_DEVICES = 2000
 _MAX_CELLS = 2000
-_MAX_NUMBERS = 100
+_MAX_NUMBERS = 150
+_MOST_COVERED = 0.7  # of a map, by all of its nodes' numbers
 
 
 def city_map(results: Results) -> Figure:
@@ -34,6 +35,7 @@ class CityMap(Chart):
     """A panel for each policy and swept value. On one axes, it is of the first of each."""
 
     panel_width = 2.4
+    layout = "compressed"  # since the axes keep the city's proportions
 
     def __init__(self, results: Results, where: Where) -> None:
         if "x_m" not in results.nodes or results.nodes["x_m"].isna().all():
@@ -43,7 +45,9 @@ class CityMap(Chart):
         has_queues = rows["utilisation"].notna().any()
         self._load, self._scale = ("utilisation", 100) if has_queues else ("jobs", 1)
         self._range = Normalize(0, self._scale * rows[self._load].max() or 1)
-        self._sites: dict[Axes, tuple[pd.DataFrame, float]] = {}  # and the metres in its unit
+        width, height = np.ptp(np.vstack([rows[_PLACE], results.devices[_PLACE].dropna()]), axis=0)
+        self.panel_shape = min(0.7, 0.1 + 0.65 * height / (width or 1))
+        self._sites: dict[Axes, tuple[pd.DataFrame, PathCollection, float]] = {}
 
     def panel_keys(self) -> list[str]:
         keys = ["policy", *self.results.axes]
@@ -62,7 +66,7 @@ class CityMap(Chart):
         extent = np.ptp(np.vstack([sites, devices, *lines]), axis=0).max()
         unit, metres = ("km", 1000) if extent > 3000 else ("m", 1)
 
-        legend, size = Entries(), _marker_area(len(sites))
+        legend, size = Entries(), np.clip(2500 / len(sites), 8, 25)
         look: dict[str, Any] = {"edgecolors": ink(), "linewidths": stroke(0.4), "zorder": 3}
         look |= {
             "c": self._scale * rows[self._load].fillna(0),
@@ -70,8 +74,8 @@ class CityMap(Chart):
             "cmap": "YlOrRd",
         }
         x, y = sites.T / metres
-        self._sites[ax] = rows, metres
-        legend["node"] = self._marks = ax.scatter(x, y, size, marker="^", **look)
+        legend["node"] = self._marks = ax.scatter(x, y, size, marker="o", **look)
+        self._sites[ax] = rows, self._marks, metres
         dots = ax.plot(*devices.T / metres, ".", color=ink(0.5), markersize=2.5, markeredgewidth=0)
         legend["device, at the start" if lines else "device"] = dots[0]
         for line in lines:
@@ -82,7 +86,6 @@ class CityMap(Chart):
             ax.add_collection(cells, autolim=False).set_zorder(1)
         ax.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})", aspect="equal")
         ax.grid(False)
-        ax.update_datalim([(x[0], y.min() - 0.09 * extent / metres)])  # room for the numbers
         return Drawn(legend, describe(self.results, fixed))
 
     def finish(self, axes: Sequence[Axes]) -> None:
@@ -92,27 +95,32 @@ class CityMap(Chart):
         wrap(bar.ax.yaxis.label, 0.95 * bar.ax.bbox.height)
 
     def polish(self, ax: Axes) -> None:
-        """Number the nodes. Where there is no room for all, the busiest come first."""
-        nodes, metres = self._sites[ax]
+        """Write each node's number on it. Where not all have room, the busiest come first."""
+        nodes, marks, metres = self._sites[ax]
         nodes = nodes.sort_values(self._load, ascending=False, kind="stable")
         ax.apply_aspect()
-        point, drop = ax.figure.dpi / 72, _marker_area(len(nodes)) ** 0.5 / 2 + 1.5
         places = nodes[_PLACE].to_numpy() / metres
-        tops = ax.transData.transform(places) - [0, drop * point]
+        on_page = ax.transData.transform(places) * 72 / ax.figure.dpi
         names = [str(node).removesuffix(".0") for node in nodes["node"]]
-        size = small_text() * point * np.array([0.65 * max(map(len, names)), 1])
-        backing = {"facecolor": ink(0), "alpha": 0.75, "linewidth": 0, "pad": 0.3}
-        free = np.ones(len(nodes), bool)
-        # A crowd of numbers would hide the map, so then they keep further apart.
-        room = size * (1.15 if len(nodes) <= _MAX_NUMBERS else 2.2)
-        for _ in range(_MAX_NUMBERS):
-            if not free.any():
-                return
-            n = int(free.argmax())
-            free &= (np.abs(tops - tops[n]) >= room).any(axis=1)
-            text = ax.annotate(literal(names[n]), places[n], (0, -drop), textcoords="offset points")
-            text.set(ha="center", va="top", fontsize=small_text(), bbox=backing, in_layout=False)
-            text.set_zorder(4)
+        room = small_text() * np.array([0.65 * max(map(len, names)) + 0.5, 1.5])
+        area = ax.bbox.width * ax.bbox.height * (72 / ax.figure.dpi) ** 2 / len(nodes)  # for each
+        marks.set(
+            sizes=[min(marks.get_sizes()[0], area / 2)], linewidth=min(stroke(0.4), area / 80)
+        )
+        if room.prod() > _MOST_COVERED * area:
+            room *= 2.5  # or the numbers would hide the nodes that have none
+        colours = self._marks.to_rgba(self._scale * nodes[self._load].fillna(0).to_numpy())
+        is_free = np.ones(len(nodes), bool)
+        while is_free.any() and len(ax.texts) < _MAX_NUMBERS:
+            n = int(is_free.argmax())
+            is_free &= (np.abs(on_page - on_page[n]) >= room).any(axis=1)
+            badge = {"boxstyle": "round,pad=0.17,rounding_size=0.5", "facecolor": colours[n]}
+            badge |= {"edgecolor": ink(), "linewidth": stroke(0.4)}
+            text = ax.text(
+                places[n, 0], places[n, 1], literal(names[n]), ha="center", va="center_baseline"
+            )
+            text.set(fontsize=small_text(), color=readable_on(colours[n]), bbox=badge, zorder=4)
+            text.set_in_layout(False)
 
     def _of_run(self, table: pd.DataFrame, run: "pd.Series[Any]") -> pd.DataFrame:
         if table.empty:
@@ -120,10 +128,6 @@ class CityMap(Chart):
         own = {key: run[key] for key in ("policy", *self.results.axes) if pd.notna(run[key])}
         table = _first_replication(table)
         return table[(table[list(own)] == list(own.values())).all(axis=1)]
-
-
-def _marker_area(nodes: int) -> float:
-    return float(np.clip(2500 / nodes, 8, 70))
 
 
 def _first_replication(table: pd.DataFrame) -> pd.DataFrame:

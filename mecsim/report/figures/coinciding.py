@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from scipy.spatial import KDTree
 
 from mecsim.model.jit.arrays import Floats
+from mecsim.report.figures.geometry import along
 
-_CLOSE = 0.01  # of the axes' height, which is about a line's width
-_MAX_NAMES = 5
+_CLOSE = 2  # points, which is little more than a line's width
+_MOST = 0.96  # of a curve's length
+_MAX_NAMES = 7
 
 
 def coinciding(ax: Axes, curves: Mapping[str, Line2D]) -> list[list[str]]:
@@ -17,8 +20,8 @@ def coinciding(ax: Axes, curves: Mapping[str, Line2D]) -> list[list[str]]:
     ax.get_xlim(), ax.get_ylim()  # Matplotlib settles the limits only when it is asked for them
     paths = {}
     for label, line in curves.items():
-        path = (line.get_transform() - ax.transAxes).transform(line.get_xydata())
-        if line.get_linestyle() != "None" and len(path := path[np.isfinite(path).all(axis=1)]):
+        corners = line.get_transform().transform(line.get_path().vertices) * 72 / ax.figure.dpi
+        if line.get_linestyle() != "None" and len(path := along(corners, _CLOSE / 3)):
             paths[label] = path
     groups: list[list[str]] = []
     for label, path in paths.items():
@@ -30,31 +33,32 @@ def coinciding(ax: Axes, curves: Mapping[str, Line2D]) -> list[list[str]]:
 
 
 def _same(one: Floats, other: Floats) -> bool:
-    """Whether they agree all along the shorter, which the longer must span."""
+    """Whether they agree nearly all along the shorter."""
     short, long = sorted((one, other), key=lambda path: np.ptp(path[:, 0]))
-    if short[0, 0] < long[0, 0] - _CLOSE or short[-1, 0] > long[-1, 0] + _CLOSE:
-        return False
-    if np.array_equal(one[:, 0], other[:, 0]):
-        return bool(np.abs(one - other).max() < _CLOSE)
-    xs = np.union1d(short[:, 0], long[:, 0].clip(short[0, 0], short[-1, 0]))
-    return bool(np.abs(np.interp(xs, *short.T) - np.interp(xs, *long.T)).max() < _CLOSE)
+    beside = long[(long[:, 0] >= short[:, 0].min()) & (long[:, 0] <= short[:, 0].max())]
+    return _is_covered(short, long) and _is_covered(beside, short)
+
+
+def _is_covered(path: Floats, other: Floats) -> bool:
+    distances, _ = KDTree(other).query(path, distance_upper_bound=_CLOSE)
+    return bool(np.isfinite(distances).sum() >= _MOST * len(path))
 
 
 def sentence(groups: Sequence[Sequence[str]], count: int) -> str:
-    """Such as 'greedy and pcosa coincide.', where there are `count` curves in all."""
+    """Such as 'greedy and pcosa overlap.', where there are `count` curves in all."""
     if len(groups) == 1 and len(groups[0]) == count > 2:
-        return f"all {count} curves coincide."
-    lists = list(map(_listed, groups))
+        return f"all {count} curves overlap."
+    lists = list(map(listed, groups))
     return " ".join(
-        f"So do {names}." if n else f"{names} coincide." for n, names in enumerate(lists)
+        f"So do {names}." if n else f"{names} overlap." for n, names in enumerate(lists)
     )
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
     if len(names) > _MAX_NAMES:
         names = [*names[: _MAX_NAMES - 1], f"{len(names) - _MAX_NAMES + 1} more"]
     names = [f"“{name}”" if "," in name else name for name in names]
-    return f"{', '.join(names[:-1])} and {names[-1]}"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def widen_hidden(curves: Mapping[str, Line2D], groups: Sequence[Sequence[str]]) -> None:

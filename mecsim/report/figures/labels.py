@@ -9,9 +9,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mecsim.model.jit.arrays import Floats
+from mecsim.report.figures.geometry import along, crossings, entered, gaps, overlaps
 from mecsim.report.figures.style import ink, literal, small_text
 
-# Lengths are in points, and a box is its left, bottom, right and top.
+# Lengths are in points.
 _REACHES = (7, 12, 17, 24, 33, 44, 58, 76)  # from a point to its label
 _ANGLES = np.radians(np.arange(0, 360, 15))
 _SAME_POINT = 1.5
@@ -29,6 +30,7 @@ _ON_LINE = 50
 _LEADERS_CROSS = 30
 _BROKEN = 15  # onto two lines
 _LEADER = 6
+_FAR_AND_MINOR = 3  # for each point of distance, if the label could be left out
 _BY_ANOTHER = 12  # for each point of distance by which it crowds another's marker
 
 
@@ -54,7 +56,11 @@ class _Block:
 
     @property
     def is_needed(self) -> bool:
-        return not all(line.in_full for line in self.forms[0][0])
+        return _names_a_policy(self.forms[0][0])
+
+
+def _names_a_policy(lines: list[Label]) -> bool:
+    return not all(line.in_full for line in lines)
 
 
 def place_labels(ax: Axes, labels: Sequence[Label]) -> None:
@@ -120,10 +126,10 @@ class _Page:
             if line.get_marker() != "None":
                 markers.append(np.asarray(path.vertices, float))
             if line.get_linestyle() != "None":
-                strokes.append(_along(np.asarray(path.vertices, float) * scale))
+                strokes.append(along(np.asarray(path.vertices, float) * scale, 3))
         for bars in ax.collections:
             for path in bars.get_paths():
-                strokes.append(_along(scale * ax.transData.transform(path.vertices)))
+                strokes.append(along(scale * ax.transData.transform(path.vertices), 3))
         self._markers = np.unique(scale * np.vstack(markers), axis=0)
         self._strokes = np.unique(np.vstack(strokes).round(), axis=0)
 
@@ -146,27 +152,28 @@ class _Page:
         has_leader = reach > _REACHES[0] + 2
 
         others = self._markers[np.hypot(*(self._markers - anchor).T) > _SAME_POINT]
-        nearest = _gaps(boxes, others).min(axis=1, initial=np.inf)
+        nearest = gaps(boxes, others).min(axis=1, initial=np.inf)
         # A leader cannot help touching the markers that overlap its own.
         passed = np.linalg.norm(leaders[:, :, None] - others, axis=-1).min(axis=1)
         spared = np.minimum(np.hypot(*(others - anchor).T) - 0.5, _MARKER)
-        costs = reach + _LEADER * has_leader + _BROKEN * (np.arange(len(boxes)) >= each)
+        costs = reach * (1 if _names_a_policy(lines) else _FAR_AND_MINOR) + _LEADER * has_leader
+        costs += _BROKEN * (np.arange(len(boxes)) >= each)
         costs += _UNREADABLE * (boxes[:, 2:] > self._frame[2:]).any(axis=1)
-        costs += _UNREADABLE * _overlaps(boxes, self._texts)
-        costs += _ON_MARKER * (_gaps(boxes, self._markers) < _MARKER + 1).sum(axis=1)
+        costs += _UNREADABLE * overlaps(boxes, self._texts)
+        costs += _ON_MARKER * (gaps(boxes, self._markers) < _MARKER + 1).sum(axis=1)
         costs += _AMBIGUOUS * (~has_leader & (nearest < 2 * reach))
         costs += _BY_ANOTHER * (2.5 * _MARKER - nearest).clip(0)
-        costs += _ON_LINE * np.sqrt((_gaps(boxes, self._strokes) < 1.5).sum(axis=1))
+        costs += _ON_LINE * np.sqrt((gaps(boxes, self._strokes) < 1.5).sum(axis=1))
         costs += _LEADER_ON_MARKER * has_leader * (passed < spared).sum(axis=1)
-        costs += _LEADER_ON_TEXT * has_leader * _entered(self._texts, leaders).sum(axis=0)
+        costs += _LEADER_ON_TEXT * has_leader * entered(self._texts, leaders).sum(axis=0)
         # One that runs along a curve cannot be seen.
-        along = _gaps(np.tile(leaders[:, 8], 2), self._strokes).min(axis=1, initial=np.inf) < 1.5
-        costs += _ON_LINE * has_leader * along
+        is_hidden = gaps(np.tile(leaders[:, 8], 2), self._strokes).min(axis=1, initial=np.inf) < 1.5
+        costs += _ON_LINE * has_leader * is_hidden
         return _Block(forms, anchor, boxes, leaders, has_leader, costs)
 
     def _size(self, text: str) -> Floats:
         probe = self._ax.text(0, 0, literal(text), fontsize=small_text(), transform=None)
-        size = self._scale * np.array(probe.get_window_extent().size) + [0, 0.5]
+        size: Floats = self._scale * np.array(probe.get_window_extent().size) + [0, 0.5]
         probe.remove()
         return size
 
@@ -186,12 +193,12 @@ def _arrange(blocks: list[_Block]) -> None:
 def _costs_among(block: _Block, blocks: list[_Block]) -> Floats:
     placed = [(b, b.choice) for b in blocks if b is not block and b.choice is not None]
     boxes = np.reshape([other.boxes[n] for other, n in placed], (-1, 4))
-    costs: Floats = block.costs + _UNREADABLE * _overlaps(block.boxes, boxes)
-    costs += _LEADER_ON_TEXT * block.has_leader * _entered(boxes, block.leaders).sum(axis=0)
+    costs: Floats = block.costs + _UNREADABLE * overlaps(block.boxes, boxes)
+    costs += _LEADER_ON_TEXT * block.has_leader * entered(boxes, block.leaders).sum(axis=0)
     if drawn := [other.leaders[n] for other, n in placed if other.has_leader[n]]:
         leaders = np.array(drawn)
-        costs += _LEADER_ON_TEXT * _entered(block.boxes, leaders).sum(axis=1)
-        costs += _LEADERS_CROSS * block.has_leader * _crossings(block.leaders, leaders)
+        costs += _LEADER_ON_TEXT * entered(block.boxes, leaders).sum(axis=1)
+        costs += _LEADERS_CROSS * block.has_leader * crossings(block.leaders, leaders)
     return costs
 
 
@@ -219,47 +226,3 @@ def _write(ax: Axes, block: _Block) -> None:
             bbox={"pad": 0, "fill": False, "linewidth": 0},
             arrowprops=leader if block.has_leader[block.choice] and number == nearest else None,
         ).set_in_layout(False)
-
-
-def _along(corners: Floats) -> Floats:
-    """Points every few points of length along a line."""
-    corners = corners[np.isfinite(corners).all(axis=1)].clip(-2000, 4000)
-    if len(corners) < 2:
-        return corners
-    lengths = np.append(0, np.hypot(*np.diff(corners, axis=0).T).cumsum())
-    steps = np.append(np.arange(0, lengths[-1], 3), lengths[-1])
-    return np.column_stack([np.interp(steps, lengths, side) for side in corners.T])
-
-
-def _gaps(boxes: Floats, points: Floats) -> Floats:
-    """The distance from each box to each point, which is 0 inside it."""
-    across, up = (
-        np.maximum(boxes[:, [n]] - points[:, n], points[:, n] - boxes[:, [n + 2]]).clip(0)
-        for n in (0, 1)
-    )
-    return np.asarray(np.sqrt(across**2 + up**2))
-
-
-def _overlaps(boxes: Floats, others: Floats) -> Floats:
-    """For each box, how many others it meets, and a little more the deeper it does."""
-    lows = np.maximum(boxes[:, None, :2], others[:, :2])
-    highs = np.minimum(boxes[:, None, 2:], others[:, 2:])
-    areas = (highs - lows + [4, 0.5]).clip(0).prod(axis=-1)
-    return np.asarray(((areas > 0) + areas / 500).sum(axis=1))
-
-
-def _entered(boxes: Floats, leaders: Floats) -> Any:
-    """Whether each box is entered by each leader."""
-    inside = _gaps(boxes, leaders.reshape(-1, 2)) < 1
-    return inside.reshape(len(boxes), *leaders.shape[:2]).any(axis=-1)
-
-
-def _crossings(leaders: Floats, others: Floats) -> Any:
-    """How many of the others each leader crosses."""
-
-    def parts(lines: Floats, ends: Floats) -> Any:
-        way = (lines[:, -1] - lines[:, 0])[:, None, None]
-        to = ends[:, [0, -1]] - lines[:, None, None, 0]
-        return (way[..., 0] * to[..., 1] - way[..., 1] * to[..., 0]).prod(axis=-1) < 0
-
-    return (parts(leaders, others) & parts(others, leaders).T).sum(axis=1)

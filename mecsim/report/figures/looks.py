@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle
-from typing import Any
+from typing import Any, cast
+
+from matplotlib.markers import MarkerStyle
+from matplotlib.transforms import Affine2D
+from matplotlib.typing import FillStyleType
 
 from mecsim.experiment.storage.results import Results
 from mecsim.inputs.schema.scenario import default_label
-from mecsim.report.figures.style import MARKERS, ink, is_set, palette
+from mecsim.report.figures.style import MARKERS, ink, is_set, palette, stroke
 
 Marker = str | tuple[int, int, int]  # Matplotlib's name for it, or (points, 1, angle) for a star
 
@@ -35,7 +39,8 @@ DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (9, 3)))
 
 # For users' policies and for the values of a key. No built-in policy has any of them.
 _SPARE_COLOURS = ("#7B3FE4", "#B8860B", "#00A0C6", "#C1121F", "#5FA800", "#4D6A7F", "#E020D0")
-_FILLS = ("full", "none", "left", "right", "top", "bottom")  # for points that no line joins
+# These tell apart points that no line joins.
+_FILLS: tuple[FillStyleType, ...] = ("full", "none", "left", "right", "top", "bottom")
 _SHADES = (0, -0.4, 0.35, -0.65, 0.5, -0.2)  # towards the text's colour, or the background's
 
 
@@ -54,8 +59,16 @@ class Look:
     def of_curve(self, number: int = 0) -> dict[str, Any]:
         """For one of the policy's curves, which a swept key's values tell apart."""
         turn = (self.variant + number * self.variants) % len(_FILLS)
-        look = {"color": self.colour, "marker": self.marker, "fillstyle": _FILLS[turn]}
-        if turn > 1 and not isinstance(self.marker, str):  # Matplotlib cannot half fill a star
+        look: dict[str, Any] = {
+            "color": self.colour,
+            "marker": self.marker,
+            "fillstyle": _FILLS[turn],
+        }
+        if self.marker == "*" or isinstance(self.marker, tuple):  # stars look smaller than they are
+            larger = Affine2D().scale(1.7)
+            look["marker"] = MarkerStyle(cast(Any, self.marker), _FILLS[turn], larger)
+            look["markeredgewidth"] = stroke(0.4)
+        if turn > 1 and isinstance(self.marker, tuple):  # Matplotlib cannot half fill these
             look["markerfacecolor"] = ink((turn - 1) / 4)
         return look | {"linestyle": DASHES[(self.variant + number) % len(DASHES)]}
 

@@ -173,6 +173,12 @@ def ink(strength: float = 1, colour: Any = None) -> tuple[float, float, float]:
     return red, green, blue
 
 
+def readable_on(colour: Any) -> str:
+    """The colour for text on a patch of another."""
+    red, green, blue = to_rgb(colour)
+    return "black" if 0.3 * red + 0.59 * green + 0.11 * blue > 0.5 else "white"
+
+
 def stroke(share: float) -> float:
     """A line's width, as a share of the usual one."""
     return float(share * rcParams["lines.linewidth"])

@@ -25,7 +25,7 @@ from mecsim.report.figures.curves import (
     keys_that_matter,
 )
 from mecsim.report.figures.fitting import Entries, figure_of, wrap
-from mecsim.report.figures.style import literal, small_text, stroke
+from mecsim.report.figures.style import literal, readable_on, small_text, stroke
 from mecsim.report.figures.time_axis import TimeAxis
 
 _MAX_NUMBERED = 8  # cells along a side of a heat map
@@ -150,11 +150,10 @@ class Heatmap(Chart):
             name_ticks(axis, [side.text(v).removesuffix(f" {side.unit}") for v in values])
             axis.set_label_text(literal(side.label))
         if max(cells.shape) <= _MAX_NUMBERED:
-            brightness = image.to_rgba(cells)[..., :3] @ [0.3, 0.59, 0.11]
+            colours = image.to_rgba(cells)
             for row, column in np.argwhere(~np.isnan(cells)):
-                colour = "black" if brightness[row, column] > 0.5 else "white"
                 text = ax.text(column, row, f"{cells[row, column]:.3g}", ha="center", va="center")
-                text.set(color=colour, fontsize=small_text())
+                text.set(color=readable_on(colours[row, column]), fontsize=small_text())
         ax.grid(False)
         return Drawn(fixed=describe(self.results, title))
 

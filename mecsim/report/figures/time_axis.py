@@ -15,11 +15,11 @@ from mecsim.report.figures.fitting import Entries
 from mecsim.report.figures.style import current_design, ink, small_text, stroke
 
 NEVER = "not in this run"
-AT_LEAST = "at least: some runs ended first"
+AT_LEAST = "lower bound"
 
 _BAND = 0.24  # of the axis
 _MARGIN = 0.1  # likewise, on each side of the times
-_ARROW = np.array([(0, 0.3), (0, 1), (-0.2, 0.72), (0, 1), (0.2, 0.72)])  # clear of the marker
+_ARROW = 12  # points
 
 
 def reached(rows: pd.DataFrame, column: str) -> Any:
@@ -102,11 +102,14 @@ class TimeAxis:
         share = reached(rows, self._column)
         if not (is_bound := (share > 0) & (share < 1)).any():
             return {}
-        look: dict[str, Any] = {"color": ink(), "linestyle": "none", "fillstyle": "none"}
-        look["markeredgewidth"] = stroke(0.5)
-        arrow, centred = (
-            Path(shape[:, ::-1] if self._is_x else shape) for shape in (_ARROW, _ARROW - [0, 0.65])
-        )
-        places = np.asarray(xs)[is_bound], np.asarray(ys)[is_bound]
-        ax.plot(*places, marker=arrow, markersize=22, zorder=4, **look)
-        return {AT_LEAST: Line2D([], [], marker=centred, markersize=8, **look)}
+        arrow = {"arrowstyle": "<-", "color": ink(), "lw": stroke(0.5), "mutation_scale": 6}
+        tip = (_ARROW, 0) if self._is_x else (0, _ARROW)
+        for place in np.column_stack([xs, ys])[is_bound]:
+            look = arrow | {"shrinkA": 0, "shrinkB": 3}
+            ax.annotate(
+                "", place, tip, textcoords="offset points", arrowprops=look, in_layout=False
+            )
+        shape = np.array([(0, -1), (0, 1), (-0.5, 0.3), (0, 1), (0.5, 0.3)])
+        key = Line2D([], [], color=ink(), linestyle="none", markersize=8, fillstyle="none")
+        key.set(marker=Path(shape[:, ::-1] if self._is_x else shape), markeredgewidth=stroke(0.5))
+        return {AT_LEAST: key}
