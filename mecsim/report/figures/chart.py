@@ -167,8 +167,12 @@ def as_figure(chart: Chart) -> Figure:
     elif caption:
         heading = figure.suptitle(literal(caption), fontsize=rcParams["axes.titlesize"])
         fitting.wrap(heading, 0.95 * figure.bbox.width)
-    label = figure.supylabel(up, fontsize=rcParams["axes.labelsize"], multialignment="center")
-    fitting.wrap(label, 0.8 * figure.bbox.height)
+    if chart.layout == "compressed":  # the panels may be far from the figure's edge
+        for ax in axes:
+            ax.set_ylabel(up * ax.yaxis.get_tick_params().get("labelleft", True))
+    else:
+        label = figure.supylabel(up, fontsize=rcParams["axes.labelsize"], multialignment="center")
+        fitting.wrap(label, 0.8 * figure.bbox.height)
     overlaps = tell_overlaps(dict(zip(parts, zip(axes, drawn, strict=True), strict=True)))
     add_footnote(figure, overlaps, chart.footnote)
     fitting.fit_text(axes)

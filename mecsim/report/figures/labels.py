@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,11 +24,12 @@ _ROUNDS = 4
 # A cost of 1 is as bad as one more point of distance.
 _UNREADABLE = 10_000  # on other text, or outside the axes
 _ON_MARKER = 400
-_AMBIGUOUS = 200  # it has no leader line, and might be another point's
+_LEFT_OUT = 250
+_AMBIGUOUS = 200  # it might be another point's, and is too near for its leader to be plain
 _LEADER_ON_TEXT = 250
 _LEADER_ON_MARKER = 60
 _ON_LINE = 50
-_LEADERS_CROSS = 30
+_LEADERS_CROSS = 80
 _BROKEN = 15  # onto two lines
 _LEADER = 6
 _FAR_AND_MINOR = 3  # for each point of distance, if the label could be left out
@@ -153,6 +155,8 @@ class _Page:
 
         others = self._markers[np.hypot(*(self._markers - anchor).T) > _SAME_POINT]
         nearest = gaps(boxes, others).min(axis=1, initial=np.inf)
+        is_ambiguous = ~has_leader & (nearest < 2 * reach)
+        has_leader |= is_ambiguous
         # A leader cannot help touching the markers that overlap its own.
         passed = np.linalg.norm(leaders[:, :, None] - others, axis=-1).min(axis=1)
         spared = np.minimum(np.hypot(*(others - anchor).T) - 0.5, _MARKER)
@@ -161,7 +165,7 @@ class _Page:
         costs += _UNREADABLE * (boxes[:, 2:] > self._frame[2:]).any(axis=1)
         costs += _UNREADABLE * overlaps(boxes, self._texts)
         costs += _ON_MARKER * (gaps(boxes, self._markers) < _MARKER + 1).sum(axis=1)
-        costs += _AMBIGUOUS * (~has_leader & (nearest < 2 * reach))
+        costs += _AMBIGUOUS * is_ambiguous
         costs += _BY_ANOTHER * (2.5 * _MARKER - nearest).clip(0)
         costs += _ON_LINE * np.sqrt((gaps(boxes, self._strokes) < 1.5).sum(axis=1))
         costs += _LEADER_ON_MARKER * has_leader * (passed < spared).sum(axis=1)
@@ -183,11 +187,35 @@ def _arrange(blocks: list[_Block]) -> None:
     for _ in range(_ROUNDS):
         before = [block.choice for block in blocks]
         for block in blocks:
-            costs = _costs_among(block, blocks)
-            best = int(costs.argmin())
-            block.choice = best if block.is_needed or costs[best] < _LEADER_ON_TEXT else None
+            _move(block, blocks)
+        for one, other in combinations(blocks, 2):
+            if _cross(one, other):
+                _move_both(one, other, blocks)
         if before == [block.choice for block in blocks]:
             return
+
+
+def _move(block: _Block, blocks: list[_Block]) -> float:
+    """Put a label in its best place, or leave it out. Return what that costs."""
+    costs = _costs_among(block, blocks)
+    is_kept = block.is_needed or costs.min() < _LEFT_OUT
+    block.choice = int(costs.argmin()) if is_kept else None
+    return float(costs.min()) if is_kept else _LEFT_OUT
+
+
+def _cross(one: _Block, other: _Block) -> bool:
+    if one.choice is None or other.choice is None:
+        return False
+    return bool(crossings(one.leaders[[one.choice]], other.leaders[[other.choice]])[0])
+
+
+def _move_both(one: _Block, other: _Block, blocks: list[_Block]) -> None:
+    """Two labels in each other's places cannot change them one at a time."""
+    tries = []
+    for first, second in ((one, other), (other, one)):
+        one.choice = other.choice = None
+        tries.append((_move(first, blocks) + _move(second, blocks), one.choice, other.choice))
+    _, one.choice, other.choice = min(tries, key=lambda each: each[0])
 
 
 def _costs_among(block: _Block, blocks: list[_Block]) -> Floats:

@@ -13,7 +13,10 @@ from mecsim.experiment.storage.results import Results
 from mecsim.inputs.schema.scenario import default_label
 from mecsim.report.figures.style import MARKERS, ink, is_set, palette, stroke
 
-Marker = str | tuple[int, int, int]  # Matplotlib's name for it, or (points, 1, angle) for a star
+# Matplotlib's name for it, (points, 1, angle) for a star, or its corners.
+Marker = str | tuple[Any, ...]
+
+_HOURGLASS = ((-1, 1), (1, 1), (-1, -1), (1, -1), (-1, 1))
 
 # Okabe and Ito's colours go to the policies that meet most often. No marker is used twice.
 BUILT_IN: dict[str, tuple[str, Marker]] = {
@@ -33,12 +36,12 @@ BUILT_IN: dict[str, tuple[str, Marker]] = {
     "lyapunov": ("#117733", (4, 1, 0)),
     "partial": ("#AA4499", (6, 1, 0)),
     "joint": ("#8C510A", (4, 1, 45)),
-    "lodco": ("#EE3377", (3, 1, 0)),
+    "lodco": ("#EE3377", _HOURGLASS),
 }
 DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (9, 3)))
 
 # For users' policies and for the values of a key. No built-in policy has any of them.
-_SPARE_COLOURS = ("#7B3FE4", "#B8860B", "#00A0C6", "#C1121F", "#5FA800", "#4D6A7F", "#E020D0")
+_SPARE_COLOURS = ("#7B3FE4", "#B8860B", "#00A0C6", "#C1121F", "#4D6A7F", "#E020D0", "#5FA800")
 # These tell apart points that no line joins.
 _FILLS: tuple[FillStyleType, ...] = ("full", "none", "left", "right", "top", "bottom")
 _SHADES = (0, -0.4, 0.35, -0.65, 0.5, -0.2)  # towards the text's colour, or the background's
@@ -65,7 +68,7 @@ class Look:
             "fillstyle": _FILLS[turn],
         }
         if self.marker == "*" or isinstance(self.marker, tuple):  # stars look smaller than they are
-            larger = Affine2D().scale(1.7)
+            larger = Affine2D().scale(1.2 if self.marker == _HOURGLASS else 1.7)
             look["marker"] = MarkerStyle(cast(Any, self.marker), _FILLS[turn], larger)
             look["markeredgewidth"] = stroke(0.4)
         if turn > 1 and isinstance(self.marker, tuple):  # Matplotlib cannot half fill these
