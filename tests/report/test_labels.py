@@ -46,6 +46,16 @@ def test_in_a_crowd_every_policy_is_named_and_no_label_could_be_anothers(ax, see
     assert led
 
 
+def test_labels_of_a_steep_curve_keep_the_order_of_its_points(ax):
+    heights = [0.05, 0.12, 0.19, 0.26]
+    ax.plot([0.68] * 40, np.linspace(0, 0.5, 40), "o")  # so that none has room on the left
+    labels = [Label(0.74, y, f"k = {n} (26% missed)", "C0") for n, y in enumerate(heights)]
+    bottoms = [
+        text.get_bbox_patch().get_window_extent().y0 for text in labelled(ax, labels).values()
+    ]
+    assert bottoms == sorted(bottoms)
+
+
 def test_a_lone_point_needs_no_leader_even_in_a_corner(ax):
     texts = labelled(ax, [Label(0.99, 0.99, "a long name, in a corner", "C0")])
     (text,) = texts.values()

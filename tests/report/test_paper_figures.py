@@ -14,7 +14,7 @@ from recording import record, run
 from releases.test_stored_results import STORED
 
 import mecsim
-from mecsim.report.figures import gallery
+from mecsim.report.figures import breakdowns, gallery
 from mecsim.report.figures.style import Design, styled
 
 
@@ -67,7 +67,14 @@ def test_each_kind_of_figure_is_legible_in_one_column(point, grid):
             assert (name, figure.get_figwidth(), faults(figure)) == (name, 3.5, [])
     assert skipped == []
     names = {picture.name for picture in pictures}
-    assert names >= {"latency", "fairness", "series", "total_j-by-policy", "ramp-by-index"}
+    assert names >= {
+        "latency",
+        "exposure",
+        "fairness",
+        "series",
+        "total_j-by-policy",
+        "ramp-by-index",
+    }
 
 
 def test_each_population_gets_a_panel_and_a_front_of_its_own(grid):
@@ -106,6 +113,16 @@ def test_a_metrics_arrays_reach_the_series_and_their_own_table(point):
     series = point.series.query("policy == 'Noting'")
     np.testing.assert_allclose(series["slot_j"], 11 * series["energy_per_task_j"])
     assert list(point.arrays["ramp"]) == list(2 * point.arrays["index"]) == [*range(0, 14, 2)] * 4
+
+
+def test_each_member_has_a_bar_for_each_type_at_its_share(point):
+    before, after = breakdowns.shares(point).axes
+    for ax, column in ((before, "share_before"), (after, "share_after")):
+        corners = np.array([path.vertices[:4] for path in ax.collections[0].get_paths()])
+        np.testing.assert_allclose(corners[:, 1, 1], 100 * point.shares[column])
+        types = [ax.get_xticklabels()[round(x)].get_text() for x in corners[..., 0].mean(axis=1)]
+        assert types == list(point.shares["type"])
+        assert ax.get_ylim()[0] == 0 < corners.max(axis=(0, 1))[1] < ax.get_ylim()[1]
 
 
 def test_the_latency_curve_is_the_tasks_own_law():

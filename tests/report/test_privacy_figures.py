@@ -122,7 +122,17 @@ def test_the_axis_holds_when_all_times_are_alike(trio, time, bands):
     ax = mecsim.plot.metric(with_times(trio, time), y="watch_s", ax=Figure().subplots())
     low, high = ax.get_ylim()
     assert all(low < line.get_ydata()[0] < high for line in ax.lines[:3])
-    assert (len(ax.patches), min(ax.get_yticks()) >= 0) == (bands, True)
+    assert len(ax.patches) == bands
+    assert 0 <= min(ax.get_yticks()) < max(ax.get_yticks()) <= 300  # the run's milliseconds
+
+
+def test_an_interval_stops_short_of_the_band(trio):
+    times = np.where(
+        trio.runs["policy"] == "unison", np.nan, 0.01 * 3.0 ** trio.runs["replication"]
+    )
+    ax = mecsim.plot.metric(with_times(trio, times), y="watch_s", ax=Figure().subplots())
+    (interval,) = ax.collections[0].get_segments()
+    assert interval[:, 1] == pytest.approx([0, ax.patches[0].get_y()])
 
 
 def test_a_heat_map_of_times_explains_its_blank_cells(study):

@@ -7,11 +7,14 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
 from mecsim.experiment.analysis.anonymity import observer_columns
 from mecsim.experiment.analysis.glossary import ENERGY, Scale
 from mecsim.experiment.storage.results import Results
+from mecsim.model.jit.arrays import Floats
 from mecsim.report.figures.axes import fit_axis, name_ticks
 from mecsim.report.figures.bounds import bound_look
 from mecsim.report.figures.chart import add_footnote, tell_overlaps
@@ -134,7 +137,6 @@ def shares(results: Results) -> Figure:
         totals = rows.groupby("type", sort=False)["share_before"].sum()
         types = totals.index[totals.rank(method="first", ascending=False) <= _MAX_TYPES]
         members = rows["device"].unique()
-        width = 0.8 / len(members)
         colours = colormaps["cividis"](np.linspace(0, 0.95, len(members)))
         after.sharey(before)
         after.tick_params(labelleft=is_narrow)
@@ -143,21 +145,30 @@ def shares(results: Results) -> Figure:
             (after, "share_after", "as seen"),
         ):
             table = rows.pivot(index="device", columns="type", values=column).loc[members, types]
-            bars = []
-            for number, heights in enumerate(100 * table.to_numpy()):
-                places = np.arange(len(types)) - 0.4 + (number + 0.5) * width
-                bars.append(ax.bar(places, heights, width, color=colours[number])[0])
+            _bars_by_member(ax, 100 * table.fillna(0).to_numpy(), colours)
             name_ticks(ax.xaxis, list(types))
             ax.set_title(literal(f"One group of {policy}, {title}"))
             ax.grid(False, axis="x")
         if len(members) <= _MAX_NAMED_MEMBERS and not is_narrow:
-            legend_beside(after, bars, [f"device {member}" for member in members])
+            keys = [Patch(facecolor=colour) for colour in colours]
+            legend_beside(after, keys, [f"device {member}" for member in members])
     for ax in grid[:, 0]:
         ax.set_ylabel(literal("Share of uploads (%)"))
     for ax in grid[-1]:
         ax.set_xlabel("Task type, with a bar for each member" if is_narrow else "Task type")
     fit_text(list(grid.flat))
     return figure
+
+
+def _bars_by_member(ax: Axes, heights: Floats, colours: Floats) -> None:
+    """Of members × types. They are one collection, since hundreds of patches are slow to draw."""
+    members, types = np.indices(heights.shape).reshape(2, -1, 1)
+    xs = types - 0.4 + (members + np.array([0, 0, 1, 1])) * 0.8 / len(heights)
+    ys = heights.reshape(-1, 1) * [0, 1, 1, 0]
+    bars = PolyCollection(list(np.dstack([xs, ys])), facecolors=colours[members[:, 0]], lw=0)
+    bars.sticky_edges.y.append(0)
+    ax.add_collection(bars)
+    ax.autoscale_view()
 
 
 def over_time(results: Results) -> Figure:

@@ -96,7 +96,9 @@ def stacked(charts: Sequence[Chart], figure: Figure, *, share_x: bool, grow: boo
     if len(charts) == 1:
         on_axes(charts[0], figure.subplots())
         return figure
-    axes, height = list(figure.subplots(len(charts), sharex=share_x)), figure.get_figheight()
+    gap = {} if share_x else {"hspace": 0.08}  # so that a label is not taken for the next's title
+    axes = list(figure.subplots(len(charts), sharex=share_x, gridspec_kw=gap))
+    height = figure.get_figheight()
     drawn = [chart.draw(ax, chart.rows) for chart, ax in zip(charts, axes, strict=True)]
     legend = {label: handle for each in drawn for label, handle in each.legend.items()}
     fitting.add_figure_legend(figure, legend, drawn[0].fixed and f"At {drawn[0].fixed}")

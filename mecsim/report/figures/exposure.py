@@ -65,9 +65,10 @@ class _Spread(Chart):
         # A user's observer may be the strongest, and give only its score.
         best = np.array(names)[rows[scores].fillna(-1).to_numpy().argmax(axis=1)]
         super().__init__(results, rows.assign(**{OBSERVER: best}), [])
-        self._is_mixed = len(set(best)) > 1
-        whose = "each policy's strongest, in brackets" if self._is_mixed else best[0]
-        self.footnote = f"The observer is {whose}."
+        # Panels share a legend, which could not say who is the strongest in each.
+        self._is_in_legend = len(set(best)) > 1 and not self.panel_keys()
+        whose = best[0] if len(set(best)) == 1 else "each curve's strongest"
+        self.footnote = f"The observer is {whose}{', in brackets' * self._is_in_legend}."
 
     def panel_keys(self) -> list[str]:
         shared = [key for key, axis in self.results.axes.items() if axis.policy is None]
@@ -84,7 +85,7 @@ class _Spread(Chart):
             gap = len(xs) // _MARKS
             look: dict[str, Any] = {"markevery": (number * gap // len(curves), gap)}
             look |= {"markersize": 0.8 * rcParams["lines.markersize"], "linewidth": stroke(0.73)}
-            label = curve.label + f" ({row[OBSERVER]})" * self._is_mixed
+            label = curve.label + f" ({row[OBSERVER]})" * self._is_in_legend
             drawn.legend[label] = ax.plot(xs, ys, drawstyle="steps-post", **curve.look, **look)[0]
             drawn.curves[curve.label] = ax.lines[-1]
             ends.append((row["k"], row["runs"]))

@@ -17,6 +17,25 @@ def along(corners: Floats, step: float) -> Floats:
     return np.column_stack([np.interp(steps, lengths, side) for side in corners.T])
 
 
+class Tally:
+    """Counts the places in boxes, to the nearest point, however many places there are."""
+
+    def __init__(self, places: Floats, frame: Floats) -> None:
+        self._edges = [np.arange(frame[n] - 1, frame[n + 2] + 2) for n in (0, 1)]
+        counts = np.histogram2d(places[:, 0], places[:, 1], self._edges)[0]
+        self._sums = np.pad(counts.cumsum(axis=0).cumsum(axis=1), (1, 0))
+
+    def within(self, boxes: Floats, margin: float) -> Floats:
+        left, bottom, right, top = (
+            self._edges[n % 2][:-1].searchsorted(side - 0.5)
+            for n, side in enumerate((boxes + margin * np.array([-1, -1, 1, 1])).T)
+        )
+        sums = self._sums
+        return np.asarray(
+            sums[right, top] - sums[left, top] - sums[right, bottom] + sums[left, bottom]
+        )
+
+
 def gaps(boxes: Floats, points: Floats) -> Floats:
     """The distance from each box to each point, which is 0 inside it."""
     across, up = (
@@ -36,8 +55,16 @@ def overlaps(boxes: Floats, others: Floats) -> Floats:
 
 def entered(boxes: Floats, leaders: Floats) -> Any:
     """Whether each box is entered by each leader."""
-    inside = gaps(boxes, leaders.reshape(-1, 2)) < 1
-    return inside.reshape(len(boxes), *leaders.shape[:2]).any(axis=-1)
+    # Few leaders come near any one box, so only those are followed.
+    starts, ends = leaders[:, 0], leaders[:, -1]
+    lows, highs = np.minimum(starts, ends) - 1, np.maximum(starts, ends) + 1
+    is_near = ((boxes[:, None, :2] < highs) & (boxes[:, None, 2:] > lows)).all(axis=-1)
+    box, leader = np.nonzero(is_near)
+    inside = (leaders[leader] > boxes[box, None, :2] - 1) & (
+        leaders[leader] < boxes[box, None, 2:] + 1
+    )
+    is_near[box, leader] = inside.all(axis=-1).any(axis=-1)
+    return is_near
 
 
 def crossings(leaders: Floats, others: Floats) -> Any:

@@ -3,14 +3,14 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from mecsim.model.jit.arrays import Floats
-from mecsim.report.figures.geometry import along, crossings, entered, gaps, overlaps
+from mecsim.report.figures.geometry import Tally, along, crossings, entered, gaps, overlaps
 from mecsim.report.figures.style import ink, literal, small_text
 
 # Lengths are in points.
@@ -18,8 +18,11 @@ _REACHES = (7, 12, 17, 24, 33, 44, 58, 76)  # from a point to its label
 _ANGLES = np.radians(np.arange(0, 360, 15))
 _SAME_POINT = 1.5
 _MARKER = 4  # the radius that a marker needs
+_NEIGHBOURS = 20  # points this near are read together
 _MAX_LINES = 6  # of coinciding points' labels, past which they run on as a paragraph
 _ROUNDS = 4
+_CROWD = 25  # more points or labels than are worth weighing with care
+_MAX_PAIRS, _PAIRED_TRIES = 2, 12  # in a round, and the places tried for each
 
 # A cost of 1 is as bad as one more point of distance.
 _UNREADABLE = 10_000  # on other text, or outside the axes
@@ -30,6 +33,7 @@ _LEADER_ON_TEXT = 250
 _LEADER_ON_MARKER = 60
 _ON_LINE = 50
 _LEADERS_CROSS = 80
+_SWAPPED = 60
 _BROKEN = 15  # onto two lines
 _LEADER = 6
 _FAR_AND_MINOR = 3  # for each point of distance, if the label could be left out
@@ -44,7 +48,7 @@ class Label(NamedTuple):
     in_full: str = ""  # if the text leaves out the policy, which another of its labels names
 
 
-@dataclass
+@dataclass(eq=False)
 class _Block:
     """The labels of one place, one above the other, with all the places that they might take."""
 
@@ -133,7 +137,7 @@ class _Page:
             for path in bars.get_paths():
                 strokes.append(along(scale * ax.transData.transform(path.vertices), 3))
         self._markers = np.unique(scale * np.vstack(markers), axis=0)
-        self._strokes = np.unique(np.vstack(strokes).round(), axis=0)
+        self._strokes = Tally(np.vstack(strokes), self._frame)
 
     def block(self, lines: list[Label], anchor: Floats) -> _Block:
         forms = [
@@ -158,7 +162,8 @@ class _Page:
         is_ambiguous = ~has_leader & (nearest < 2 * reach)
         has_leader |= is_ambiguous
         # A leader cannot help touching the markers that overlap its own.
-        passed = np.linalg.norm(leaders[:, :, None] - others, axis=-1).min(axis=1)
+        others = others[np.hypot(*(others - anchor).T).argsort()[:_CROWD]]
+        passed = np.hypot(*(leaders[:, :, None] - others).T).min(axis=1).T
         spared = np.minimum(np.hypot(*(others - anchor).T) - 0.5, _MARKER)
         costs = reach * (1 if _names_a_policy(lines) else _FAR_AND_MINOR) + _LEADER * has_leader
         costs += _BROKEN * (np.arange(len(boxes)) >= each)
@@ -167,11 +172,11 @@ class _Page:
         costs += _ON_MARKER * (gaps(boxes, self._markers) < _MARKER + 1).sum(axis=1)
         costs += _AMBIGUOUS * is_ambiguous
         costs += _BY_ANOTHER * (2.5 * _MARKER - nearest).clip(0)
-        costs += _ON_LINE * np.sqrt((gaps(boxes, self._strokes) < 1.5).sum(axis=1))
+        costs += _ON_LINE * np.sqrt(self._strokes.within(boxes, 1.5))
         costs += _LEADER_ON_MARKER * has_leader * (passed < spared).sum(axis=1)
         costs += _LEADER_ON_TEXT * has_leader * entered(self._texts, leaders).sum(axis=0)
         # One that runs along a curve cannot be seen.
-        is_hidden = gaps(np.tile(leaders[:, 8], 2), self._strokes).min(axis=1, initial=np.inf) < 1.5
+        is_hidden = self._strokes.within(np.tile(leaders[:, 8], 2), 1.5) > 0
         costs += _ON_LINE * has_leader * is_hidden
         return _Block(forms, anchor, boxes, leaders, has_leader, costs)
 
@@ -184,13 +189,16 @@ class _Page:
 
 def _arrange(blocks: list[_Block]) -> None:
     """Move each label in turn to its best place, which may free a better one for another."""
-    for _ in range(_ROUNDS):
+    tried: set[tuple[_Block, _Block]] = set()
+    for _ in range(_ROUNDS if len(blocks) <= _CROWD else 1):
         before = [block.choice for block in blocks]
         for block in blocks:
             _move(block, blocks)
-        for one, other in combinations(blocks, 2):
-            if _cross(one, other):
-                _move_both(one, other, blocks)
+        # Each pair gets one try, and a hopeless crowd is not worth the time of many.
+        tangled = (pair for pair in combinations(blocks, 2) if _are_tangled(*pair))
+        for one, other in islice((pair for pair in tangled if pair not in tried), _MAX_PAIRS):
+            _move_both(one, other, blocks)
+            tried.add((one, other))
         if before == [block.choice for block in blocks]:
             return
 
@@ -203,18 +211,30 @@ def _move(block: _Block, blocks: list[_Block]) -> float:
     return float(costs.min()) if is_kept else _LEFT_OUT
 
 
-def _cross(one: _Block, other: _Block) -> bool:
+def _are_tangled(one: _Block, other: _Block) -> bool:
+    """Whether their leaders cross, or the labels are not in their points' order."""
     if one.choice is None or other.choice is None:
         return False
-    return bool(crossings(one.leaders[[one.choice]], other.leaders[[other.choice]])[0])
+    cross = crossings(one.leaders[[one.choice]], other.leaders[[other.choice]])
+    return bool(cross[0] or _swapped(one, [(other, other.choice)])[one.choice])
+
+
+def _swapped(block: _Block, placed: list[tuple[_Block, int]]) -> Any:
+    """For each place, the near neighbours with which it would be in the opposite order."""
+    middles, count = (block.boxes[:, :2] + block.boxes[:, 2:]) / 2, np.zeros(len(block.boxes))
+    for other, n in placed:
+        if np.hypot(*(way := other.anchor - block.anchor)) < _NEIGHBOURS:
+            count += ((other.boxes[n, :2] + other.boxes[n, 2:]) / 2 - middles) @ way < 0
+    return count
 
 
 def _move_both(one: _Block, other: _Block, blocks: list[_Block]) -> None:
     """Two labels in each other's places cannot change them one at a time."""
-    tries = []
-    for first, second in ((one, other), (other, one)):
-        one.choice = other.choice = None
-        tries.append((_move(first, blocks) + _move(second, blocks), one.choice, other.choice))
+    other.choice, tries = None, []
+    costs = _costs_among(one, blocks)
+    for place in costs.argsort(kind="stable")[:_PAIRED_TRIES]:
+        one.choice = int(place)
+        tries.append((costs[place] + _move(other, blocks), one.choice, other.choice))
     _, one.choice, other.choice = min(tries, key=lambda each: each[0])
 
 
@@ -223,6 +243,7 @@ def _costs_among(block: _Block, blocks: list[_Block]) -> Floats:
     boxes = np.reshape([other.boxes[n] for other, n in placed], (-1, 4))
     costs: Floats = block.costs + _UNREADABLE * overlaps(block.boxes, boxes)
     costs += _LEADER_ON_TEXT * block.has_leader * entered(boxes, block.leaders).sum(axis=0)
+    costs += _SWAPPED * _swapped(block, placed)
     if drawn := [other.leaders[n] for other, n in placed if other.has_leader[n]]:
         leaders = np.array(drawn)
         costs += _LEADER_ON_TEXT * entered(block.boxes, leaders).sum(axis=1)

@@ -37,10 +37,11 @@ class TimeAxis:
         self._column, self._is_x = column, is_x
         watched = rows[watched_column(results.metrics)]
         times = rows.loc[reached(rows, column) > 0, f"{column}_at_least"]
+        self._longest = watched.max()
         self._has_band, self._words = len(times) < len(rows), NEVER
         if np.allclose(watched, watched.iloc[0], atol=0):
             self._words += f" of {results.glossary.scale(column, watched).text(watched.iloc[0])}"
-        low, high = (times.min(), times.max()) if len(times) else (0, watched.max())
+        low, high = (times.min(), times.max()) if len(times) else (0, self._longest)
         self.scale = results.glossary.scale(column, [high])
         wish = current_design().log_x if is_x else current_design().log_y
         self._is_log = bool(low > 0 and (high > WIDE * low if wish is None else wish))
@@ -61,7 +62,10 @@ class TimeAxis:
         """The rows, with the place of each on this axis instead of its mean."""
         bounds = rows[f"{self._column}_at_least"]
         places = bounds.where(reached(rows, self._column) > 0, self._at(1 - 0.6 * _BAND))
-        return rows.assign(**{self._column: places})
+        ends = [f"{self._column}_low", f"{self._column}_high"]
+        rows = rows.assign(**{self._column: places})
+        rows[ends] = rows[ends].clip(0, self._at(1 - _BAND * self._has_band))  # out of the band
+        return rows
 
     def _at(self, share: float) -> float:
         """The time, in seconds, at some share of the way along the axis."""
@@ -76,8 +80,9 @@ class TimeAxis:
         fit_axis(axis, self.scale(self._ends), self.scale, log=self._is_log)
         set_limits: Any = ax.set_xlim if self._is_x else ax.set_ylim
         set_limits(low, high)
+        last = min(edge, self.scale(self._longest))
         ticks = axis.get_major_locator().tick_values(low, edge)
-        axis.set_ticks([tick for tick in ticks if max(low, 0) <= tick <= edge])
+        axis.set_ticks([tick for tick in ticks if max(low, 0) <= tick <= last])
         axis.set_ticks([], minor=True)
         if not self._has_band:
             return
