@@ -56,6 +56,13 @@ def test_labels_of_a_steep_curve_keep_the_order_of_its_points(ax):
     assert bottoms == sorted(bottoms)
 
 
+def test_a_minor_label_is_left_out_rather_than_led_through_another_point(ax):
+    ring = 0.5 + np.array([0.025, 0.034]) * np.array([(np.cos(a), np.sin(a)) for a in range(12)])
+    ax.plot(*ring.T, "o")
+    assert labelled(ax, [Label(0.5, 0.5, "k = 5", "C0", "cover, k = 5")]) == {}
+    assert list(labelled(ax, [Label(0.5, 0.5, "cover", "C0")])) == ["cover"]
+
+
 def test_a_lone_point_needs_no_leader_even_in_a_corner(ax):
     texts = labelled(ax, [Label(0.99, 0.99, "a long name, in a corner", "C0")])
     (text,) = texts.values()

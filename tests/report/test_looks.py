@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from recording import run
 
 import mecsim
@@ -24,8 +25,7 @@ def drawn(*entries):
     entries = [entry if isinstance(entry, dict) else {"use": entry} for entry in entries]
     names = [entry.get("label") or default_label(entry["use"]) for entry in entries]
     results = SimpleNamespace(scenario={"policies": entries}, runs=pd.DataFrame({"policy": names}))
-    ax = Figure().subplots()
-    return {n: look_of(ax.plot(0, 0, **look)[0]) for n, look in policy_looks(results).items()}
+    return {n: look_of(Line2D([], [], **look)) for n, look in policy_looks(results).items()}
 
 
 def test_no_two_built_in_policies_share_a_colour_or_a_marker():
@@ -60,7 +60,8 @@ def test_variants_keep_their_policys_marker_and_differ_in_shade_and_fill(policy)
 
 def test_curves_of_variants_and_of_swept_values_are_told_apart():
     swept = {"use": "pcosa", "sweep": {"tolerance": [0, 0.2]}}
-    results = run({"policies": [swept, {"use": "pcosa", "label": "strict", "strict": True}]})
+    strict = {"use": "pcosa", "label": "strict", "strict": True}
+    results = run({"policies": [swept, strict], "slots": 20, "metrics": []})
     ax = mecsim.plot.series(results, ax=Figure().subplots())
     assert len({look_of(line)[1:] for line in ax.lines}) == 3
     alone = mecsim.plot.series(results, ax=Figure().subplots(), where={"policy": "pcosa"})

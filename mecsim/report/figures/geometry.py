@@ -58,7 +58,7 @@ def entered(boxes: Floats, leaders: Floats) -> Any:
     # Few leaders come near any one box, so only those are followed.
     starts, ends = leaders[:, 0], leaders[:, -1]
     lows, highs = np.minimum(starts, ends) - 1, np.maximum(starts, ends) + 1
-    is_near = ((boxes[:, None, :2] < highs) & (boxes[:, None, 2:] > lows)).all(axis=-1)
+    is_near: Any = ((boxes[:, None, :2] < highs) & (boxes[:, None, 2:] > lows)).all(axis=-1)
     box, leader = np.nonzero(is_near)
     inside = (leaders[leader] > boxes[box, None, :2] - 1) & (
         leaders[leader] < boxes[box, None, 2:] + 1

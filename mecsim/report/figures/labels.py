@@ -22,7 +22,7 @@ _NEIGHBOURS = 20  # points this near are read together
 _MAX_LINES = 6  # of coinciding points' labels, past which they run on as a paragraph
 _ROUNDS = 4
 _CROWD = 25  # more points or labels than are worth weighing with care
-_MAX_PAIRS, _PAIRED_TRIES = 2, 12  # in a round, and the places tried for each
+_MAX_PAIRS, _PAIRED_TRIES = 3, 12  # in a round, and the places tried for each
 
 # A cost of 1 is as bad as one more point of distance.
 _UNREADABLE = 10_000  # on other text, or outside the axes
@@ -30,13 +30,14 @@ _ON_MARKER = 400
 _LEFT_OUT = 250
 _AMBIGUOUS = 200  # it might be another point's, and is too near for its leader to be plain
 _LEADER_ON_TEXT = 250
-_LEADER_ON_MARKER = 60
+_LEADER_ON_MARKER = 75
 _ON_LINE = 50
 _LEADERS_CROSS = 80
-_SWAPPED = 60
+_SWAPPED = 170  # with a near neighbour, whose label it would seem to be
 _BROKEN = 15  # onto two lines
 _LEADER = 6
-_FAR_AND_MINOR = 3  # for each point of distance, if the label could be left out
+_STRICTER = 3  # about distance and others' markers, if the label could be left out
+_NEARER_ANOTHER = 50
 _BY_ANOTHER = 12  # for each point of distance by which it crowds another's marker
 
 
@@ -165,15 +166,17 @@ class _Page:
         others = others[np.hypot(*(others - anchor).T).argsort()[:_CROWD]]
         passed = np.hypot(*(leaders[:, :, None] - others).T).min(axis=1).T
         spared = np.minimum(np.hypot(*(others - anchor).T) - 0.5, _MARKER)
-        costs = reach * (1 if _names_a_policy(lines) else _FAR_AND_MINOR) + _LEADER * has_leader
+        strictness = 1 if _names_a_policy(lines) else _STRICTER
+        costs = strictness * reach + _LEADER * has_leader
         costs += _BROKEN * (np.arange(len(boxes)) >= each)
         costs += _UNREADABLE * (boxes[:, 2:] > self._frame[2:]).any(axis=1)
         costs += _UNREADABLE * overlaps(boxes, self._texts)
         costs += _ON_MARKER * (gaps(boxes, self._markers) < _MARKER + 1).sum(axis=1)
         costs += _AMBIGUOUS * is_ambiguous
+        costs += strictness * _NEARER_ANOTHER * (nearest < np.minimum(reach, 2 * _MARKER))
         costs += _BY_ANOTHER * (2.5 * _MARKER - nearest).clip(0)
         costs += _ON_LINE * np.sqrt(self._strokes.within(boxes, 1.5))
-        costs += _LEADER_ON_MARKER * has_leader * (passed < spared).sum(axis=1)
+        costs += strictness * _LEADER_ON_MARKER * has_leader * (passed < spared).sum(axis=1)
         costs += _LEADER_ON_TEXT * has_leader * entered(self._texts, leaders).sum(axis=0)
         # One that runs along a curve cannot be seen.
         is_hidden = self._strokes.within(np.tile(leaders[:, 8], 2), 1.5) > 0
