@@ -5,8 +5,9 @@ import pytest
 from legibility import faults
 from matplotlib.figure import Figure
 
+from mecsim.report.figures.arranging import Label
 from mecsim.report.figures.chart import Drawn, tell_overlaps
-from mecsim.report.figures.labels import Label, place_labels
+from mecsim.report.figures.labels import place_labels
 from mecsim.report.figures.style import styled
 
 

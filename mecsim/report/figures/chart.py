@@ -17,9 +17,10 @@ from matplotlib.lines import Line2D
 
 from mecsim.experiment.storage.results import Results
 from mecsim.report.figures import fitting
+from mecsim.report.figures.arranging import Label
 from mecsim.report.figures.coinciding import coinciding, listed, sentence, widen_hidden
 from mecsim.report.figures.curves import describe, fix_at_first
-from mecsim.report.figures.labels import Label, place_labels
+from mecsim.report.figures.labels import place_labels
 from mecsim.report.figures.style import WIDTH, chosen_width, literal, new_figure, small_text
 
 STACKED_HEIGHT = 5.2

@@ -13,6 +13,7 @@ from mecsim.experiment.analysis.anonymity import LIMIT
 from mecsim.experiment.analysis.selection import Where, require_metrics
 from mecsim.experiment.storage.results import Results
 from mecsim.model.jit.arrays import Floats
+from mecsim.report.figures.arranging import Label
 from mecsim.report.figures.axes import fit_axis
 from mecsim.report.figures.bounds import named_bound, score_axis
 from mecsim.report.figures.chart import Chart, Drawn
@@ -25,7 +26,6 @@ from mecsim.report.figures.curves import (
     keys_that_matter,
 )
 from mecsim.report.figures.fitting import Entries
-from mecsim.report.figures.labels import Label
 from mecsim.report.figures.style import ink, stroke
 from mecsim.report.figures.time_axis import TimeAxis
 
