@@ -132,8 +132,9 @@ class _Page:
         has_leader |= is_ambiguous
         # A leader cannot help touching the markers that overlap its own.
         others = others[np.hypot(*(others - anchor).T).argsort()[:CROWD]]
-        passed = np.hypot(*(leaders[:, :, None] - others).T).min(axis=1).T
         spared = np.minimum(np.hypot(*(others - anchor).T) - 0.5, _MARKER)
+        is_covered = (np.hypot(*(leaders[:, :, None] - others).T).T < spared).any(axis=-1)
+        passed = np.ceil(is_covered.mean(axis=1) * reach / (2 * _MARKER))  # in markers' widths
         strictness = 1 if names_a_policy(lines) else _STRICTER
         costs = strictness * reach + _LEADER * has_leader
         costs += _BROKEN * (np.arange(len(boxes)) >= each)
@@ -144,7 +145,7 @@ class _Page:
         costs += strictness * _NEARER_ANOTHER * (nearest < np.minimum(reach, 2 * _MARKER))
         costs += _BY_ANOTHER * (2.5 * _MARKER - nearest).clip(0)
         costs += _ON_LINE * np.sqrt(self._strokes.within(boxes, 1.5))
-        costs += strictness * _LEADER_ON_MARKER * has_leader * (passed < spared).sum(axis=1)
+        costs += strictness * _LEADER_ON_MARKER * has_leader * passed
         costs += LEADER_ON_TEXT * has_leader * entered(self._texts, leaders).sum(axis=0)
         # One that runs along a curve cannot be seen.
         is_hidden = self._strokes.within(np.tile(leaders[:, 8], 2), 1.5) > 0
