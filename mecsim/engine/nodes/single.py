@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from mecsim.engine import uniforms
+from mecsim.engine.accounting.journal import Journal, note_awaited
 from mecsim.engine.accounting.series import Series
-from mecsim.engine.nodes import core_queues
+from mecsim.engine.nodes import core_queues, load_series
 from mecsim.engine.nodes.arrival_order import rising_order
 from mecsim.engine.nodes.core_queues import Stations
 from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Stage
@@ -16,6 +17,7 @@ from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
 from mecsim.inputs.schema.sections import Edge
 from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, in_place, inlined
+from mecsim.model.pricing.prices import NONE
 
 
 class InstantNode(Stage):
@@ -48,26 +50,31 @@ class QueuedNode(InstantNode):
 
     answers_at_once = False
 
-    def __init__(self, world: World, series: Series, count: int = 1) -> None:
+    def __init__(self, world: World, series: Series, journal: Journal, count: int = 1) -> None:
         self.reach = world.longest_deadline_slots
         sizes = count, len(world.types)
         self._stations = Stations.idle(*sizes, world.scenario.slot, world.measured_slots)
         self._phases = world.phases()
         self._ties = Uniforms(world.stream("ties"), world.device_count).stream
         self._in_flight = NO_JOBS  # handed over, but arriving after the last horizon
-        self._series = series
+        self._series, self._journal = series, journal
         self._capacity = np.zeros(count)  # in core-slots
+        self._capacities = load_series.Capacities(count, world.measured_slots)
         self._cores, self._mean_rate = np.zeros(count), 0.0  # of the nodes that have a queue
         self._has_priorities = False
         self._configured_for: World | None = None
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         self._configure_once(world)
+        self._capacities.set_from(slots.start, self._cores)
         arrivals = np.empty(len(self._in_flight) + len(jobs))
         arrivals[: len(self._in_flight)] = self._in_flight["arrival"]
         own, edges = arrivals[len(self._in_flight) :], self._series.edges(slots)
-        sums, ranked = _stamp(jobs, edges, self._phases, self._ties, own)
+        tallies = self._stations.loads, self._stations.common
+        sums, ranked = _stamp(jobs, edges, self._phases, self._ties, own, *tallies)
         self._has_priorities |= ranked
+        if len(self._journal.rows):
+            note_awaited(self._journal.rows, jobs)
         if self._mean_rate and slots.start in world.measured_slots:
             self._capacity += self._cores * len(slots)
             sums *= (1 / self._mean_rate,), (self._cores.sum(),)
@@ -75,7 +82,9 @@ class QueuedNode(InstantNode):
         return self._advance(jobs, arrivals, float(slots.stop))
 
     def drain(self, world: World) -> Records:
-        return self._advance(NO_JOBS, self._in_flight["arrival"].copy(), math.inf)
+        answers = self._advance(NO_JOBS, self._in_flight["arrival"].copy(), math.inf)
+        core_queues.note_stranded(self._stations)
+        return answers
 
     def backlogs(self, world: World) -> Floats:
         self._configure_once(world)
@@ -92,6 +101,10 @@ class QueuedNode(InstantNode):
 
     def overall(self) -> Mapping[str, float]:
         return {"capacity": self._capacity.sum()}
+
+    def tables(self) -> Mapping[str, Mapping[str, Any]]:
+        slot = float(self._stations.common["slot"][0])
+        return {"node_series": load_series.table(self._stations.loads, self._capacities, slot)}
 
     def _configure_once(self, world: World) -> None:
         if world is not self._configured_for:
@@ -114,7 +127,7 @@ class QueuedNode(InstantNode):
     def _advance(self, jobs: Records, arrivals: Floats, horizon: float) -> Records:
         order = self._ordered(jobs, arrivals)
         arrived = int(np.count_nonzero(arrivals < horizon))
-        self._stations = self._stations.ready_for(arrived)
+        self._stations = self._stations.ready_for(arrived, self._journal.rows)
         answers = self._take(jobs, order[:arrived], horizon)
         self._in_flight = self._lined_up(jobs, order[arrived:])
         return answers
@@ -143,21 +156,31 @@ def _answered_at_once(jobs: Records) -> Records:
 
 @compiled
 def _stamp(
-    jobs: Records, edges: Integers, phases: Floats, ties: Any, arrivals: Floats
+    jobs: Records,
+    edges: Integers,
+    phases: Floats,
+    ties: Any,
+    arrivals: Floats,
+    loads: Records,
+    common: Records,
 ) -> tuple[Floats, bool]:
-    """Put jobs on the node's clock. Return the cycles and the slots between the edges, and whether
-    any job has a priority."""
+    """Count jobs as heard, and put them on the node's clock. Return the cycles and the slots
+    between the edges, and whether any job has a priority."""
     sums, ranked, point = np.zeros((2, len(edges) - 1)), False, 0
     slot, luck = edges[0], uniforms.state_at(ties, edges[0] * len(phases))
+    heard_in = load_series.bin_of_slot(loads, common[0], slot)
     for position in range(len(jobs)):
         job = jobs[position]
         if job.slot > slot:  # they come slot by slot
             slot, luck = job.slot, uniforms.ahead(ties, luck, (job.slot - slot) * len(phases))
+            heard_in = load_series.bin_of_slot(loads, common[0], slot)
             while slot >= edges[point + 1]:
                 point += 1
         job.arrival = arrivals[position] = slot + (phases[np.uint32(job.device)] + job.arrival)
         job.tie = uniforms.uniform(uniforms.ahead(ties, luck, job.device))
         sums[0, point] += job.cycles
+        if heard_in != NONE:
+            loads[np.uint32(job.attached), np.uint32(heard_in)].heard += 1
         ranked |= job.priority != 0
     for point in range(len(edges) - 1):
         sums[1, point] = edges[point + 1] - edges[point]

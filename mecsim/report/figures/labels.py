@@ -133,7 +133,7 @@ class _Page:
         # A leader cannot help touching the markers that overlap its own.
         others = others[np.hypot(*(others - anchor).T).argsort()[:CROWD]]
         spared = np.minimum(np.hypot(*(others - anchor).T) - 0.5, _MARKER)
-        is_covered = (np.hypot(*(leaders[:, :, None] - others).T).T < spared).any(axis=-1)
+        is_covered = (np.linalg.norm(leaders[:, :, None] - others, axis=-1) < spared).any(axis=-1)
         passed = np.ceil(is_covered.mean(axis=1) * reach / (2 * _MARKER))  # in markers' widths
         strictness = 1 if names_a_policy(lines) else _STRICTER
         costs = strictness * reach + _LEADER * has_leader
