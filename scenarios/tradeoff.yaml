@@ -13,3 +13,4 @@ policies:
 figures:
   - {x: energy_per_task_j, y: reid_strongest}
   - {x: energy_per_task_j, y: reid_frequency}
+  - {x: energy_per_task_j, y: watch_linking_s}

@@ -23,6 +23,8 @@ PACKAGES = ("", ".diagnosis", ".projection", ".grouping", ".policies", ".gym")
 PATHS = (
     "mecsim.errors:InputError",
     *(f"mecsim.plot:{name}" for name in ("tradeoff", "metric", "heatmap", "series", "latency")),
+    "mecsim.plot:exposure",
+    "mecsim.plot:headline",
     "mecsim.plot:map",
     "mecsim.plot:panels",
     "mecsim.workloads.diagnosis:Diagnosis",
