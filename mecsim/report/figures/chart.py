@@ -1,25 +1,32 @@
 """A chart knows its rows and how to draw them: on one axes, or in a panel for each value."""
 
 import math
+import re
 import textwrap
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from mecsim.experiment.storage.results import Results
 from mecsim.report.figures import fitting
+from mecsim.report.figures.arranging import Label
+from mecsim.report.figures.coinciding import coinciding, listed, sentence, widen_hidden
 from mecsim.report.figures.curves import describe, fix_at_first
-from mecsim.report.figures.labels import Label, place_labels
+from mecsim.report.figures.labels import place_labels
 from mecsim.report.figures.style import WIDTH, chosen_width, literal, new_figure, small_text
 
+STACKED_HEIGHT = 5.2
+
 _MAX_PANELS = 12
+_MAX_NOTE = 300  # letters
 
 
 @dataclass
@@ -29,10 +36,13 @@ class Drawn:
     legend: fitting.Entries = field(default_factory=dict)
     fixed: str = ""  # the values at which the other keys were held
     labels: Sequence[Label] = ()
+    curves: dict[str, Line2D] = field(default_factory=dict)  # those that may hide each other
 
 
 class Chart:
     panel_width = 1.5  # the least that suits it, in inches
+    layout: Literal["constrained", "compressed"] = "constrained"  # of its panels
+    panel_shape = 0.7  # its height over its width
 
     def __init__(self, results: Results, rows: pd.DataFrame, columns: Sequence[str]) -> None:
         self.results, self.rows = results, rows
@@ -65,17 +75,78 @@ def on_axes(chart: Chart, ax: Axes, *, grow: bool = False) -> Axes:
         figure.set_figheight(figure.get_figheight() + height * grow)
     elif drawn.fixed:
         ax.set_title(literal(drawn.fixed))
-    if chart.footnote:
-        below: dict[str, Any] = {"xytext": (0, -5), "textcoords": "offset points", "va": "top"}
-        note = ax.annotate(
-            literal(chart.footnote), (0.5, 0), xycoords=ax.xaxis.label, ha="center", **below
-        )
-        note.set_fontsize(small_text())
-        fitting.wrap(note, ax.bbox.width)
+    _note_below(ax, tell_overlaps({"": (ax, drawn)}), chart.footnote)
     fitting.fit_text([ax])
     chart.polish(ax)
     place_labels(ax, drawn.labels)
     return ax
+
+
+def as_stack(charts: Sequence[Chart], *, share_x: bool = False) -> Figure:
+    """A figure of its own, with the charts one above the other."""
+    if len(charts) == 1:
+        return as_figure(charts[0])
+    figure = new_figure(WIDTH, STACKED_HEIGHT)
+    # Labels need the room that a narrow figure does not give them sideways.
+    figure.set_figheight(max(figure.get_figheight(), 0.56 * rcParams["font.size"]))
+    return stacked(charts, figure, share_x=share_x)
+
+
+def stacked(charts: Sequence[Chart], figure: Figure, *, share_x: bool, grow: bool = True) -> Figure:
+    """Draw one chart, or two of the same policies one above the other, with one legend."""
+    if len(charts) == 1:
+        on_axes(charts[0], figure.subplots())
+        return figure
+    gap = {} if share_x else {"hspace": 0.08}  # so that a label is not taken for the next's title
+    axes = list(figure.subplots(len(charts), sharex=share_x, gridspec_kw=gap))
+    height = figure.get_figheight()
+    drawn = [chart.draw(ax, chart.rows) for chart, ax in zip(charts, axes, strict=True)]
+    legend = {label: handle for each in drawn for label, handle in each.legend.items()}
+    fitting.add_figure_legend(figure, legend, drawn[0].fixed and f"At {drawn[0].fixed}")
+    overlaps = tell_overlaps(
+        dict(zip(("Above", "Below"), zip(axes, drawn, strict=True), strict=True))
+    )
+    add_footnote(figure, overlaps, *dict.fromkeys(chart.footnote for chart in charts))
+    if not grow:
+        figure.set_figheight(height)
+    for ax in axes[:-1] if share_x else ():
+        ax.set_xlabel("")
+    fitting.fit_text(axes)
+    figure.align_ylabels(axes)
+    for ax, each in zip(axes, drawn, strict=True):
+        place_labels(ax, each.labels)
+    return figure
+
+
+def tell_overlaps(panels: Mapping[str, tuple[Axes, Drawn]]) -> str:
+    """Widen the curves that others hide, and return a note that names them, by panel."""
+    titles: dict[str, list[str]] = {}
+    for title, (ax, drawn) in panels.items():
+        if groups := coinciding(ax, drawn.curves):
+            widen_hidden(drawn.curves, groups)
+            titles.setdefault(sentence(groups, len(drawn.curves)), []).append(title)
+    notes = [
+        words if len(where) == len(panels) else f"{listed(where)}: {words}"
+        for words, where in titles.items()
+    ]
+    notes = [re.sub(r"^all (?=\d+ curves)", "All ", note) for note in notes]
+    return textwrap.shorten(" ".join(notes), _MAX_NOTE, placeholder=" …")
+
+
+def add_footnote(figure: Figure, *notes: str) -> None:
+    """Write below all the panels. The figure grows for it."""
+    if words := " ".join(filter(None, notes)):
+        note = figure.supxlabel(literal(words), fontsize=small_text())
+        fitting.wrap(note, 0.95 * figure.bbox.width)
+        figure.set_figheight(figure.get_figheight() + note.get_window_extent().height / figure.dpi)
+
+
+def _note_below(ax: Axes, *notes: str) -> None:
+    if words := " ".join(filter(None, notes)):
+        below: dict[str, Any] = {"xytext": (0, -5), "textcoords": "offset points", "va": "top"}
+        note = ax.annotate(literal(words), (0.5, 0), xycoords=ax.xaxis.label, ha="center", **below)
+        note.set_fontsize(small_text())
+        fitting.wrap(note, ax.bbox.width)
 
 
 def as_figure(chart: Chart) -> Figure:
@@ -85,7 +156,7 @@ def as_figure(chart: Chart) -> Figure:
         figure = new_figure()
         on_axes(chart, figure.subplots(), grow=True)
         return figure
-    figure, axes = _grid(len(parts), chart.panel_width)
+    figure, axes = _grid(len(parts), chart)
     drawn = [chart.draw(ax, rows) for ax, rows in zip(axes, parts.values(), strict=True)]
     up = axes[0].get_ylabel()
     for ax, title in zip(axes, parts, strict=True):
@@ -99,11 +170,14 @@ def as_figure(chart: Chart) -> Figure:
     elif caption:
         heading = figure.suptitle(literal(caption), fontsize=rcParams["axes.titlesize"])
         fitting.wrap(heading, 0.95 * figure.bbox.width)
-    label = figure.supylabel(up, fontsize=rcParams["axes.labelsize"], multialignment="center")
-    fitting.wrap(label, 0.8 * figure.bbox.height)
-    if chart.footnote:
-        note = figure.supxlabel(literal(chart.footnote), fontsize=small_text())
-        fitting.wrap(note, 0.95 * figure.bbox.width)
+    if chart.layout == "compressed":  # the panels may be far from the figure's edge
+        for ax in axes:
+            ax.set_ylabel(up * ax.yaxis.get_tick_params().get("labelleft", True))
+    else:
+        label = figure.supylabel(up, fontsize=rcParams["axes.labelsize"], multialignment="center")
+        fitting.wrap(label, 0.8 * figure.bbox.height)
+    overlaps = tell_overlaps(dict(zip(parts, zip(axes, drawn, strict=True), strict=True)))
+    add_footnote(figure, overlaps, chart.footnote)
     fitting.fit_text(axes)
     for ax, each in zip(axes, drawn, strict=True):
         chart.polish(ax)
@@ -125,12 +199,15 @@ def _panels(chart: Chart) -> tuple[dict[str, pd.DataFrame], list[str]]:
     return {describe(results, {k: part[k].iloc[0] for k in keys}): part for part in parts}, fixed
 
 
-def _grid(count: int, least_width: float) -> tuple[Figure, list[Axes]]:
+def _grid(count: int, chart: Chart) -> tuple[Figure, list[Axes]]:
     width, scale = chosen_width() or WIDTH, rcParams["font.size"] / 8
-    rows = math.ceil(count / max(int(width / (least_width * scale)), 1 + (count > 3)))
+    rows = math.ceil(count / max(int(width / (chart.panel_width * scale)), 1 + (count > 3)))
     columns = math.ceil(count / rows)
     figure = new_figure()
-    figure.set_figheight(0.4 * scale + rows * np.clip(0.7 * width / columns, 1.5 * scale, 2.4))
+    figure.set_layout_engine(chart.layout)
+    figure.set_figheight(
+        0.4 * scale + rows * np.clip(chart.panel_shape * width / columns, 1.5 * scale, 2.4)
+    )
     grid = list(figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False).flat)
     for spare in range(count, len(grid)):
         grid[spare].remove()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from scipy.spatial import Voronoi
@@ -18,11 +18,13 @@ from mecsim.model.jit.arrays import Floats
 from mecsim.report.figures.chart import Chart, Drawn, as_figure
 from mecsim.report.figures.curves import describe, fix_at_first
 from mecsim.report.figures.fitting import Entries, wrap
-from mecsim.report.figures.style import COLOURS, ink, literal, stroke
+from mecsim.report.figures.style import COLOURS, ink, literal, readable_on, small_text, stroke
 
 _PLACE = ["x_m", "y_m"]
 _MAX_DEVICES = 2000
 _MAX_CELLS = 2000
+_MAX_NUMBERS = 150
+_MOST_COVERED = 0.7  # of a map, by all of its nodes' numbers
 
 
 def city_map(results: Results) -> Figure:
@@ -33,6 +35,7 @@ class CityMap(Chart):
     """A panel for each policy and swept value. On one axes, it is of the first of each."""
 
     panel_width = 2.4
+    layout = "compressed"  # since the axes keep the city's proportions
 
     def __init__(self, results: Results, where: Where) -> None:
         if "x_m" not in results.nodes or results.nodes["x_m"].isna().all():
@@ -42,6 +45,9 @@ class CityMap(Chart):
         has_queues = rows["utilisation"].notna().any()
         self._load, self._scale = ("utilisation", 100) if has_queues else ("jobs", 1)
         self._range = Normalize(0, self._scale * rows[self._load].max() or 1)
+        width, height = np.ptp(np.vstack([rows[_PLACE], results.devices[_PLACE].dropna()]), axis=0)
+        self.panel_shape = min(0.7, 0.1 + 0.65 * height / (width or 1))
+        self._sites: dict[Axes, tuple[pd.DataFrame, PathCollection, float]] = {}
 
     def panel_keys(self) -> list[str]:
         keys = ["policy", *self.results.axes]
@@ -60,7 +66,7 @@ class CityMap(Chart):
         extent = np.ptp(np.vstack([sites, devices, *lines]), axis=0).max()
         unit, metres = ("km", 1000) if extent > 3000 else ("m", 1)
 
-        legend, size = Entries(), np.clip(2500 / len(sites), 8, 70)
+        legend, size = Entries(), np.clip(2500 / len(sites), 8, 25)
         look: dict[str, Any] = {"edgecolors": ink(), "linewidths": stroke(0.4), "zorder": 3}
         look |= {
             "c": self._scale * rows[self._load].fillna(0),
@@ -68,7 +74,8 @@ class CityMap(Chart):
             "cmap": "YlOrRd",
         }
         x, y = sites.T / metres
-        legend["node"] = self._marks = ax.scatter(x, y, size, marker="^", **look)
+        legend["node"] = self._marks = ax.scatter(x, y, size, marker="o", **look)
+        self._sites[ax] = rows, self._marks, metres
         dots = ax.plot(*devices.T / metres, ".", color=ink(0.5), markersize=2.5, markeredgewidth=0)
         legend["device, at the start" if lines else "device"] = dots[0]
         for line in lines:
@@ -86,6 +93,34 @@ class CityMap(Chart):
         parent = axes[0] if len(axes) == 1 else axes
         bar = axes[0].figure.colorbar(self._marks, ax=parent, label=literal(label), aspect=30)
         wrap(bar.ax.yaxis.label, 0.95 * bar.ax.bbox.height)
+
+    def polish(self, ax: Axes) -> None:
+        """Write each node's number on it. Where not all have room, the busiest come first."""
+        nodes, marks, metres = self._sites[ax]
+        nodes = nodes.sort_values(self._load, ascending=False, kind="stable")
+        ax.apply_aspect()
+        places = nodes[_PLACE].to_numpy() / metres
+        on_page = ax.transData.transform(places) * 72 / ax.figure.dpi
+        names = [str(node).removesuffix(".0") for node in nodes["node"]]
+        room = small_text() * np.array([0.65 * max(map(len, names)) + 0.5, 1.5])
+        area = ax.bbox.width * ax.bbox.height * (72 / ax.figure.dpi) ** 2 / len(nodes)  # for each
+        marks.set(
+            sizes=[min(marks.get_sizes()[0], area / 2)], linewidth=min(stroke(0.4), area / 80)
+        )
+        if room.prod() > _MOST_COVERED * area:
+            room *= 2.5  # or the numbers would hide the nodes that have none
+        colours = self._marks.to_rgba(self._scale * nodes[self._load].fillna(0).to_numpy())
+        is_free = np.ones(len(nodes), bool)
+        while is_free.any() and len(ax.texts) < _MAX_NUMBERS:
+            n = int(is_free.argmax())
+            is_free &= (np.abs(on_page - on_page[n]) >= room).any(axis=1)
+            badge = {"boxstyle": "round,pad=0.17,rounding_size=0.5", "facecolor": colours[n]}
+            badge |= {"edgecolor": ink(), "linewidth": stroke(0.4)}
+            text = ax.text(
+                places[n, 0], places[n, 1], literal(names[n]), ha="center", va="center_baseline"
+            )
+            text.set(fontsize=small_text(), color=readable_on(colours[n]), bbox=badge, zorder=4)
+            text.set_in_layout(False)
 
     def _of_run(self, table: pd.DataFrame, run: "pd.Series[Any]") -> pd.DataFrame:
         if table.empty:
