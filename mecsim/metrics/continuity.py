@@ -74,12 +74,18 @@ class Continuity(HalvesObserver):
         counts, middle = self._both_halves(slots), slots // 2
         if not middle:
             return None
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1):  # on a busy machine, threads slow small matrices down tenfold
+            return Guesses(self._chances(counts, middle, slots))
+
+    def _chances(self, counts: tuple[Integers, Integers], middle: int, slots: int) -> Floats:
         earlier, later = map(Groups, counts)
         *of_first, last_seen, _ = self._traits(range(middle), earlier, middle)
         *of_second, _, first_seen = self._traits(range(middle, slots), later, middle)
         before, after = (np.concatenate(side) for side in zip(of_first, of_second, strict=True))
         scores = _log_odds(before, after, last_seen, first_seen) + later.likeness_to(earlier)
-        return Guesses(_one_name_each(scores))
+        return _one_name_each(scores)
 
     def _table(self, half: int, slots: range) -> Any:
         return self._counts[half]
