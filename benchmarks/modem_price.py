@@ -27,7 +27,6 @@ POINTS = {
     "a third of the draw": A_THIRD,
     "a third, deadline 2 s": A_THIRD | {"tasks.deadline": 2},
     "a tail of 5 s": {"devices.modem.tail": 5},
-    "no modem": {"devices.modem": None, "policies": ["greedy", "bundle", "unison"]},
 }
 OBSERVERS = ["frequency", "linking", "sequence", "length", "timing", "learned", "continuity"]
 FREE = {"use": "unison", "label": "lockstep: false", "lockstep": False}
@@ -73,27 +72,27 @@ def prices():
 
 def lockstep(traces):
     waiting = {"cycles_per_bit": 1e6, "deadline": "20 ms", "arrival_probability": 0.05}
-    paper = {"slots": 5000, "replications": 5, "tasks": waiting}
+    paper = {"slots": 5000, "replications": 20, "tasks": waiting}
     cases = {f"correlation {c}": (paper, {"channel.correlation": c}) for c in (0, 0.99, 0.9999)}
     cases["lte.yaml"] = LTE, {}
+    busy = {"types": 10, "size": 2e5, "cycles_per_bit": 1e6, "arrival_rate": 0.1, "deadline": 2}
     for name in ("Verizon-LTE-short", "ATT-LTE-driving") if traces else ():
-        trace = {"file": traces / f"{name}.up", "packet": "1500 B"}
-        for deadline in (2, 60):
-            cases[f"{name}, {deadline} s"] = (
-                LTE,
-                {"channel.trace": trace, "tasks.deadline": deadline},
-            )
+        trace = {"channel.trace": {"file": traces / f"{name}.up", "packet": "1500 B"}}
+        cases[name] = LTE, trace | {"tasks": busy, "slots": 6000, "replications": 20}
+        cases[f"lte.yaml on {name}"] = LTE, trace
+    observers = [name for name in OBSERVERS if name != "learned"]
+    metrics = [*observers, {"use": "continuity", "label": "no gap", "gap": 0}]
     table = {}
     for name, (base, settings) in cases.items():
         policies = ["bundle", FREE, LOCKED, "metronome"]
-        rows = summary(settings | {"policies": policies, "metrics": OBSERVERS}, base)
-        scores = rows[[f"reid_{observer}" for observer in OBSERVERS]]
+        rows = summary(settings | {"policies": policies, "metrics": metrics}, base)
         for policy, row in rows.iterrows():
             table[name, policy] = {
                 "joules": row["energy_per_task_j"],
                 "missed %": 100 * row["miss_rate"],
                 "continuity %": 100 * row["reid_continuity"],
-                "others %": 100 * scores.loc[policy].drop("reid_continuity").max(),
+                "with no gap %": 100 * row["no gap.reid_continuity"],
+                "others %": 100 * max(row[f"reid_{other}"] for other in observers[:-1]),
             }
     show("Lockstep", table)
 

@@ -92,6 +92,9 @@ def combination(seed):
     settings = {"seed": seed, "slots": SLOTS, "devices.count": DEVICES, "privacy.k": 2}
     for feature in features:
         settings |= feature if rng.random() < 0.45 else {}
+    modem = {"promotion": 2e-4, "promotion_power": 0.02, "tail": 4e-3, "tail_power": 0.005}
+    limits = {"channel.efficiency": 0.8, "channel.min_snr": "-6 dB", "channel.max_snr": "22 dB"}
+    settings |= pick({}, {"devices.modem": modem}, {}, limits | {"devices.modem": modem}, limits)
     hidden = {"use": "cover", "label": "hidden", "hide_length": True}
     entries = [*POLICIES, hidden]
     observers = ["frequency", "linking", "sequence", "length", "timing", "places"]

@@ -13,7 +13,7 @@ from mecsim.metrics.in_step import Groups, blank_counts, count_starts
 from mecsim.model.cells import Cells
 from mecsim.model.plugins.uploads import Air, Knowledge, Uploads
 
-UNISON = {"use": "unison"}  # in which each member's own luck shows
+UNISON = {"use": "unison", "lockstep": False}  # in which each member's own luck shows
 DEVICES, K, REPLICATIONS = 60, 5, 3
 CHANCE = 1 / K + 3 * math.sqrt((1 - 1 / K) / K / (DEVICES * REPLICATIONS))
 TYPES = {f"t{number}": {"local": False} for number in range(8)}
@@ -75,6 +75,13 @@ def test_it_names_members_on_a_real_trace(real_data, policy, tasks):
     settings = {"slot": "50 ms", "channel": {"bandwidth": "10 MHz", "trace": trace}}
     settings["slots"] = 6000  # enough uploads to know each group again
     assert named({**settings, "tasks": usual | tasks, "policies": [policy]}) > CHANCE
+
+
+def test_lockstep_leaves_it_nothing(real_data):
+    trace = {"file": real_data / "uplink" / "ATT-LTE-driving.up", "packet": "1500 B"}
+    tasks = {"types": TYPES, "size": "50 kbit", "deadline": "2 s", "arrival_rate": 0.1}
+    settings = {"slot": "50 ms", "channel": {"bandwidth": "10 MHz", "trace": trace}, "tasks": tasks}
+    assert named(settings | {"policies": ["unison"], "metrics.continuity.gap": 0}) <= 1 / K + 1e-9
 
 
 def test_it_finds_the_groups_from_the_air(slow_fading):

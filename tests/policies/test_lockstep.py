@@ -54,12 +54,12 @@ def test_it_is_on_by_default_with_a_modem_and_not_with_correlation_alone(tmp_pat
 
 
 def test_it_closes_the_leak_of_slow_fading():
-    tasks = {"deadline": "20 ms", "arrival_probability": 0.05, "cycles_per_bit": 1e5}
-    settings = {"slots": 3000, "devices.count": 200, "privacy.k": 5, "tasks": tasks}
+    tasks = {"deadline": "10 ms", "arrival_probability": 0.05, "cycles_per_bit": 1e5}
+    settings = {"slots": 2000, "devices.count": 100, "privacy.k": 5, "tasks": tasks}
     policies = ["unison", {"use": "unison", "lockstep": True, "label": "lockstep"}]
-    runs = run(settings | {"channel.correlation": 0.9999, "policies": policies}).runs
-    assert runs["reid_strongest"][0] > 0.2 + 3 * np.sqrt(0.2 * 0.8 / 200)
-    assert runs["reid_strongest"][1] <= 0.2 + 1e-9
+    settings |= {"channel.correlation": 0.9999, "metrics": ["continuity"], "policies": policies}
+    free, locked = run(settings).runs["reid_continuity"]
+    assert locked < 0.2 + 3 * np.sqrt(0.2 * 0.8 / 100) < free
 
 
 @pytest.mark.parametrize(

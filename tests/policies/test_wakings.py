@@ -65,3 +65,12 @@ def test_without_a_modem_bundle_is_greedy():
 def test_the_margin_is_left_to_spare(policy):
     latest = rows([{"use": policy, "margin": "20 s"}], {"slots": 20_000})["latency_p99_s"][policy]
     assert 35 < latest < 41
+
+
+@pytest.mark.parametrize(("devices", "k"), [(60, 5), (47, 4), (31, 3)])
+def test_groups_are_as_many_as_can_be(devices, k):
+    settings = {"slots": 2, "replications": 4, "devices.count": devices, "privacy.k": k}
+    rows = run(settings | {"policies": ["unison"]}, PHONES).devices
+    sizes = rows.groupby(["replication", "group"]).size()
+    assert sizes.min() == k
+    assert len(sizes) == 4 * (devices // k)

@@ -39,6 +39,22 @@ def group_in_cells(
     return groups
 
 
+def without_spare_members(context: Context, groups: Integers) -> Integers:
+    """Make further groups of the members that others have beyond k, the strongest radios first.
+
+    Among alike devices a grouping may be of any size, and each member wakes for all the others.
+    """
+    k, strength = context.privacy.k, context.max_power * context.mean_gain
+    groups, order = groups.copy(), np.lexsort((strength, groups))
+    place = np.arange(len(order)) - groups[order].searchsorted(groups[order])
+    spare = order[place >= k]
+    for node in np.unique(context.node[spare]):
+        own = spare[context.node[spare] == node]
+        moved = own[np.argsort(-strength[own], kind="stable")][: len(own) // k * k]
+        groups[moved] = groups.max() + 1 + np.arange(len(moved)) // k
+    return groups
+
+
 def radios_and_profiles(context: Context, profiles: Floats) -> Floats:
     """Points for grouping. A group sends as its weakest radio can, so like should join like."""
     strength = np.log10(context.max_power * context.mean_gain)

@@ -26,7 +26,12 @@ from mecsim.policies.privacy.departures import (
     worst_in_group,
 )
 from mecsim.policies.privacy.good_slots import GoodSlots
-from mecsim.policies.privacy.groups import group_in_cells, radios_and_profiles, warn_of_gaps
+from mecsim.policies.privacy.groups import (
+    group_in_cells,
+    radios_and_profiles,
+    warn_of_gaps,
+    without_spare_members,
+)
 from mecsim.policies.privacy.timetable import (
     BOOKING,
     NEVER,
@@ -69,6 +74,8 @@ class Together(Policy):
     def setup(self, context: Context) -> None:
         points = radios_and_profiles(context, self._profiles_to_group_by(context))
         self.groups = group_in_cells(context, points, self.grouping, self.steps)
+        if context.has_modem.any():
+            self.groups = without_spare_members(context, self.groups)
         self._members, self._waits = Members(self.groups), context.tasks_wait
         self._longest = max(float(deadlines[-1]) for deadlines in context.deadlines)
         ring = math.ceil(self._longest / (context.slot * ROUNDING))
