@@ -117,7 +117,8 @@ def compare(
     results = _opened(path)
     comparisons = results.compare(reference, _listed(metrics) or None, where=_chosen(where))
     if comparisons.empty:
-        raise InputError(f"{path}: no two policies have values to pair.")
+        why = f" {comparison.TOO_SHORT}" * any("watch_" in name for name in metrics)
+        raise InputError(f"{path}: no two policies have values to pair.{why}")
     if form == "text":
         print_comparisons(results, comparisons)
     elif form == "csv":

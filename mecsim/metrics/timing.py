@@ -74,12 +74,13 @@ class Timing(NamingObserver, InformedObserver):
 
     def guess(self, slots: int) -> Guesses:
         assert self.targets is not None
-        # Early on, naming the few devices that have had a task is not naming three in four.
-        counted = self._told_of | (slots < self.knowledge.slots)
-        own = np.flatnonzero(counted & (self._spans == slots))
+        rows = np.flatnonzero(self._spans == slots)
+        own, passed = rows[self._told_of[rows]], np.count_nonzero(~self._told_of[rows])
         # Less than a point, so that it only breaks ties.
         handicap = np.unique(self._starts, return_inverse=True)[1] / len(self._starts) / 2
-        return Guesses(lambda rows: self._points[own[rows]] - handicap, self.targets[own])
+        return Guesses(
+            lambda some: self._points[own[some]] - handicap, self.targets[own], int(passed)
+        )
 
     def _early_targets(self, most_rows: int) -> Integers:
         devices, lengths = self.knowledge.device_count, max(len(self.knowledge.lengths), 1)

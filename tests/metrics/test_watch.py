@@ -235,3 +235,10 @@ def test_a_bad_guess_is_refused(guesses, message):
 
     with pytest.raises(mecsim.RunsFailed, match=message):
         run({"policies": ["greedy"], "metrics": [Wrong]})
+
+
+def test_the_time_does_not_follow_the_length_of_the_run_where_tasks_are_rare():
+    settings = {"tasks.arrival_probability": 0.002, "devices.count": 200, "metrics": ["timing"]}
+    short, long = (run(settings | {"policies": ["greedy"], "slots": n}).runs for n in (300, 4800))
+    assert short["reid_timing"][0] > 0.75 and math.isnan(short["watch_s"][0])
+    assert 0.6 < long["watch_s"][0] < 1.2  # three in four have had a task after 0.69 s

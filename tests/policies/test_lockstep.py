@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from recording import run
+from recording import record, run
 
 from policies.test_exact_anonymity import FIELDS, Group
 
@@ -76,3 +76,14 @@ def test_it_closes_the_leak_of_slow_fading():
 def test_a_defence_without_it_warns(policy, settings, advice):
     said = run(settings | {"policies": [policy], "tasks.types": 1, "slots": 5}).warnings
     assert any("luck lasts" in text and advice in text for text in said) if advice else not said
+
+
+@pytest.mark.parametrize("window", [None, 7])
+@pytest.mark.parametrize("settings", [{"channel.correlation": 0.99}, {"devices.modem.tail": 0.01}])
+def test_many_groups_on_the_air_at_once_each_have_one_air(settings, window):
+    tasks = {"deadline": "20 ms", "arrival_probability": 0.05, "cycles_per_bit": 1e5}
+    settings = settings | {"devices.count": 30, "tasks": tasks, "window": window}
+    seen = record({"use": "unison", "lockstep": True}, settings)
+    air, groups = np.array([seen.air[name] for name in FIELDS]), seen.results.devices["group"]
+    assert groups.nunique() > 5 and (np.diff(groups) < 0).any()
+    assert all(members_alike(air[:, :, groups == group]) for group in groups.unique())

@@ -74,3 +74,40 @@ def test_groups_are_as_many_as_can_be(devices, k):
     sizes = rows.groupby(["replication", "group"]).size()
     assert sizes.min() == k
     assert len(sizes) == 4 * (devices // k)
+
+
+def test_the_groups_bursts_do_not_reach_the_node_together():
+    edge = {"edge": {"cores": 1, "frequency": "4 GHz"}, "devices.count": 60, "slots": 12_000}
+    assert rows(["metronome"], edge)["late_rate"]["metronome"] < 0.01
+
+
+def test_a_group_uses_the_rare_slots_that_are_above_min_snr():
+    weak = {"channel.mean_gain": "-115 dB", "channel.min_snr": "-3 dB", "devices.count": 5}
+    assert rows(["unison"], weak | {"slots": 12_000})["miss_rate"]["unison"] < 0.05
+
+
+def test_a_preparation_runs_while_its_upload_is_held():
+    usual = {"tasks.arrival_rate": 0.05, "slots": 24_000}
+    plain, prepared = (
+        rows(["bundle"], usual | {"tasks.types.photo.prepare_cycles": cycles}).loc["bundle"]
+        for cycles in (0, 4e9)
+    )
+    assert prepared["modem_energy_per_task_j"] < 1.1 * plain["modem_energy_per_task_j"]
+    assert prepared["miss_rate"] < 0.005
+
+
+@pytest.mark.parametrize(
+    ("settings", "doubt"),
+    [
+        ({"policies": ["bundle"], "tasks.latency_weight": 1}, "does not hurry"),
+        ({"policies": ["unison"], "tasks.drop_cost": 30}, "waking a whole group"),
+        ({"devices.battery": {"capacity": 4e4, "max_draw": 0.25}}, "max_draw is less"),
+        ({"devices.battery": {"capacity": 10}}, "capacity is less"),
+        ({"devices.classes": {"a": {"count": 10, "modem": {"tail": 5}}}}, "tail_power at 0"),
+        ({"devices.classes": {"a": {"count": 10, "modem": "lte-2012"}}}, None),
+        ({"devices.battery": {"capacity": 100}, "policies": ["bundle"]}, None),
+    ],
+)
+def test_a_doubtful_setting_is_warned_of(settings, doubt):
+    said = " ".join(run(settings | {"slots": 5}, PHONES).warnings)
+    assert doubt in said if doubt else not said

@@ -228,3 +228,16 @@ def test_a_sweep_tells_late_from_dropped_and_names_the_winner():
 def test_a_lower_bound_is_marked_in_every_format(cli, tmp_path, form, cell):
     run({"policies": ["local"]}, out=tmp_path / "out", plots=False)
     assert cell in cli("table", tmp_path / "out", "--metrics", "watch_s", "--format", form).out
+
+
+def test_runs_that_were_too_short_are_not_lost_in_silence(cli, tmp_path):
+    settings = {
+        "policies": ["local", "greedy", "offload"],
+        "replications": 3,
+        "metrics": ["linking"],
+    }
+    run(settings, out=tmp_path, plots=False)
+    asked = tmp_path, "--metric", "watch_s"
+    assert "local,300,300,,True" in cli("table", *asked, "--format", "csv").out
+    assert "too short" in " ".join(cli("compare", *asked).out.split())
+    assert "too short" in cli("compare", *asked, "--reference", "local").err

@@ -32,7 +32,9 @@ class Watch:
             return
         guesses, devices = self.observer.guess(slots), self._knowledge.device_count
         for targets in (_GLANCE, EARLY_TARGETS)[devices <= EARLY_TARGETS :]:
-            share = judge(guesses, devices, evenly(targets), type(self.observer).__name__).share
+            share = judge(
+                guesses, devices, evenly(targets), type(self.observer).__name__
+            ).share_of_all
             if share < _HOPELESS:
                 break
         self._note(slots, share)
@@ -40,7 +42,7 @@ class Watch:
     def slots_needed(self) -> float:
         """After the run: NaN if the whole of it was too short."""
         if math.isnan(self._slots):
-            self._note(self._knowledge.slots, self.observer.final_verdict.share)
+            self._note(self._knowledge.slots, self.observer.final_verdict.share_of_all)
         return self._slots
 
     def by_device(self) -> Floats:

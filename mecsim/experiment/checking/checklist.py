@@ -11,6 +11,7 @@ from mecsim.experiment.analysis.glossary import PRIVACY_COLUMNS
 from mecsim.experiment.analysis.watch_times import watch_column
 from mecsim.experiment.checking import file_mismatches
 from mecsim.experiment.checking.impossible_tasks import impossible_tasks
+from mecsim.experiment.checking.modem_checks import doubtful_modems
 from mecsim.experiment.checking.plugin_demands import ask_plugins, shadowed_privacy
 from mecsim.experiment.checking.uplink_checks import check_uplink
 from mecsim.experiment.plugins.resolver import Resolver
@@ -50,6 +51,7 @@ def check_point(point: Point) -> Iterator[str]:
     yield from file_mismatches.log_cut_short(world)
     yield from file_mismatches.harvest_ends_early(world)
     yield from file_mismatches.places_left_out(world, point.places)
+    yield from doubtful_modems(world)
     check_sizes(world)
     check_deadlines(world)
     yield from check_uplink(world)

@@ -23,6 +23,7 @@ class Guesses(NamedTuple):
 
     scores: ArrayLike | Callable[[Integers], ArrayLike]  # or a function that gives some of the rows
     targets: ArrayLike | None = None  # the device behind each row; by default, row i is device i
+    passed: int = 0  # further targets of which it knows nothing, and so makes no guess
 
 
 class Verdict(NamedTuple):
@@ -31,10 +32,16 @@ class Verdict(NamedTuple):
     devices: Integers
     named: Floats  # 1 if it was named and 0 if not, with a tie split evenly
     rank: Floats  # its own place among the candidates, from 1, and the middle one of a tie
+    coverage: float  # the share of the observer's targets that it made a guess about
 
     @property
     def share(self) -> float:
         return float(self.named.mean()) if len(self.named) else math.nan
+
+    @property
+    def share_of_all(self) -> float:
+        """With the targets that were passed over counted as not named."""
+        return self.share * self.coverage if self.coverage else 0.0
 
 
 def at_random(rng: np.random.Generator, most: float = math.inf) -> Choice:
@@ -52,10 +59,10 @@ def judge(guesses: Guesses | None, devices: int, choose: Choice, observer: str) 
 
     if not isinstance(guesses, Guesses | None):
         raise fault(f"guess must return Guesses or None, not {type(guesses).__name__}")
-    scores, given = guesses or ((), ())
+    scores, given, passed = guesses or ((), (), 0)
     targets = np.arange(devices) if given is None else np.asarray(given)
     if not targets.size:
-        return Verdict(np.empty(0, int), np.empty(0), np.empty(0))
+        return Verdict(np.empty(0, int), np.empty(0), np.empty(0), 0 if passed else 1)
     if not are_devices(targets, devices):
         raise fault(f"the targets of its guesses must list devices, 0 to {devices - 1}")
 
@@ -72,7 +79,7 @@ def judge(guesses: Guesses | None, devices: int, choose: Choice, observer: str) 
     marks = np.hstack([_mark(as_table(scores_of(own), len(own)), targets[own]) for own in batches])
     if np.isnan(marks).any():
         raise fault("a score is NaN. Give -inf to a candidate that is ruled out")
-    return Verdict(targets[rows], marks[0], marks[1])
+    return Verdict(targets[rows], marks[0], marks[1], len(targets) / (len(targets) + passed))
 
 
 def are_devices(numbers: Integers, devices: int) -> bool:

@@ -14,8 +14,10 @@ from mecsim.model.jit.arrays import Floats, Integers, Records, compiled
 from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
+from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.model.radio import link_rate
+from mecsim.policies.blind_spots import warn_of_blind_spots
 from mecsim.policies.offloading import holding
 from mecsim.policies.offloading.simple import lower_of
 
@@ -44,6 +46,10 @@ class Bundle(Policy):
 
     windowed = takes_lists = True
 
+    def check_scenario(self, outline: Outline) -> None:
+        if outline.scenario.devices.have_modems:
+            warn_of_blind_spots(outline, "bundle", "latency")
+
     def setup(self, context: Context) -> None:
         self._radios = radios = np.empty(context.device_count, _RADIO)
         for name in _CONSTANTS:
@@ -54,7 +60,6 @@ class Bundle(Policy):
     def changed(self, context: Context) -> None:
         self._context, self._holds = context, context.waking_energy.any()
         self._company = holding.company_rates(context)
-        self._preparing = np.array([cost.prepare_cycles for cost in context.costs])
         margin = math.nan if self.margin is None else self.margin
         self._terms = float(context.slot), holding.spare_share(context), float(margin)
 
@@ -66,7 +71,7 @@ class Bundle(Policy):
         lists = window.slot, window.device, local, offload, due, self._sending(window), company
         action, delay = _plan(tuple(own.ravel() for own in lists), self._radios, self._terms)
         delay = delay.reshape(window.shape)
-        return Decision(action=action.reshape(window.shape), delay=delay, piggyback=delay > 0)
+        return Decision(action=action.reshape(window.shape), delay=delay, piggyback=True)
 
     def _sending(self, window: Window) -> Floats:
         """At full speed, with the mean rate over the fading where the device is now."""
@@ -76,8 +81,7 @@ class Bundle(Policy):
         limits = context.min_snr[0], context.max_snr[0]
         gains = context.relative_gain(_QUANTILES)
         rates = [link_rate.rate_within(snr * gain, bandwidth, *limits) for gain in gains]
-        preparing = self._preparing[window.type] / context.max_frequency[device]
-        return np.asarray(window.size / np.mean(rates, axis=0).clip(1e-30) + preparing)
+        return np.asarray(window.size / np.mean(rates, axis=0).clip(1e-30))
 
 
 @compiled

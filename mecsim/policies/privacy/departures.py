@@ -105,9 +105,17 @@ def efficient_rates(
     return rates
 
 
-def worst_in_group(slots: Integers, groups: Integers, gains: Floats) -> Floats:
-    """For cells that hold all members of a group one after another, the lowest of their gains."""
-    if not len(gains):
-        return gains
-    firsts = np.flatnonzero(np.append(True, (np.diff(slots) != 0) | (np.diff(groups) != 0)))
-    return np.minimum.reduceat(gains, firsts).repeat(np.diff(firsts, append=len(gains)))
+@compiled
+def worst_in_group(slots: Integers, groups: Integers, gains: Floats, count: int) -> Floats:
+    """For cells in order of slot, the lowest gain of each one's group in its slot."""
+    worst, lowest, first = np.empty(len(gains)), np.empty(count), 0
+    while first < len(slots):
+        stop = first
+        while stop < len(slots) and slots[stop] == slots[first]:
+            lowest[groups[stop]], stop = math.inf, stop + 1
+        for cell in range(first, stop):
+            lowest[groups[cell]] = min(lowest[groups[cell]], gains[cell])
+        for cell in range(first, stop):
+            worst[cell] = lowest[groups[cell]]
+        first = stop
+    return worst

@@ -61,9 +61,10 @@ class Metronome(Together):
             self._bursts = np.zeros(len(self._periods), BURST)
         self._credit = np.zeros(self._turns.shape)
         # Groups start apart, so that they do not all reach the node at once.
-        staggered = np.arange(len(self._periods)) % np.maximum(
-            self._periods, self._bursts["cycle"]
-        ).clip(1)
+        numbers, cycles = np.arange(len(self._periods)), self._bursts["cycle"]
+        staggered = np.where(
+            cycles, numbers * cycles // len(numbers), numbers % self._periods.clip(1)
+        )
         self._next_turn = staggered if self._next_turn is None else self._next_turn
         if not self._periods.all():
             context.warn(

@@ -170,7 +170,7 @@ class Together(Policy):
             gain[window.interrupted_at(slot, device)] = 0
         if self.groups_in_lockstep:
             own = gain * self._over_weakest[device]
-            return worst_in_group(slot, self._members.groups[device], own)
+            return worst_in_group(slot.copy(), self._members.groups[device], own, len(self._wakes))
         return gain
 
     def _limit_radios(self, decision: Decision, window: Window, starts: Records) -> None:

@@ -65,6 +65,12 @@ class Unison(Together):
         rates = np.empty((0, 0))
         if self.gather and self._has_modem:
             rates = self._members.total(holding.company_rates(context))
+        table = self._table
+        if (table.groups["waking_energy"][:, None] > table.needs["drop_cost"]).any():
+            context.warn(
+                "waking a whole group costs more than dropping a task, so tasks that find little "
+                "company are dropped. Raise tasks.drop_cost or lower k."
+            )
         self._holding = rates, holding.spare_share(context), self._margin()
 
     def _warn_of_gaps(self, outline: Outline, name: str) -> None:

@@ -115,7 +115,8 @@ def constants_of(
     groups["peak_snr"] = _SAFELY * members.least(context.max_power * mean_gain) / noise
     groups["power_for_snr"] = noise * members.total(1 / mean_gain)
     groups["circuit_power"] = members.total(context.circuit_power)
-    gains = context.relative_gain((np.arange(16) + 0.5) / 16)
+    count = 2048 if context.min_snr[0] else 16  # only the rare best slots may carry anything
+    gains = context.relative_gain((np.arange(count) + 0.5) / count)
     groups["min_snr"], groups["max_snr"] = limits = context.min_snr[0], context.max_snr[0]
     # A held upload has little time to spare, and on a shared band the members crowd each other.
     crowd = members.sizes if context.has_modem.any() and context.sharing == "active" else 1
@@ -123,7 +124,7 @@ def constants_of(
     rates = link_rate.rate_within(snr, band[:, None], *limits)
     groups["capacity"], groups["capacity_spread"] = rates.mean(axis=1), rates.std(axis=1)
     if context.has_modem.any():
-        _add_modems(groups, context, members, mean_gain)
+        _add_modems(groups, context, members, mean_gain, gains)
     groups["max_frequency"] = members.least(context.max_frequency)
     groups["capacitance"] = members.total(context.capacitance) / members.sizes
     groups["seconds_per_edge_cycle"] = members.most(context.seconds_per_edge_cycle)
@@ -151,7 +152,9 @@ def constants_of(
     return groups, needs
 
 
-def _add_modems(groups: Records, context: Context, members: Members, mean_gain: Floats) -> None:
+def _add_modems(
+    groups: Records, context: Context, members: Members, mean_gain: Floats, gains: Floats
+) -> None:
     groups["has_modem"] = members.most(context.has_modem.astype(float))
     for name in ("promotion", "tail"):
         groups[name] = members.most(getattr(context, name))
@@ -161,7 +164,6 @@ def _add_modems(groups: Records, context: Context, members: Members, mean_gain: 
     is_weakest = strength == members.least(strength)[members.groups]
     circuit = members.most(is_weakest * context.circuit_power / context.max_power)
     groups["overhead"] = circuit * groups["peak_snr"]
-    gains = context.relative_gain((np.arange(16) + 0.5) / 16)
     groups["joules_per_bit"] = members.total(context.bit_energy) + _joules_per_bit(groups, gains)
 
 

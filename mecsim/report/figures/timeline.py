@@ -24,6 +24,7 @@ from mecsim.report.figures.timeline_scenes import MARGIN, Scene, Time, chosen_sc
 _MAX_TRACKS = 4  # side by side in a device's lane; any more tasks are drawn over one another
 _TRACK_INCHES, _LEAST_LANE_INCHES = 0.085, 0.2
 _MAX_TYPES_NAMED = 10
+_NARROWEST_UPLOAD = 0.015  # of the span; any less, and a hollow bar looks like a full one
 _STEPS = (
     *("arrival", "waiting", "computing", "queued at the node", "run at the node"),
     *("deadline", "missed", "fake upload"),
@@ -40,7 +41,9 @@ def timeline_of(
 ) -> Figure:
     scenes = chosen_scenes(results, devices, start, span, replication, where)
     scale = results.glossary.scale("time_s", [scenes.span])
-    rows = [_in_tracks(scene, scenes.start, scale.factor) for scene in scenes.by_policy]
+    rows = [
+        _in_tracks(scene, scenes.start, scenes.span, scale.factor) for scene in scenes.by_policy
+    ]
     types = [str(name) for name in results.types["type"].unique()]
     colours = dict(zip(types, cycle(_colours_for_types())))
 
@@ -80,7 +83,7 @@ def _colours_for_types() -> list[Any]:
     return [c for c in palette() if c not in (ink(), "#999999")] or list(palette())
 
 
-def _in_tracks(scene: Scene, start: float, factor: float) -> pd.DataFrame:
+def _in_tracks(scene: Scene, start: float, span: float, factor: float) -> pd.DataFrame:
     """The tasks and the fakes, with times as they are drawn, and a height `y` for each."""
     tasks = scene.tasks
     offloaded = tasks["run_by"].notna() & (tasks["upload_s"] > 0)
@@ -100,6 +103,8 @@ def _in_tracks(scene: Scene, start: float, factor: float) -> pd.DataFrame:
     fakes = scene.fakes.dropna(subset="upload_start_s").assign(is_fake=True)
     rows = pd.concat([tasks.assign(**times, is_fake=False), fakes], ignore_index=True)
     drawn = [*times, "compute_start_s", "compute_end_s", "upload_start_s", "upload_end_s"]
+    narrowest = rows["upload_start_s"] + _NARROWEST_UPLOAD * span
+    rows["upload_end_s"] = np.maximum(rows["upload_end_s"], narrowest)
     rows[drawn] = (rows[drawn] - start) * factor
     rows = rows.assign(first=rows[drawn].min(axis=1), last=rows[drawn].max(axis=1))
     rows = rows.sort_values("first", kind="stable")

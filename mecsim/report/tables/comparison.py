@@ -9,6 +9,8 @@ from mecsim.experiment.analysis.glossary import Glossary
 from mecsim.experiment.analysis.intervals import Estimate, estimate, table_scale
 from mecsim.experiment.analysis.summary_table import Field, Table, labels
 
+TOO_SHORT = "A time to be named is not compared where a run was too short to reach it."
+
 
 def by_metric(comparisons: pd.DataFrame, glossary: Glossary) -> Iterator[tuple[str, Table]]:
     """Yield each metric's title and table."""
@@ -56,6 +58,8 @@ def _differences(rows: pd.DataFrame, glossary: Glossary, name: str) -> Field:
 
 def method(comparisons: pd.DataFrame) -> str:
     text = "Each policy minus its reference, paired by replication, ± the 95% interval."
+    if comparisons["metric"].str.contains("watch_").any():
+        text += f" {TOO_SHORT}"
     if tests := comparisons["p_value"].count():
         return f"{text} Adjusted p is Holm's correction for all {tests:,} t-tests here."
     return f"{text} A test needs two replications, and a difference."

@@ -132,7 +132,9 @@ def _csv_columns(field: Field) -> Iterator[tuple[str, Sequence[object]]]:
     if any(cell.low for cell in cells):
         for end in ("low", "high"):
             title = field._replace(heading=f"{field.heading} {end}").title
-            yield title, [_Figure(getattr(cell, end) or cell.mean) for cell in cells]
+            is_open = (cell.is_lower_bound and end == "high" for cell in cells)
+            ends = (getattr(cell, end) or cell.mean for cell in cells)
+            yield title, [_Figure("" if no else own) for no, own in zip(is_open, ends, strict=True)]
     if any(cell.starred for cell in cells):
         yield "above 1/k", [cell.starred for cell in cells]
     if any(cell.is_lower_bound for cell in cells):
