@@ -10,6 +10,8 @@ import numpy as np
 
 from mecsim.engine.accounting.metered_book import MeteredBook
 from mecsim.errors import InputError, MecsimWarning
+from mecsim.experiment.analysis.anonymity import observer_columns
+from mecsim.experiment.analysis.glossary import STRONGEST
 from mecsim.experiment.plan import Plan
 from mecsim.experiment.running.job import Job, Trial
 from mecsim.gym.interface import Interface
@@ -85,6 +87,8 @@ class Episodes:
         if simulation.done:
             columns = self._trial.tables()["runs"]
             row = {name: np.asarray(values).item() for name, values in columns.items()}
+            if scores := [row[name] for name in observer_columns(list(row))]:
+                row.setdefault(STRONGEST, float(np.fmax.reduce(scores)))
             return self._observation.copy(), rewards, {"results": self._identity | row}
         self._look()
         return self._observation, rewards, {}

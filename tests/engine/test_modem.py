@@ -93,6 +93,9 @@ def test_the_charges_add_up_to_a_plain_state_machine(seed):
         spans = states_of(releases, sending, modem["promotion"], modem["tail"])
         awake = seconds_in(spans, "promotion", "sending", "tail", within=(warm_up, 20))
         assert own.awake_share == pytest.approx(awake / (20 - warm_up))
+        if warm_up and own.tasks:
+            rest = own.energy_per_task_j - own.modem_energy_per_task_j
+            assert rest == pytest.approx(0.9 * sending + bits * modem["bit_energy"])
         if warm_up:
             continue
         waking = sum(seconds_in(spans, s) * modem[f"{s}_power"] for s in ("promotion", "tail"))

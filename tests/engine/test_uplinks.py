@@ -127,7 +127,9 @@ def test_a_quote_charges_nothing_for_an_outage():
     assert seen.row["energy_per_task_j"] == pytest.approx(quote, rel=0.1)
 
 
-@pytest.mark.parametrize("policy", ["offload", "unison"])
+@pytest.mark.parametrize(
+    "policy", ["offload", {"use": "unison", "lockstep": False}, {"use": "unison", "k": 2}], ids=str
+)
 def test_the_block_length_changes_nothing(policy):
     settings = {"policies": [policy], "tasks.cycles_per_bit": 1e5}
     whole, parts = (run({**settings, "window": w}, BASE).runs for w in (None, 7))
@@ -135,8 +137,17 @@ def test_the_block_length_changes_nothing(policy):
     pd.testing.assert_frame_equal(whole.select_dtypes("number"), parts.select_dtypes("number"))
 
 
+def test_a_group_that_outages_mostly_silence_is_warned_of():
+    def said(k):
+        return " ".join(run({"policies": ["unison"], "privacy.k": k}, BASE).warnings)
+
+    assert "nothing for about 88% of the time" in said(6)  # 1 − 0.7⁶
+    assert "outage" not in said(1)
+
+
 ONE_SLOT = {"tasks.deadline": "50 ms", "tasks.size": "10 kbit"}
 NEEDS = {
+    "unison": {"privacy.k": 2},  # or one member or another is always in an outage
     "joint": {**ONE_SLOT, "channel.sharing": "active"},
     "lodco": {**ONE_SLOT, "devices.battery.capacity": "5 J", "devices.harvest.power": "0.1 W"},
 }

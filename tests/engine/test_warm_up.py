@@ -97,6 +97,7 @@ def test_every_column_is_that_of_the_slots_after_the_warm_up():
     paths = whole.results.paths.query("time_s > 0.0399").groupby("device")[["x_m", "y_m"]].diff()
     expected["speed_mean_m_s"] = np.hypot(paths["x_m"], paths["y_m"]).mean() / 0.01
     elsewhere = {"slipped_rate", "smallest_group", "undersized_share"}
+    elsewhere |= {"modem_energy_per_task_j", "awake_share"}  # in test_modem.py
     assert set(COLUMNS) - set(expected) <= elsewhere, "a new column needs its place here"
     # Percentiles are binned, and the warm-up's last jobs are served after its end.
     loose = {"latency_p95_s": 0.008, "latency_p99_s": 0.008, "utilisation": 0.02}

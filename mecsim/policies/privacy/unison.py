@@ -27,6 +27,7 @@ _ASKING = np.dtype(
 _OFFER = np.dtype([("saving", "f8"), ("delay", "i8"), *BOOKING.descr])
 # How often a task of one type has followed another member's, within its deadline.
 _COMPANY = np.dtype([("latest", "i8"), ("followers", "i8"), ("slots_watched", "i8")])
+_PERCENTILES, _MOST_SILENCE = (np.arange(100) + 0.5) / 100, 0.5
 _HOLDS, _LONGEST_HOLD = 6, 0.75  # the starts tried, over this part of the time that a task has
 
 
@@ -66,6 +67,12 @@ class Unison(Together):
         if self.gather and self._has_modem:
             rates = self._members.total(holding.company_rates(context))
         table = self._table
+        silent = np.mean(self._planning.relative_gain(_PERCENTILES) == 0)
+        if self.groups_in_lockstep and silent > _MOST_SILENCE:
+            context.warn(
+                f"a group can send nothing for about {silent:.0%} of the time, since in lockstep "
+                "one member's outage silences all. Lower k, or lengthen the deadlines."
+            )
         if (table.groups["waking_energy"][:, None] > table.needs["drop_cost"]).any():
             context.warn(
                 "waking a whole group costs more than dropping a task, so tasks that find little "
