@@ -42,9 +42,8 @@ class Length(HalvesObserver):
     def guess(self, slots: int) -> Guesses | None:
         counts = self._both_halves(slots)
         bins, fewer = self.counts.shape[2], 2 * self._bins_for(slots)
-        if fewer < bins:
-            edges = np.arange(fewer) * bins // fewer  # as few bins as a run this short would have
-            counts = np.add.reduceat(counts[0], edges, 1), np.add.reduceat(counts[1], edges, 1)
+        if fewer < bins:  # as few as a run this short would have
+            counts = _merged(counts[0], fewer), _merged(counts[1], fewer)
         return Guesses(likelihoods(*counts)) if slots >= 2 else None
 
     def _table(self, half: int, slots: range) -> Any:
@@ -77,6 +76,16 @@ def _count(
         for place in range(np.uint64(first), np.uint64(len(types)), np.uint64(stride)):
             counts[np.uint32(senders[place]), rough[place]] += 1
             counts[np.uint32(senders[place]), exact[place]] += 1
+
+
+@compiled
+def _merged(counts: Integers, bins: int) -> Integers:
+    merged = np.zeros((len(counts), bins), counts.dtype)
+    places = (np.arange(counts.shape[1]) * bins // counts.shape[1]).astype(np.uint32)
+    for device in range(len(counts)):
+        for old, new in enumerate(places):
+            merged[device, new] += counts[device, old]
+    return merged
 
 
 @in_place

@@ -24,8 +24,9 @@ class Audience:
         self._pseudonyms, self._slots_in_grid = Pseudonyms(world), slots_in_grid(world)
         # By whether they take lists.
         self._metrics: dict[bool, list[Metric]] = {}
-        self._observers: dict[bool, list[tuple[Observer, Informer | None]]] = {}
+        self._observers: dict[bool, list[Observer]] = {}
         self.watches: list[Watch] = []
+        self._informers: dict[int, Informer] = {}  # by their observers' identities
         self._start = world.measured_slots.start
         self._looks: list[int] = []  # the slots before which the observers guess early
         for measure in measures:
@@ -49,9 +50,9 @@ class Audience:
                     self.watches.append(Watch(measure, knowledge))
                 measure.knowledge = knowledge
             measure.setup(knowledge)
-            informer = Informer(world, measure) if isinstance(measure, InformedObserver) else None
-            alike = self._observers.setdefault(takes_lists(measure, "observe"), [])
-            alike.append((measure, informer))
+            if isinstance(measure, InformedObserver):
+                self._informers[id(measure)] = Informer(world, measure)
+            self._observers.setdefault(takes_lists(measure, "observe"), []).append(measure)
 
     def hear(self, block: Block, air: Air) -> None:
         start, stop = block.cells.slots.start, block.cells.slots.stop
@@ -60,6 +61,8 @@ class Audience:
             self._show(block, air, range(first, end))
             for watch in self.watches if end in self._looks else ():
                 watch.look(end - self._start)
+                if watch.has_succeeded and (informer := self._informers.get(id(watch.observer))):
+                    informer.end_early_guesses()
 
     def read(self, page: Page) -> None:
         assert page.results is not None
@@ -74,8 +77,8 @@ class Audience:
         for as_list, observers in self._observers.items():
             for slots in self._stretches(span, as_list):
                 uploads = self._pseudonyms.uploads(air.part(slots), block.channels, as_list=as_list)
-                for observer, informer in observers:
-                    if informer:
+                for observer in observers:
+                    if informer := self._informers.get(id(observer)):
                         informer.watch(block.tasks, slots)
                     observer.observe(uploads)
 

@@ -36,6 +36,7 @@ class Informer:
                 drawn = rng.integers(len(slots), size=(len(own), shape[1]))
                 self._alarms[own, :-1] = slots.start + drawn
         self._alarms.sort()
+        self._is_early = spans < len(world.measured_slots)
         self._start, order = world.measured_slots.start, np.argsort(self._targets, kind="stable")
         firsts = self._targets[order].searchsorted(np.arange(world.device_count + 1))
         self._by_device = order, firsts
@@ -60,6 +61,10 @@ class Informer:
                 types[entry[order]],
             )
             self._observer.tip_off(Moments(slot, target, told, self._patience[told]))
+
+    def end_early_guesses(self) -> None:
+        """Tell no more of the targets whose moments serve only a shorter run."""
+        self._next[self._is_early] = _NEVER
 
     def _set_at_logged_tasks(
         self, log: Schedule, own: Integers, slots: range, rng: np.random.Generator

@@ -11,7 +11,7 @@ from mecsim.model.plugins.verdicts import EARLY_TARGETS, evenly, judge
 
 ENOUGH = 0.75
 # Among many devices, a few targets are marked first. They nearly always show that it is too early.
-_GLANCE, _HOPELESS = 20, 0.2
+_FEW, _GLANCE, _HOPELESS = 100, 20, 0.2
 
 
 def doubling_lengths(slots: int) -> tuple[int, ...]:
@@ -27,11 +27,15 @@ class Watch:
         self._short_of_it: tuple[int, float] | None = None  # the last such length, and its share
         self._slots = math.nan
 
+    @property
+    def has_succeeded(self) -> bool:
+        return not math.isnan(self._slots)
+
     def look(self, slots: int) -> None:
-        if not math.isnan(self._slots):
+        if self.has_succeeded:
             return
         guesses, devices = self.observer.guess(slots), self._knowledge.device_count
-        for targets in (_GLANCE, EARLY_TARGETS)[devices <= EARLY_TARGETS :]:
+        for targets in (_GLANCE, EARLY_TARGETS) if devices > _FEW else (EARLY_TARGETS,):
             share = judge(
                 guesses, devices, evenly(targets), type(self.observer).__name__
             ).share_of_all
@@ -41,7 +45,7 @@ class Watch:
 
     def slots_needed(self) -> float:
         """After the run: NaN if the whole of it was too short."""
-        if math.isnan(self._slots):
+        if not self.has_succeeded:
             self._note(self._knowledge.slots, self.observer.final_verdict.share_of_all)
         return self._slots
 

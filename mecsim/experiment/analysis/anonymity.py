@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mecsim.experiment.analysis.glossary import STRONGEST
-from mecsim.model.jit.arrays import Floats
+from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.model.plugins.verdicts import MAX_TARGETS
 
 OBSERVER = "strongest_observer"  # the column that says whose score `reid_strongest` is
@@ -18,15 +18,25 @@ def observer_columns(metrics: Sequence[str]) -> list[str]:
     return [name for name in scores if name != STRONGEST] or scores
 
 
-def strongest(runs: pd.DataFrame, by: Sequence[str], observers: Sequence[str]) -> pd.DataFrame:
-    """For each run, the observer with the highest mean at its point, and its `score` in that run.
+def strongest_at(points: Integers, scores: Floats) -> Integers:
+    """Of runs × observers: for each run, the observer with the highest mean at its point.
 
     Taking the best of the means, and not the best in each run, keeps luck from inflating it.
     """
-    means = runs.groupby(list(by), sort=False, dropna=False)[list(observers)].transform("mean")
-    best = means.fillna(-1).to_numpy().argmax(axis=1)
-    scores = runs[list(observers)].to_numpy()[np.arange(len(runs)), best]
-    return pd.DataFrame({OBSERVER: np.array(observers)[best], "score": scores}, index=runs.index)
+    sums, counts = np.zeros((2, points.max(initial=0) + 1, scores.shape[1]))
+    np.add.at(sums, points, np.nan_to_num(scores))
+    np.add.at(counts, points, ~np.isnan(scores))
+    means = np.where(counts, sums / counts.clip(1), -1).round(12)  # so that a tie goes to the first
+    return np.asarray(means.argmax(axis=1)[points])
+
+
+def strongest(runs: pd.DataFrame, by: Sequence[str], observers: Sequence[str]) -> pd.DataFrame:
+    """For each run, that observer's name and its `score`."""
+    points = runs.groupby(list(by), sort=False, dropna=False).ngroup().to_numpy(np.int64)
+    scores = runs[list(observers)].to_numpy(float)
+    best = strongest_at(points, scores)
+    columns = {OBSERVER: np.array(observers)[best], "score": scores[np.arange(len(runs)), best]}
+    return pd.DataFrame(columns, index=runs.index)
 
 
 def chance_limit(k: Floats, devices: Floats, replications: Floats) -> Floats:

@@ -9,9 +9,10 @@ from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, Protocol
 
+import numpy as np
 import pandas as pd
 
-from mecsim.experiment.analysis.anonymity import observer_columns, strongest
+from mecsim.experiment.analysis.anonymity import observer_columns, strongest_at
 from mecsim.experiment.analysis.glossary import STRONGEST
 from mecsim.experiment.running.job import Columns, FinishedRun
 from mecsim.experiment.storage.table_names import ALWAYS
@@ -122,13 +123,16 @@ def _parts(records: FinishedRuns, table: str) -> Iterator[Part]:
 
 
 def _strongest_scores(records: FinishedRuns) -> list[float]:
-    runs = pd.DataFrame(
-        {name: columns[name][0] for name in observer_columns(list(columns))}
-        | {"point": repr(identity | {"replication": 0})}
-        for identity, columns in records.parts("runs")
-    )
-    observers = observer_columns(list(runs.columns))
-    return list(strongest(runs, ["point"], observers)["score"]) if observers else []
+    points, scores = [], []
+    for identity, columns in records.parts("runs"):
+        points.append(repr(identity | {"replication": 0}))
+        scores.append({name: columns[name][0] for name in observer_columns(list(columns))})
+    names = list(dict.fromkeys(name for own in scores for name in own))
+    table = np.array([[own.get(name, np.nan) for name in names] for own in scores], float)
+    if not names:
+        return []
+    best = strongest_at(np.unique(points, return_inverse=True)[1], table)
+    return list(map(float, table[np.arange(len(table)), best]))
 
 
 def _header(records: FinishedRuns, table: str, keys: Sequence[str]) -> list[str]:
