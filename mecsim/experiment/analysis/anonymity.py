@@ -32,7 +32,7 @@ def strongest_at(points: Integers, scores: Floats) -> Integers:
 
 def strongest(runs: pd.DataFrame, by: Sequence[str], observers: Sequence[str]) -> pd.DataFrame:
     """For each run, that observer's name and its `score`."""
-    points = runs.groupby(list(by), sort=False, dropna=False).ngroup().to_numpy(np.int64)
+    points = np.asarray(runs.groupby(list(by), sort=False, dropna=False).ngroup(), np.int64)
     scores = runs[list(observers)].to_numpy(float)
     best = strongest_at(points, scores)
     columns = {OBSERVER: np.array(observers)[best], "score": scores[np.arange(len(runs)), best]}
