@@ -40,7 +40,7 @@ def stepped(tmp_path, text, slot="100 ms", **options):
         ("7\n200\n250\n300\n", {"packet": "10 kB"}),
         ("\ufeff7\r\n\r\n200\r\n250\r\n300", {"packet": "10 kB"}),
         ("time (ms)\n7\n200\n250\n300\n", {"packet": "10 kB"}),
-        (gzip.compress(b"7\n200\n250\n300\n"), {"packet": "10 kB"}),
+        (gzip.compress(b"7\n200\n250\n300\n", mtime=0), {"packet": "10 kB"}),
     ],
 )
 def test_one_trace_in_many_forms(tmp_path, text, options):
