@@ -213,3 +213,19 @@ def _grid(count: int, chart: Chart) -> tuple[Figure, list[Axes]]:
         grid[spare].remove()
         grid[spare - columns].xaxis.set_tick_params(labelbottom=True)
     return figure, grid[:count]
+
+
+class OneCaseChart(Chart):
+    """A chart whose panel has room for only one policy at one point."""
+
+    def panel_keys(self) -> list[str]:
+        keys = ["policy", *self.results.axes]
+        return [k for k in keys if self.rows[k].notna().all() and self.rows[k].nunique() > 1]
+
+    def first_case(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """A panel's rows at the first value of each key that still varies, and those values."""
+        fixed = {}
+        for key in ("policy", *self.results.axes):
+            if rows[key].nunique() > 1:
+                rows, fixed[key] = fix_at_first(rows, key)
+        return rows, fixed

@@ -15,8 +15,8 @@ from mecsim.errors import InputError
 from mecsim.experiment.analysis.selection import Where, rows_at
 from mecsim.experiment.storage.results import Results
 from mecsim.model.jit.arrays import Floats
-from mecsim.report.figures.chart import Chart, Drawn, as_figure
-from mecsim.report.figures.curves import describe, fix_at_first
+from mecsim.report.figures.chart import Drawn, OneCaseChart, as_figure
+from mecsim.report.figures.curves import describe
 from mecsim.report.figures.fitting import Entries, wrap
 from mecsim.report.figures.style import COLOURS, ink, literal, readable_on, small_text, stroke
 
@@ -31,7 +31,7 @@ def city_map(results: Results) -> Figure:
     return as_figure(CityMap(results, None))
 
 
-class CityMap(Chart):
+class CityMap(OneCaseChart):
     """A panel for each policy and swept value. On one axes, it is of the first of each."""
 
     panel_width = 2.4
@@ -49,15 +49,8 @@ class CityMap(Chart):
         self.panel_shape = min(0.7, 0.1 + 0.65 * height / (width or 1))
         self._sites: dict[Axes, tuple[pd.DataFrame, PathCollection, float]] = {}
 
-    def panel_keys(self) -> list[str]:
-        keys = ["policy", *self.results.axes]
-        return [k for k in keys if self.rows[k].notna().all() and self.rows[k].nunique() > 1]
-
     def draw(self, ax: Axes, rows: pd.DataFrame) -> Drawn:
-        fixed = {}
-        for key in ("policy", *self.results.axes):
-            if rows[key].nunique() > 1:
-                rows, fixed[key] = fix_at_first(rows, key)
+        rows, fixed = self.first_case(rows)
         run = rows.iloc[0]
         devices = self._of_run(self.results.devices, run)[_PLACE].to_numpy()[:_MAX_DEVICES]
         paths, sites = self._of_run(self.results.paths, run), rows[_PLACE].to_numpy()

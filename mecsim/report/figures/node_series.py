@@ -18,8 +18,8 @@ from mecsim.experiment.analysis.selection import Where, require_metrics, rows_at
 from mecsim.experiment.storage.results import Results
 from mecsim.model.jit.arrays import Floats
 from mecsim.report.figures import fitting
-from mecsim.report.figures.chart import Chart, Drawn, as_figure
-from mecsim.report.figures.curves import describe, fix_at_first
+from mecsim.report.figures.chart import Drawn, OneCaseChart, as_figure
+from mecsim.report.figures.curves import describe
 from mecsim.report.figures.style import ink, literal, new_figure
 from mecsim.report.figures.within_runs import Profile
 
@@ -76,7 +76,7 @@ class NodeCurves(Profile):
         return drawn
 
 
-class NodeHeatmap(Chart):
+class NodeHeatmap(OneCaseChart):
     """The first replication, in a panel for each policy and swept value."""
 
     panel_width = 2.4
@@ -91,15 +91,8 @@ class NodeHeatmap(Chart):
         highest = min(rows[column].max(), 1 if column == "utilisation" else np.inf)
         self._range = Normalize(0, float(self._shade(highest)) or 1)
 
-    def panel_keys(self) -> list[str]:
-        keys = ["policy", *self.results.axes]
-        return [k for k in keys if self.rows[k].notna().all() and self.rows[k].nunique() > 1]
-
     def draw(self, ax: Axes, rows: pd.DataFrame) -> Drawn:
-        fixed = {}
-        for key in ("policy", *self.results.axes):
-            if rows[key].nunique() > 1:
-                rows, fixed[key] = fix_at_first(rows, key)
+        rows, fixed = self.first_case(rows)
         table = rows.pivot(index="node", columns="time_s", values=self._column)
         cells, edges = self._shade(table), _edges_around(self._across(table.columns))
         look: dict[str, Any] = {"norm": self._range, "cmap": "YlOrRd", "rasterized": True}
