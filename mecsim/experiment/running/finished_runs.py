@@ -3,7 +3,7 @@
 import json
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, repeat
 from pathlib import Path
@@ -114,10 +114,8 @@ def has_rows(records: FinishedRuns, table: str) -> bool:
     return any(len(values) for _, columns in records.parts(table) for values in columns.values())
 
 
-def _parts(records: FinishedRuns, table: str) -> Iterator[Part]:
-    """Which observer is the strongest at a point is known only once all its runs are in."""
-    scores = _strongest_scores(records) if table == "runs" else []
-    for position, (identity, columns) in enumerate(records.parts(table)):
+def _with_scores(parts: Iterable[Part], scores: Sequence[float]) -> Iterator[Part]:
+    for position, (identity, columns) in enumerate(parts):
         is_open = scores and STRONGEST not in columns
         yield identity, (columns | {STRONGEST: [scores[position]]} if is_open else columns)
 
@@ -135,25 +133,33 @@ def _strongest_scores(records: FinishedRuns) -> list[float]:
     return list(map(float, table[np.arange(len(table)), best]))
 
 
-def _header(records: FinishedRuns, table: str, keys: Sequence[str]) -> list[str]:
+def _header(parts: Iterable[Part], keys: Sequence[str]) -> list[str]:
     names = dict.fromkeys([*keys, "policy", "replication"])
-    for _, columns in _parts(records, table):
+    for _, columns in parts:
         names |= dict.fromkeys(columns)
     return list(names)
 
 
-def _rows(records: FinishedRuns, table: str, header: Sequence[str]) -> Iterator[tuple[Any, ...]]:
-    for identity, columns in _parts(records, table):
+def _rows(parts: Iterable[Part], header: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    for identity, columns in parts:
         if any(columns.values()):
             cells = [columns.get(name) or repeat(identity.get(name)) for name in header]
             yield from zip(*cells, strict=False)
 
 
+def _table(
+    records: FinishedRuns, keys: Sequence[str], table: str
+) -> tuple[list[str], Iterator[tuple[Any, ...]]]:
+    """Which observer is the strongest at a point is known only once all its runs are in."""
+    scores = _strongest_scores(records) if table == "runs" else []
+    header = _header(_with_scores(records.parts(table), scores), keys)
+    return header, _rows(_with_scores(records.parts(table), scores), header)
+
+
 def as_frame(records: FinishedRuns, keys: Sequence[str], table: str) -> pd.DataFrame:
-    header = _header(records, table, keys)
-    return pd.DataFrame(_rows(records, table, header), columns=header)
+    header, rows = _table(records, keys, table)
+    return pd.DataFrame(rows, columns=header)
 
 
 def write_table(records: FinishedRuns, keys: Sequence[str], table: str, path: Path) -> None:
-    header = _header(records, table, keys)
-    write_csv(path, header, _rows(records, table, header))
+    write_csv(path, *_table(records, keys, table))

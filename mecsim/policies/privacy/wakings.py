@@ -1,6 +1,5 @@
 """What a start adds to the wakings of a group's modems, as far as its bookings tell."""
 
-import math
 from typing import Any
 
 from mecsim.model.jit.arrays import inlined
@@ -46,5 +45,5 @@ def added_by(table: Timetable, group: int, now: int, start: int) -> float:
 @inlined
 def pause_cost(group: Any, between_starts: float) -> float:
     """A promotion may have delayed the first of the two."""
-    pause = between_starts - group.promotion if between_starts < math.inf else math.inf
+    pause = between_starts - group.promotion
     return cost_of_pause(pause, group.tail, group.tail_power, group.waking_energy)
