@@ -108,7 +108,10 @@ def _whole(value: object) -> object:
 
 
 TIME = Dimension(
-    "a time", "s", "1 ms", _prefixed("s", "nuμm") | _prefixed("sec", "uμm") | {"min": Decimal(60)}
+    "a time",
+    "s",
+    "1 ms",
+    _prefixed("s", "nuμm") | _prefixed("sec", "uμm") | {"min": Decimal(60), "h": Decimal(3600)},
 )
 FREQUENCY = Dimension("a frequency", "Hz", "2 GHz", _prefixed("Hz", "kMGT"))
 POWER = Dimension("a power", "W", "1 W or 30 dBm", _prefixed("W", "nuμmk"), {"dBm": 1e-3, "dBW": 1})

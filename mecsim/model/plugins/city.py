@@ -27,6 +27,7 @@ class Terrain:
     duration: float  # of the run, in seconds
     rng: np.random.Generator
     warn: Callable[[str], None]
+    step: float = 0  # the seconds from one call of `Mobility.positions` to the next
 
 
 class Mobility(Checked, ABC):
@@ -42,6 +43,14 @@ class Mobility(Checked, ABC):
     @abstractmethod
     def positions(self, time: float) -> ArrayLike:
         """Return devices × (x, y). It is asked at 0 s, and then at each `handover.step`."""
+
+    def is_present(self, time: float) -> ArrayLike:
+        """By device, if some come and go. It is asked after `positions`, for the same time."""
+        return True
+
+    def home_positions(self, terrain: Terrain) -> ArrayLike | None:
+        """Where each device lives, if anywhere. It is asked after `setup`."""
+        return terrain.homes if terrain.homes_are_given else None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
