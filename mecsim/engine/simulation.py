@@ -18,6 +18,7 @@ from mecsim.engine.accounting.task_book import Book
 from mecsim.engine.accounting.totals import Totals
 from mecsim.engine.assembly import assemble
 from mecsim.engine.clock import Clock, Steps
+from mecsim.engine.orders import switches
 from mecsim.engine.orders.decisions import Decisions
 from mecsim.engine.orders.quotes import checked
 from mecsim.engine.orders.ranges import Impossible
@@ -103,6 +104,8 @@ class Simulation:
         if slots.start == self.world.measured_slots.start:
             stages.node.count_from(book.next_task)
         try:
+            if not switches.NAMES.isdisjoint(given):
+                self._switch(given, part)
             orders, steering = checked(given, self._decisions.controlled, part, self.context)
             if orders.need_queues or len(steering.slot) or self.world.needs_queues:
                 stages.use_queues(self.world, self._series)
@@ -121,6 +124,14 @@ class Simulation:
         _, firsts, positions = np.unique(groups, return_index=True, return_inverse=True)
         self._stages.node.align(firsts[positions])
         self._stages.devices.align(firsts[positions], lockstep=lockstep)
+
+    def expect_switches(self, *, attaches: bool, renames: bool) -> None:
+        """Get ready for a policy that gives devices new nodes or new pseudonyms."""
+        if attaches:
+            self.follows_moves = True
+            self._stages.links.keep_stepping()
+        if renames:
+            self._audience.expect_renames()
 
     def expect(self, deadline: float) -> None:
         """Get ready for a task whose deadline is longer than any of the scenario's."""
@@ -187,6 +198,14 @@ class Simulation:
         self._book.complete(stages.node.drain(self.world))
         self._close(math.inf)
         self.done = True
+
+    def _switch(self, given: dict[str, Any], part: Block) -> None:
+        controlled = self._decisions.controlled
+        cells = part.cells if controlled is None else controlled
+        attaching, nodes, renaming = switches.taken_from(given, cells, self.world.site_count)
+        self._stages.links.attach(attaching, nodes)
+        if len(renaming):
+            self._audience.rename(renaming)
 
     def _next_block(self) -> Block | None:
         self._clock.run_until(lambda: self._block or self.done)
@@ -267,6 +286,7 @@ def play(simulation: Simulation, policy: Policy) -> None:
     policy.setup(context := simulation.context)
     simulation.steers_drain, simulation.follows_moves = policy.steers_drain, policy.follows_moves
     simulation.takes_lists = policy.windowed and takes_lists(policy, "decide")
+    simulation.expect_switches(attaches=policy.attaches, renames=policy.renames)
     if policy.groups_in_step and policy.groups is not None:
         simulation.align(policy.groups, lockstep=policy.groups_in_lockstep)
     while not simulation.done:

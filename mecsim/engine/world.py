@@ -27,6 +27,7 @@ from mecsim.model.plugins.city import Network
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.workload import CostRecord
 from mecsim.model.pricing.prices import Prices
+from mecsim.model.radio.coverage import NOWHERE, Coverage
 from mecsim.model.radio.fading import Fading, fading_of
 from mecsim.model.radio.propagation import propagation_of
 
@@ -55,7 +56,8 @@ class World:
     def under(self, scenario: Scenario) -> Self:
         """The same world after an event."""
         world = replace(self, scenario=scenario)
-        vars(world).update(layout=self.layout, catalogue=self.catalogue, uplinks=self.uplinks)
+        lasting = ("layout", "catalogue", "uplinks", "attached")
+        vars(world).update({name: getattr(self, name) for name in lasting})
         return world
 
     def stream(self, purpose: str, *more: int) -> np.random.Generator:
@@ -181,9 +183,18 @@ class World:
         return len(self.layout.sites) if self.layout else 0
 
     @cached_property
+    def coverage(self) -> Coverage | None:
+        """With the nodes where they start."""
+        law = propagation_of(self.scenario.channel)
+        return Coverage(law, self.layout.site_map) if self.layout else None
+
+    @cached_property
     def attached(self) -> Integers:
         """The node that each device starts at."""
-        return self.layout.attached if self.layout else read_only(np.zeros(self.device_count, "i4"))
+        if not (self.layout and self.coverage):
+            return read_only(np.zeros(self.device_count, "i4"))
+        none = read_only(np.full(self.device_count, NOWHERE, np.int32))
+        return np.asarray(self.coverage.follow(self.layout.start[None], none, none, 1)[0][0])
 
     @property
     def user_names(self) -> tuple[str, ...]:
@@ -214,8 +225,9 @@ class World:
             return self.uplinks.mean_gains(self.by_device(self.by_class("max_power")))
         channel = self.scenario.channel
         mean_gain = propagation_of(channel).mean_gain
-        if self.layout:
-            return mean_gain(self.layout.distances)
+        if self.layout and self.coverage:
+            devices = np.arange(self.device_count)
+            return self.coverage.mean_gains(self.layout.start, devices, self.attached)
         gains = np.empty(self.device_count)
         draws = self.stream("distance").random(self.device_count)
         spans = self.by_class("distance")

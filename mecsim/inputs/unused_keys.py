@@ -84,7 +84,7 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
             reason = "channel.trace sets the rate that each device's full power gives"
         case "handover", "hysteresis" | "interruption" | "" if _nodes_may_move(scenario):
             return None
-        case "handover", _ if not devices.mobility:
+        case "handover", _ if not devices.move:
             reason = "no device moves. Set devices.mobility"
         case "backhaul" | "routing", _ if not (scenario.nodes or scenario.cloud):
             reason = "there is only one node. Set nodes or cloud"

@@ -7,10 +7,10 @@ from recording import AIR, FIELDS, LATER_FIELDS, record, run
 
 import mecsim
 from mecsim import Action, Controls, Decision, policies
-from mecsim.engine.city.site_map import SiteMap
 from mecsim.inputs.schema.sections import Channel
 from mecsim.model.jit.arrays import compiled
 from mecsim.model.radio.fading import fading_of, relative_gain
+from mecsim.model.radio.site_map import SiteMap
 
 IDLE = {"tasks.arrival_probability": 0.08, "tasks.deadline": "6 ms", "channel.mean_gain": "-115 dB"}
 MOVING = {

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mecsim.engine.city.site_map import SiteMap
 from mecsim.errors import InputError, PluginError
 from mecsim.inputs.datasets.places import Points, Tracks
 from mecsim.inputs.schema import units
@@ -13,7 +12,7 @@ from mecsim.inputs.schema.city import Area, Sites
 from mecsim.inputs.schema.scenario import Scenario
 from mecsim.model.jit.arrays import Floats, Integers, read_only
 from mecsim.model.plugins.city import Mobility, Routing, Terrain
-from mecsim.model.radio.propagation import NEAREST
+from mecsim.model.radio.site_map import SiteMap
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -50,14 +49,12 @@ class Layout:
             city.homes.coordinates[:count] if city.homes else self._uniform("positions", count)
         )
         self.start = self.movement()([0])[0]
-        self.attached = read_only(SiteMap(self.sites, self.low, self.high).nearest(self.start))
-        apart = self.start - self.sites[self.attached]
-        self.distances: Floats = np.maximum(np.sqrt((apart**2).sum(axis=1)), NEAREST)
+        self.site_map = SiteMap(self.sites, self.low, self.high)
 
     def movement(self) -> Callable[[Sequence[float]], Floats]:
         """A new run's function from rising times to places, as times × devices × 2."""
         if not self._city.mobility:
-            return lambda times: self._homes[None]
+            return lambda times: read_only(np.tile(self._homes, (len(times), 1, 1)))
         mobility, origin, at = self._city.mobility(), self._scenario.origin, ("devices", "mobility")
         terrain = Terrain(
             low=self.low,

@@ -136,7 +136,7 @@ class RoutedNodes(QueuedNode):
     def _ask_for_each(self, jobs: Records, horizon: float) -> None:
         state, slot, network = self._dispatch, self._slot, self._network
         if isinstance(self._links, CityLinks):  # a node may have moved
-            sites = self._links.site_map.sites
+            sites = self._links.coverage.sites
             places = np.vstack([sites, network.position[len(sites) :]])
             network = replace(network, position=read_only(places))
         fields = ("arrival", "allowance", "node", *Request._fields[1:-1])

@@ -12,6 +12,7 @@ from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, compiled, inlined, read_only
 from mecsim.model.pricing.price_loops import NOT_GIVEN
 from mecsim.model.pricing.prices import Prices
+from mecsim.model.radio.coverage import Coverage
 from mecsim.model.radio.fading import relative_gain
 
 FOREVER = 2**62  # slots
@@ -44,6 +45,8 @@ class Sky(NamedTuple):
 class Channels:
     """Every device's channel in some slots. Only what is asked for is drawn."""
 
+    places: Floats | None = None  # in a city: handover steps × devices × (x, y)
+    coverage: Coverage | None = None
     _trace: tuple[Floats, Records] = _NO_TRACE
 
     def __init__(self, prices: Prices, where: Whereabouts, luck: Uniforms) -> None:
@@ -72,11 +75,22 @@ class Channels:
     def nodes(self, cells: Cells) -> Integers:
         return self._at(self.where.node, cells)
 
+    def positions(self, cells: Cells) -> Floats:
+        """A row of x and y for each cell, which is NaN outside a city."""
+        if self.places is None:
+            return read_only(np.full((len(cells), 2), np.nan))
+        return read_only(np.asarray(self.places[self._step_at(cells.slot), cells.device]))
+
     def prices_in(self, slot: int) -> Prices:
-        """By device."""
-        where = self.where
-        step = min((slot - where.first) // where.step, len(where.node) - 1)
+        """By device, like the next two."""
+        where, step = self.where, self._step_at(slot)
         return self._prices.of(where.hardware_row[step], where.mean_gain[step])
+
+    def nodes_in(self, slot: int) -> Integers:
+        return np.asarray(self.where.node[self._step_at(slot)])
+
+    def places_in(self, slot: int) -> Floats:
+        return self.positions(Cells.every(range(slot, slot + 1), self.where.node.shape[1]))
 
     def sky(self, cells: Cells, gain: Floats) -> tuple[Any, ...]:
         """The fields of `Sky`, given the gains that are drawn already."""
@@ -87,8 +101,11 @@ class Channels:
     def _at(self, table: Records, cells: Cells) -> Records:
         if len(table) == 1:
             return cells.spread(table[0])
-        steps = np.minimum((cells.slot - self.where.first) // self.where.step, len(table) - 1)
+        steps = self._step_at(cells.slot)
         return read_only(np.asarray(table.take(steps * cells.devices + cells.device)))
+
+    def _step_at(self, slot: Any) -> Any:
+        return np.minimum((slot - self.where.first) // self.where.step, len(self.where.node) - 1)
 
 
 class CorrelatedChannels(Channels):

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mecsim.engine.city.site_map import SiteMap
 from mecsim.engine.radio.channels import FOREVER, NEVER_SILENT, Whereabouts
 from mecsim.engine.radio.links import Links
 from mecsim.engine.stages import CELLS_AT_ONCE
 from mecsim.engine.world import World
+from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, read_only
-from mecsim.model.radio.propagation import distance, propagation_of
+from mecsim.model.radio.coverage import NOWHERE
+from mecsim.model.radio.propagation import NEAREST, distance
 
 _PATHS, _POINTS_ON_A_PATH = 20, 200  # kept for the map
 _ROVER = np.dtype(
@@ -22,7 +23,6 @@ _ROVER = np.dtype(
 
 
 class _Rules(NamedTuple):
-    nearer_by: float  # how much nearer another node must be
     interruption: int  # in slots
     measured_from: int
     followed_from: int  # the first step whose travel is measured
@@ -33,18 +33,22 @@ class CityLinks(Links):
 
     def __init__(self, world: World) -> None:
         super().__init__(world)
-        assert world.layout
+        assert world.layout and world.coverage
         scenario, self._layout, self._start = world.scenario, world.layout, world
-        self.moves = self._walks = scenario.devices.mobility is not None
+        self.moves = self._walks = self._steps = scenario.devices.move
         self._step = min(scenario.first_slot(scenario.handover.step), scenario.slots)
         self._next_step = self._step if self._walks else FOREVER
         self._movement, self.sites = self._layout.movement(), self._layout.sites
-        self.site_map = SiteMap(self._layout.sites, self._layout.low, self._layout.high)
+        self.coverage, self._covered = world.coverage, world
+        self._asked = read_only(np.full(world.device_count, NOWHERE, np.int32))
         self._positions: Floats = self._movement([0])[0]
         self._foreseen: Floats | None = None  # the places at the next step
         self._rovers = rovers = np.zeros(world.device_count, _ROVER)
         rovers["x"], rovers["y"] = self._positions.T
-        rovers["node"], rovers["distance"] = self.attached, self._layout.distances
+        apart = self._positions - self.sites[self.attached]
+        rovers["node"] = self.attached
+        rovers["distance"] = np.maximum(np.sqrt((apart**2).sum(axis=1)), NEAREST)
+        self._gains: Floats = world.mean_gains
         self._counted_until, self._device_slots = 0, np.zeros(world.node_count)
         self._path_step = self._step * math.ceil(scenario.slots / self._step / _POINTS_ON_A_PATH)
         self._paths = {0: self._positions[:_PATHS].copy()}
@@ -56,7 +60,17 @@ class CityLinks(Links):
         return min(super().furthest(world, start), ahead)
 
     def next_move(self, start: int) -> float:
-        return (start // self._step + 1) * self._step if self._walks else math.inf
+        return (start // self._step + 1) * self._step if self._steps else math.inf
+
+    def keep_stepping(self) -> None:
+        """Let even devices that stand still choose their nodes at each step."""
+        self._steps, self._next_step = True, self._step
+
+    def attach(self, cells: Cells, nodes: Integers) -> None:
+        """Tie devices to nodes from the next step on, or with -1 let them choose again."""
+        asked = self._asked.copy()
+        asked[cells.device] = nodes
+        self._asked = read_only(asked)
 
     def move_node(self, node: int, axis: int, metres: float) -> None:
         """Devices choose their nodes again at the next slot boundary."""
@@ -73,9 +87,12 @@ class CityLinks(Links):
 
     def reach(self, world: World, slot: int) -> None:
         """Make the moves that are due at the start of the next slot to be drawn."""
-        if nodes_moved := self.sites is not self.site_map.sites:
-            self.site_map = SiteMap(self.sites, self._layout.low, self._layout.high)
-            self.sites = self.site_map.sites
+        nodes_moved = self.sites is not self.coverage.sites
+        if nodes_moved or world is not self._covered:
+            assert world.coverage
+            self.coverage, self._covered = world.coverage.moved(self.sites), world
+            self.sites, devices = self.coverage.sites, np.arange(self._devices)
+            self._gains = self.coverage.mean_gains(self._positions, devices, self.attached)
         if self._next_step == slot < world.scenario.slots:
             self._walk(world, range(slot, slot + 1), self.positions_in(slot)[None])
         elif nodes_moved:
@@ -86,21 +103,21 @@ class CityLinks(Links):
         steps = range(self._next_step, min(slots.stop, world.scenario.slots), self._step)
         if world is self._world and not (steps or self._correlation):
             return
-        now = [np.array(self._rovers[name], ndmin=2) for name in ("distance", "silent_until")]
-        tables = [self.attached[None], *now]
+        now = self.attached, self._gains, self._rovers["silent_until"].copy(), self._positions
+        tables: list[Any] = [values[None] for values in now]
         if steps:
-            later = self._walk(
-                world, steps, self._movement([s * world.scenario.slot for s in steps])
-            )
+            places = self._movement([step * world.scenario.slot for step in steps])
+            later = *self._walk(world, steps, places), places
             tables = list(map(np.vstack, zip(tables, later, strict=True)))
         else:
             self._world = world
-        nodes, distances, silent_until = map(read_only, tables)
-        prices = world.prices_at(nodes, propagation_of(world.scenario.channel).mean_gain(distances))
+        nodes, gains, silent_until, places = map(read_only, tables)
+        prices = world.prices_at(nodes, gains)
         silent_until = silent_until if silent_until[-1].max() > slots.start else NEVER_SILENT
         timing = (steps.start - self._step, self._step) if steps else (0, FOREVER)
         where = Whereabouts(nodes, prices.classes, prices.mean_gain, silent_until, *timing)
         self._open(prices, where, slots)
+        self.channels.places, self.channels.coverage = places, self.coverage
 
     def by_device(self) -> Mapping[str, Floats]:
         world, rovers, everyone = self._start, self._rovers, np.ones(self._devices)
@@ -119,7 +136,7 @@ class CityLinks(Links):
         world, (x, y) = self._start, self._layout.start.T
         last = self._last_stay * np.bincount(self.attached, minlength=world.node_count)
         return {
-            "devices": {"node": self._layout.attached, "x_m": x, "y_m": y},
+            "devices": {"node": world.attached, "x_m": x, "y_m": y},
             "nodes": {"devices_mean": (self._device_slots + last) / len(world.measured_slots)},
             "paths": self._path_table() if self._walks and not world.replication else {},
         }
@@ -141,15 +158,15 @@ class CityLinks(Links):
         self, world: World, slots: Integers, places: Floats
     ) -> tuple[Integers, Floats, Integers]:
         scenario, start = world.scenario, world.measured_slots.start
-        nearer_by = propagation_of(scenario.channel).nearer_by(scenario.handover.hysteresis)
         interruption = min(scenario.first_slot(scenario.handover.interruption), FOREVER)
-        rules = _Rules(nearer_by, interruption, start, start + self._step)
-        nearest = self.site_map.nearest(places.reshape(-1, 2)).reshape(len(slots), -1)
+        rules = _Rules(interruption, start, start + self._step)
+        choices = self.attached, self._asked, scenario.handover.hysteresis
+        nodes, gains = self.coverage.follow(places, *choices)
         state = self._rovers, self._device_slots, self._counted_until
-        tables = _hand_over(*state, tuple(rules), self.site_map.sites, slots, places, nearest)
-        self.attached, self._positions = read_only(tables[0][-1]), places[-1]
+        silent_until = _tally(*state, tuple(rules), self.coverage.sites, slots, places, nodes)
+        self.attached, self._gains, self._positions = nodes[-1], gains[-1], places[-1]
         self._counted_until, self._world = int(slots[-1]), None
-        return tables
+        return nodes, gains, silent_until
 
     def _path_table(self) -> dict[str, Any]:
         places = np.stack(list(self._paths.values()), axis=1)  # devices × times × 2
@@ -162,7 +179,7 @@ class CityLinks(Links):
 
 
 @compiled
-def _hand_over(
+def _tally(
     rovers: Records,
     device_slots: Floats,
     since: int,
@@ -170,29 +187,25 @@ def _hand_over(
     sites: Floats,
     slots: Integers,
     places: Floats,
-    nearest: Integers,
-) -> tuple[Integers, Floats, Integers]:
-    """Return each device's node, distance and end of silence after each step."""
-    rules, nodes = _Rules(*ruled), np.empty(nearest.shape, np.int32)
-    distances, silent_until = np.empty(nearest.shape), np.empty(nearest.shape, np.int64)
+    nodes: Integers,
+) -> Integers:
+    """Follow the devices through some steps. Return the end of each one's silence after each."""
+    rules, silent_until = _Rules(*ruled), np.empty(nodes.shape, np.int64)
     for step, slot in enumerate(slots):
         stay, since = max(slot - max(since, rules.measured_from), 0), slot
         for device in range(len(rovers)):
-            rover, other = rovers[device], nearest[step, device]
+            rover, node = rovers[device], nodes[step, device]
             x, y = places[step, device, 0], places[step, device, 1]
             rover.metre_slots += stay * rover.distance
             device_slots[rover.node] += stay
             if slot >= rules.followed_from:
                 rover.travelled += math.sqrt((x - rover.x) ** 2 + (y - rover.y) ** 2)
             rover.x, rover.y = x, y
-            rover.distance = distance(x - sites[rover.node, 0], y - sites[rover.node, 1])
-            if other != rover.node:
-                least = distance(x - sites[other, 0], y - sites[other, 1])
-                if least < rover.distance * rules.nearer_by:
-                    rover.node, rover.distance = other, least
-                    rover.handovers += slot >= rules.measured_from
-                    if rules.interruption:
-                        rover.silent_until = slot + rules.interruption
-            nodes[step, device], distances[step, device] = rover.node, rover.distance
+            rover.distance = distance(x - sites[node, 0], y - sites[node, 1])
+            if node != rover.node:
+                rover.node = node
+                rover.handovers += slot >= rules.measured_from
+                if rules.interruption:
+                    rover.silent_until = slot + rules.interruption
             silent_until[step, device] = rover.silent_until
-    return nodes, distances, silent_until
+    return silent_until

@@ -8,7 +8,8 @@ from mecsim.engine.radio.channels import Channels, CorrelatedChannels, TracedCha
 from mecsim.engine.stages import CELLS_AT_ONCE, Stage
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
-from mecsim.model.jit.arrays import Floats, compiled
+from mecsim.model.cells import Cells
+from mecsim.model.jit.arrays import Floats, Integers, compiled
 from mecsim.model.pricing.prices import Prices
 
 
@@ -35,6 +36,12 @@ class Links(Stage):
     def next_move(self, start: int) -> float:
         """The first slot after `start` in which a device may be somewhere else."""
         return math.inf
+
+    def keep_stepping(self) -> None:
+        """Get ready for a policy that attaches devices."""
+
+    def attach(self, cells: Cells, nodes: Integers) -> None:
+        """There is only the one node."""
 
     def draw(self, world: World, slots: range) -> None:
         """Set `channels` for the next slots."""

@@ -11,6 +11,7 @@ from mecsim.engine.watching.pseudonyms import Pseudonyms
 from mecsim.engine.watching.watch import Watch, doubling_lengths
 from mecsim.engine.world import World
 from mecsim.model.block import Block
+from mecsim.model.cells import Cells
 from mecsim.model.plugins.bases import InformedObserver, Metric, Observer, takes_lists
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.naming import NamingObserver, guesses_early
@@ -53,6 +54,12 @@ class Audience:
             if isinstance(measure, InformedObserver):
                 self._informers[id(measure)] = Informer(world, measure)
             self._observers.setdefault(takes_lists(measure, "observe"), []).append(measure)
+
+    def expect_renames(self) -> None:
+        """Get ready for a policy that changes pseudonyms."""
+
+    def rename(self, cells: Cells) -> None:
+        """Give new pseudonyms to the uploads that start in these cells or later."""
 
     def hear(self, block: Block, air: Air) -> None:
         start, stop = block.cells.slots.start, block.cells.slots.stop

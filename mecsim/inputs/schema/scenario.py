@@ -22,7 +22,15 @@ from mecsim.inputs.files import require
 from mecsim.inputs.schema import units
 from mecsim.inputs.schema.city import Area, Backhaul, Chosen, CloudNode, Handover, Nodes
 from mecsim.inputs.schema.keys import key
-from mecsim.inputs.schema.sections import Channel, Devices, Edge, Name, Privacy, Tasks
+from mecsim.inputs.schema.sections import (
+    Channel,
+    Devices,
+    Edge,
+    Name,
+    Privacy,
+    PseudonymLife,
+    Tasks,
+)
 from mecsim.inputs.schema.validation import Origin, Problem, Section
 
 Sweep = dict[str, Any]
@@ -62,6 +70,7 @@ class PolicyEntry(Entry):
     k: units.Count | None = key(None, "Replaces `privacy.k` for this policy.")
     tolerance: units.Share | None = key(None, "Replaces `privacy.tolerance`.")
     protect_above: units.Share | None = key(None, "Replaces `privacy.protect_above`.")
+    pseudonym_life: PseudonymLife = key(None, "Replaces `privacy.pseudonym_life`.")
     sweep: Sweep = key({}, "Options to vary for this policy alone, which gives it a curve.")
 
     @property
@@ -189,7 +198,7 @@ class Scenario(Section):
     @property
     def has_places(self) -> bool:
         """Whether devices and nodes are somewhere."""
-        return bool(self.nodes or self.area or self.devices.positions or self.devices.mobility)
+        return bool(self.nodes or self.area or self.devices.positions or self.devices.move)
 
     @property
     def is_city(self) -> bool:

@@ -120,6 +120,7 @@ class DeviceClass(Section):
     mean_gain: units.Gain | None = key(None, _OF_CLASS)
     arrival_probability: units.Share | None = key(None, _OF_CLASS)
     arrival_rate: Rate | None = key(None, _OF_CLASS)
+    mobility: Chosen | None = key(None, _OF_CLASS)
 
     @model_validator(mode="after")
     def _one_source_of_gain(self) -> Self:
@@ -155,7 +156,9 @@ class Devices(Section):
         "random", "Whether each device's slots are shifted by a fixed random part of a slot."
     )
     positions: PointFile | None = key(None, "Where each device is. By default, uniform in `area`.")
-    mobility: Chosen | None = key(None, "How devices move: `waypoint`, `trace` or your own.")
+    mobility: Chosen | None = key(
+        None, "How devices move: `waypoint`, `commute`, `trace` or your own."
+    )
     classes: dict[Name, DeviceClass] = key({}, "Devices that differ, by name.")
 
     @model_validator(mode="after")
@@ -186,6 +189,10 @@ class Devices(Section):
     @property
     def have_modems(self) -> bool:
         return bool(self.modem) or any(members.modem for members in self.classes.values())
+
+    @property
+    def move(self) -> bool:
+        return bool(self.mobility) or any(members.mobility for members in self.classes.values())
 
     def circuit_power_of(self, members: DeviceClass | None = None) -> float:
         """A class's own, else the one that is given for all, else that of its modem's preset."""
@@ -229,11 +236,25 @@ class Channel(Section):
     )
     min_snr: Snr | None = key(None, "The signal-to-noise ratio below which no upload gets through.")
     max_snr: Snr | None = key(None, "The ratio above which more power buys an upload nothing.")
+    interference: bool = key(False, "Whether each node hears the senders of the other cells.")
+    interference_margin: Annotated[
+        float, Field(ge=1), units.GAIN, BeforeValidator(lambda value: 1 if value == 0 else value)
+    ] = key("0 dB", "By how much quotes raise the noise, to allow for that.")
+    interference_reach: Annotated[units.Count, Field(le=1000)] = key(
+        12, "How many other nodes hear each sender: those with the highest mean gain from it."
+    )
 
     @model_validator(mode="after")
     def _ratios_in_order(self) -> Self:
         if self.min_snr and self.max_snr and self.min_snr > self.max_snr:
             raise Problem("this is above max_snr. A bare number is a ratio, not dB", "min_snr")
+        return self
+
+    @model_validator(mode="after")
+    def _one_band(self) -> Self:
+        if self.interference and self.sharing == "none":
+            problem = "all cells use one band, which their devices must share"
+            raise Problem(f"{problem}. Set channel.sharing to equal or active", "interference")
         return self
 
 
@@ -305,10 +326,20 @@ class Tasks(Section):
         return self
 
 
+_Life = one_of(lambda value: value == "upload", Literal["upload"], units.PositiveSeconds)
+PseudonymLife = Annotated[
+    float | Literal["upload"] | None,
+    GetPydanticSchema(lambda _, handler: handler.generate_schema(_Life | None)),
+]
+
+
 class Privacy(Section):
     k: units.Count = key(5, "Groups have between k and 2k − 1 devices.")
     tolerance: units.Share = key(0.01, "θ: how far a share of uploads may exceed its group's.")
     protect_above: units.Share = key(0.05, "θ_p: PCOSA protects a type from this share up.")
+    pseudonym_life: PseudonymLife = key(
+        None, "A time, at whose multiples all pseudonyms change, or `upload`. By default, never."
+    )
 
 
 class Edge(Section):

@@ -72,6 +72,12 @@ class Policy(Checked, ABC):
     groups_in_lockstep: bool = False
     """Whether, on a shared band, no member of a group in step sends faster than the others can."""
 
+    attaches: bool = False
+    """Whether it gives `Decision.attach`, so that each window must end at a handover step."""
+
+    renames: bool = False
+    """Whether it gives `Decision.rename`, so that observers must expect new pseudonyms."""
+
     steers_drain: bool = False
     """Whether to go on deciding after the last slot, with no tasks, while open work drains."""
 

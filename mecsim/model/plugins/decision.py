@@ -40,6 +40,8 @@ class Controls:
     max_rate: ArrayLike | None = None
     band: ArrayLike | None = None
     min_rate: ArrayLike | None = None
+    attach: ArrayLike | None = None
+    rename: ArrayLike | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -76,4 +78,8 @@ class Decision:
     priority: ArrayLike | None = None  # the node serves a higher one first; usually 0
     node: ArrayLike | None = None  # where it runs, in place of the routing's choice
 
-    controls: Controls | None = None  # with a window of lists, in place of the same five fields
+    # For the device, from now on.
+    attach: ArrayLike | None = None  # its node from the next handover step; -1 lets it choose again
+    rename: ArrayLike | None = None  # true gives it a new pseudonym
+
+    controls: Controls | None = None  # with a window of lists, in place of the same fields

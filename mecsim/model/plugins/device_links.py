@@ -2,17 +2,27 @@
 
 from numpy.typing import ArrayLike
 
-from mecsim.model.jit.arrays import Floats
-from mecsim.model.pricing.prices import Prices
+from mecsim.model.block import Channels
+from mecsim.model.jit.arrays import Floats, Integers
 
 
 class Links:
     """Arrays are by device."""
 
-    def __init__(self, prices: Prices) -> None:
-        self._prices = prices
+    def __init__(self, channels: Channels, slot: int) -> None:
+        self._channels, self._slot = channels, slot
+        self._prices = prices = channels.prices_in(slot)
         self.mean_gain: Floats = prices.mean_gain
         self.bandwidth: Floats = prices.bandwidth
+
+    @property
+    def node(self) -> Integers:
+        return self._channels.nodes_in(self._slot)
+
+    @property
+    def position(self) -> Floats:
+        """Rows of x and y."""
+        return self._channels.places_in(self._slot)
 
     def fake_airtime(self, task_type: ArrayLike, duration: ArrayLike) -> Floats:
         """As the window's."""

@@ -12,6 +12,7 @@ from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.device_links import Links
 from mecsim.model.plugins.outcomes import Outcomes
 from mecsim.model.pricing.prices import Prices
+from mecsim.model.radio.coverage import Coverage
 
 CPU, RADIO = 0, 1
 
@@ -66,7 +67,12 @@ class WindowFrame:
     @property
     def links(self) -> Links:
         """Where every device is as the window starts, whether it has a task or not."""
-        return Links(self._block.channels.prices_in(self.start))
+        return Links(self._block.channels, self.start)
+
+    @property
+    def coverage(self) -> Coverage | None:
+        """In a city: the mean gain from any place to any node."""
+        return self._block.channels.coverage
 
     def including(self, slot: ArrayLike, device: ArrayLike) -> Self:
         """This window with an entry in some further cells, in which to send fakes.

@@ -82,7 +82,7 @@ def warn_of_gaps(
             scenario.devices.have_batteries
         ),
         "members that move apart are heard by different nodes, so the observer places can name "
-        "them": scenario.devices.mobility,
+        "them": scenario.devices.move,
         "on a band that is shared with sharing: active, a weak member may send less than the "
         f"others and stand out. {advice}": scenario.channel.sharing == "active" and not lockstep,
         "its proof needs luck that is independent from slot to slot. With "

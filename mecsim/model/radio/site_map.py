@@ -17,9 +17,17 @@ class SiteMap:
     """Cells are convex, so a square whose corners are all in one cell lies within it."""
 
     def __init__(self, sites: Floats, low: Floats, high: Floats) -> None:
-        self.sites, self._asked = read_only(sites), 0
+        self.sites, self._asked, self._corners = read_only(sites), 0, (low, high)
         span = np.maximum(high - low, 1)
         self._low, self._side = low - _MARGIN * span, span * 1.01 / _SQUARES
+
+    def moved(self, sites: Floats) -> "SiteMap":
+        return SiteMap(sites, *self._corners)
+
+    def several_nearest(self, places: Floats, count: int) -> Integers:
+        """A row for each place, the nearest first."""
+        ranks = range(1, min(count, len(self.sites)) + 1)
+        return np.asarray(self._tree.query(places, ranks)[1], np.int32)
 
     def nearest(self, places: Floats) -> Integers:
         self._asked += len(places)
