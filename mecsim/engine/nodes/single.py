@@ -55,6 +55,8 @@ class QueuedNode(InstantNode):
         sizes = count, len(world.types)
         self._stations = Stations.idle(*sizes, world.scenario.slot, world.measured_slots)
         self._phases = world.phases()
+        self._is_shifted, self._later_phases = self._phases > 0, world.stream("phase", 1)
+        self._was_aligned = False
         self._ties = Uniforms(world.stream("ties"), world.device_count).stream
         self._in_flight = NO_JOBS  # handed over, but arriving after the last horizon
         self._series, self._journal = series, journal
@@ -91,7 +93,9 @@ class QueuedNode(InstantNode):
         return self._stations.backlogs() * world.scenario.slot
 
     def align(self, leaders: Integers) -> None:
-        self._phases = self._phases[leaders]
+        if self._was_aligned:  # a phase that carried over would link the old group to the new
+            self._phases = self._later_phases.random(len(leaders)) * self._is_shifted
+        self._phases, self._was_aligned = self._phases[leaders], True
 
     def count_from(self, task: int) -> None:
         self._stations.common["first_task"] = task

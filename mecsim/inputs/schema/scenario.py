@@ -204,6 +204,18 @@ class Scenario(Section):
     def is_city(self) -> bool:
         return self.has_places or self.cloud is not None
 
+    @property
+    def lasting_luck(self) -> tuple[str, ...]:
+        """The keys that make one device's radio luck outlast a slot."""
+        channel = self.channel
+        causes = {
+            "channel.correlation": channel.correlation and channel.fading != "none",
+            "devices.modem": self.devices.have_modems,
+            "channel.trace": channel.trace,
+            "channel.interference": channel.interference,
+        }
+        return tuple(name for name, is_set in causes.items() if is_set)
+
     def _arrival_rates(self) -> Iterator[tuple[Key, float | None]]:
         yield ("tasks", "arrival_rate"), self.tasks.arrival_rate
         for name, members in self.devices.classes.items():

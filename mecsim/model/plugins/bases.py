@@ -76,7 +76,10 @@ class Policy(Checked, ABC):
     """Whether it gives `Decision.attach`, so that each window must end at a handover step."""
 
     renames: bool = False
-    """Whether it gives `Decision.rename`, so that observers must expect new pseudonyms."""
+    """Whether it gives `Decision.rename`, so that observers must expect new pseudonyms.
+
+    It may then also give `groups` a new array as it decides.
+    """
 
     steers_drain: bool = False
     """Whether to go on deciding after the last slot, with no tasks, while open work drains."""
@@ -99,6 +102,10 @@ class Policy(Checked, ABC):
 
     def finish(self) -> None:
         """Wind up, after the last slot."""
+
+    def extra_columns(self) -> Mapping[str, float]:
+        """Further columns for the run's row, asked for after `finish`."""
+        return {}
 
 
 class Metric(Measure):
