@@ -121,7 +121,8 @@ class World:
         """Whether a quote may not be the whole story of a task."""
         devices, channel = self.scenario.devices, self.scenario.channel
         has_state = devices.have_batteries or devices.have_modems or channel.sharing == "active"
-        return bool(has_state or channel.min_snr or self.longest_deadline_slots > 1)
+        may_stall = channel.min_snr or channel.interference
+        return bool(has_state or may_stall or self.longest_deadline_slots > 1)
 
     @cached_property
     def profiles(self) -> Floats:

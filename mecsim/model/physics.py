@@ -19,7 +19,9 @@ HARDWARE = np.dtype(
         ("receive_power", "f8"),
         ("slot", "f8"),
         ("bandwidth", "f8"),  # W times the efficiency
-        ("noise", "f8"),  # N₀·W
+        ("noise", "f8"),  # N₀·W, times the margin
+        ("margin", "f8"),  # for interference
+        ("band_noise", "f8"),  # over the node's whole band, with no margin
         ("min_snr", "f8"),
         ("max_snr", "f8"),
         ("has_modem", "i8"),

@@ -105,6 +105,11 @@ _declare("modem_energy_per_task_j", "modem_energy tasks", ratio,
          "energy.", "modem")
 _declare("awake_share", "awake modem_slots", ratio,
          "Radio awake", "%", "The share of the time in which a modem is not asleep.", "awake")
+_declare("sinr_mean_db", "sinr_db airtime", ratio,
+         "Mean SINR", "dB", "With `interference`: the signal over noise and interference, as a "
+         "mean of decibels over the time on the air.", "SINR")
+_declare("interference_rise_db", "rise_db airtime", ratio,
+         "Interference rise", "dB", "Likewise, noise and interference over noise alone.", "rise")
 # fmt: on
 
 # Those of the other tables.

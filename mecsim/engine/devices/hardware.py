@@ -46,7 +46,11 @@ class Hardware:
             if usable := sorted(f for f in levels or () if f <= device["max_frequency"]):
                 device["levels"][: len(usable)] = usable
                 device["level_count"], device["max_frequency"] = len(usable), usable[-1]
-        hardware["downlink_power"], hardware["slot"] = channel.downlink_power, scenario.slot
+        hardware["margin"] = channel.interference_margin if channel.interference else 1
+        hardware["band_noise"] = channel.noise_density * channel.bandwidth
+        # Only uploads meet interference, so an answer keeps its ratio.
+        hardware["downlink_power"] = channel.downlink_power * hardware["margin"]
+        hardware["slot"] = scenario.slot
         hardware["poor_gain"] = fading.at_quantile(np.array([_POOR_QUANTILE]))
         hardware["queue_margin"] = (scenario.edge.queue_margin if scenario.edge else 0) + forwarding
 
@@ -55,7 +59,7 @@ class Hardware:
         channel, classes, count = self._scenario.channel, len(self.by_class), len(self._frequencies)
         kinds, kind_of = np.arange(count) + count, self._frequency_of
         if self.is_shared:
-            sharers = np.bincount(attached.ravel(), minlength=len(kind_of)).clip(1)
+            sharers = np.bincount(attached[attached >= 0], minlength=len(kind_of)).clip(1)
             kinds, kind_of = np.unique(sharers * count + kind_of, return_inverse=True)
         if len(kinds) * classes > MAX_ROWS:
             problem = f"classes × unlike cells is above the limit of {MAX_ROWS:,}"
@@ -63,7 +67,7 @@ class Hardware:
         rows = np.tile(self.by_class, len(kinds))
         sharers, frequency = np.divmod(kinds.repeat(classes), count)
         rows["bandwidth"] = channel.bandwidth / sharers
-        rows["noise"] = channel.noise_density * rows["bandwidth"]
+        rows["noise"] = channel.noise_density * rows["bandwidth"] * rows["margin"]
         rows["bandwidth"] *= channel.efficiency  # so every formula for the rate obeys it
         rows["seconds_per_edge_cycle"] = 1 / self._frequencies[frequency]
         return rows, read_only((kind_of[attached] * classes + self._device_class).astype(np.int16))

@@ -1,4 +1,4 @@
-"""On a shared band, only the engine knows how much the worst-off member of a group can send."""
+"""Under interference or on a shared band, only the engine knows what the worst-off can send."""
 
 import math
 
@@ -15,7 +15,7 @@ def hold_to_worst(
         worst[fellow[device]] = math.inf
     for device in busy:
         link = links[device]
-        if link.band:
+        if link.band * link.gain:
             own = hardware[link.hardware]
             rate = physics.rate_at(own, own.max_power / physics.ROUNDING, link.gain, link.band)
             worst[fellow[device]] = min(worst[fellow[device]], rate)

@@ -20,6 +20,7 @@ from mecsim.model.plugins.window_frame import RADIO
 _FIELDS = (
     *("promotion", "tail", "promotion_energy", "tail_drain"),  # the last in joules a slot
     *("wait", "patience"),  # it waits this long after that long a silence: its own, or its group's
+    "must_wait",  # before it next sends, however short the silence
     *("ready", "active"),  # when it can send, and when its tail began
     *("start", "stop", "energy", "awake"),  # the measured slots, and their totals
 )
@@ -44,11 +45,15 @@ class Modems:
 
     def keep_in_step(self, firsts: Integers) -> None:
         """Hide the members' modems, given each one's first fellow: all wait out the group's longest
-        promotion whenever one with the group's shortest tail would be asleep."""
-        for name, extreme in (("wait", np.maximum), ("patience", np.minimum)):
-            if len(shared := self.states[name].copy()):
-                extreme.at(shared, firsts, self.states[name])
-                self.states[name] = shared[firsts]
+        promotion whenever one with the group's shortest tail would be asleep, and once to begin
+        with, so that nothing shows of an earlier group."""
+        if not len(states := self.states):
+            return
+        longest, shortest = states["promotion"].copy(), states["tail"].copy()
+        np.maximum.at(longest, firsts, states["promotion"])
+        np.minimum.at(shortest, firsts, states["tail"])
+        states["wait"], states["patience"] = longest[firsts], shortest[firsts]
+        states["must_wait"] = True
 
     def tails_left(self, now: int) -> Floats:
         if not len(self.states):
@@ -72,25 +77,37 @@ def _in_slots(seconds: Floats, slot: float) -> Floats:
 
 
 @inlined
+def _must_wake(modem: Any, time: float) -> bool:
+    return bool(modem.must_wait or time > modem.active + modem.patience)
+
+
+@inlined
+def ready_in(modem: Any, slot: int, now: float) -> float:
+    """The part of this slot from which it could send, if it were asked to at `now`."""
+    return float(
+        now + modem.wait if _must_wake(modem, slot + now) else max(modem.ready - slot, now)
+    )
+
+
+@inlined
 def waits_all_slot(modem: Any, slot: int) -> bool:
-    must_wake = slot > modem.active + modem.patience
-    return bool(modem.ready >= slot + 1 or (must_wake and modem.wait >= 1))
+    return ready_in(modem, slot, 0.0) >= 1
 
 
 @inlined
 def wake(modem: Any, queues: Queues, piece: Any, slot: int, now: float) -> float:
     """Get ready to send a piece. Return the part of this slot from which that is possible."""
     time = slot + now
-    if time > modem.active + modem.patience:
+    if _must_wake(modem, time):
         ready, sleeps = time + modem.wait, modem.active + modem.tail
-        energy = modem.tail_drain * (ready - modem.active)
+        energy = modem.tail_drain * max(ready - modem.active, 0.0)
         if time > sleeps:
             awaiting_others = modem.wait - modem.promotion
             energy = modem.promotion_energy + modem.tail_drain * (awaiting_others + modem.tail)
         if not _afford(modem, queues, piece, energy):
             return 1.0
         _stay_awake(modem, time, ready)
-        modem.ready = ready
+        modem.ready, modem.must_wait = ready, False
     return float(modem.ready - slot)
 
 

@@ -10,9 +10,20 @@ import numpy as np
 from mecsim.engine import uniforms
 from mecsim.engine.accounting.journal import Journal
 from mecsim.engine.accounting.series import Series
-from mecsim.engine.devices import band, battery, cpu, intake, lockstep, modem, pieces, transmitter
+from mecsim.engine.devices import (
+    band,
+    battery,
+    cpu,
+    intake,
+    interference,
+    lockstep,
+    modem,
+    pieces,
+    transmitter,
+)
 from mecsim.engine.devices.battery import Batteries, Mains, Supply
 from mecsim.engine.devices.intake import Arrivals
+from mecsim.engine.devices.interference import Interference
 from mecsim.engine.devices.pieces import COUNTS, PIECE, Queues
 from mecsim.engine.devices.transmitter import LINK
 from mecsim.engine.orders.quotes import Orders, Steering
@@ -57,6 +68,7 @@ class QueuedDevices(Stage):
         self._supply = (Batteries if scenario.devices.have_batteries else Mains)(world, series)
         self._by_node = np.zeros((world.node_count * (scenario.channel.sharing == "active"), 2))
         self._modems = modem.Modems(world)
+        self._interference = Interference(world) if scenario.channel.interference else None
         self._ties: tuple[Integers, Floats] = np.empty(0, np.int64), np.empty(0)
 
     @property
@@ -84,13 +96,17 @@ class QueuedDevices(Stage):
         radios = self._links, self._by_node, self._modems.states, *self._ties
         state = self._queues(len(cells)), radios, supply
         given = arrivals, tuple(orders), tuple(steering), channels.sky(cells, part.gain)
+        # With None here, Numba leaves interference out of the loop.
+        ether = self._interference and self._interference.during(
+            channels, prices.fading, len(self._pool)
+        )
         airs, self._now = [], cells.slots.start
         while self._now < cells.slots.stop:  # it stops whenever the lists of air are full
             slots = range(self._now, cells.slots.stop)
             room = min(len(slots) * cells.devices, 2 * CELLS_AT_ONCE + cells.devices)
             lists = tuple(np.empty(room, kind) for kind in _AIR_TYPES)
             self._now, count, fault = _work(
-                slots.start, slots.stop, *state, *given, tuple(channels.where), lists
+                slots.start, slots.stop, *state, *given, tuple(channels.where), ether, lists
             )
             if fault != NONE:
                 problem = "the senders' shares of the band add up to more than 1"
@@ -117,11 +133,12 @@ class QueuedDevices(Stage):
 
     def align(self, firsts: Integers, *, lockstep: bool) -> None:
         self._modems.keep_in_step(firsts)
-        if lockstep and len(self._by_node):
+        if lockstep and (len(self._by_node) or self._interference):
             self._ties = firsts.astype(np.int64), np.empty(len(firsts))
 
     def by_device(self) -> Mapping[str, Floats]:
-        return {**self._supply.tallies(), **self._modems.tallies()}
+        heard = self._interference.tallies() if self._interference else {}
+        return {**self._supply.tallies(), **self._modems.tallies(), **heard}
 
     def _queues(self, entries: int) -> tuple[Records, ...]:
         """The fields of `Queues`, with room for some more entries, and with nothing reported."""
@@ -146,6 +163,7 @@ def _work(
     steered: Any,
     weather: Any,
     placed: Any,
+    ether: Any,
     lists: Any,
 ) -> tuple[int, int, int]:
     """Return the slot reached, the entries of air, and any device that overfills the band."""
@@ -178,6 +196,8 @@ def _work(
         greedy = band.divide(queues, busy, links, by_node) if len(by_node) else NONE
         if greedy != NONE:
             return slot, count, greedy
+        if ether is not None:
+            interference.interfere(ether, queues, radios, tasks.hardware, step, slot)
         if len(fellow):
             lockstep.hold_to_worst(busy, links, tasks.hardware, fellow, worst)
         counts.busy = 0
@@ -188,6 +208,8 @@ def _work(
                 air.slot[count], air.device[count] = slot, device
                 air.type[count], air.length[count], air.bits[count], air.first[count] = sent
                 count += sent[0] != NONE
+                if ether is not None:
+                    interference.tally(ether, hardware, link, device, slot, sent)
             busy[counts.busy] = device
             counts.busy += not pieces.is_idle(queues, device)
         battery.close_slot(supply, queues, slot, reported)

@@ -134,10 +134,8 @@ def _rate_and_power(
         if power <= link.power:
             return link.max_rate, _drawn(hardware, power, link.max_rate), 1.0
     if math.isnan(link.power):
-        rate = max(pieces.pace(queues.pool, member, slot, now) / hardware.slot, slowest)
-        if not math.isnan(link.min_rate):
-            rate = max(rate, link.min_rate)
-        elif hardware.has_modem:
+        rate = paced_rate(queues, hardware, member, slot, now, link)
+        if hardware.has_modem and math.isnan(link.min_rate):
             rate = max(rate, physics.efficient_rate(hardware, link.gain, link.band))
     else:
         rate = physics.rate_at(hardware, link.power, link.gain, link.band)
@@ -151,6 +149,16 @@ def _rate_and_power(
         resting = (1 - duty) * hardware.tail_power
         return rate, duty * _drawn(hardware, power, slowest) + resting, duty
     return rate, _drawn(hardware, power, rate), 1.0
+
+
+@inlined
+def paced_rate(
+    queues: Queues, hardware: Any, member: int, slot: int, now: float, link: Any
+) -> float:
+    """The lowest rate that meets the targets, and that the link and the policy allow."""
+    rate = pieces.pace(queues.pool, member, slot, now) / hardware.slot
+    rate = max(rate, physics.slowest_rate(hardware, link.band))
+    return float(rate if math.isnan(link.min_rate) else max(rate, link.min_rate))
 
 
 @inlined
