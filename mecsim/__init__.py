@@ -29,10 +29,12 @@ if TYPE_CHECKING:
     from mecsim.model.plugins.naming import NamingObserver
     from mecsim.model.plugins.outcomes import Outcomes
     from mecsim.model.plugins.outline import Outline
+    from mecsim.model.plugins.propagation import Propagation, RadioLinks, Scene
     from mecsim.model.plugins.uploads import Knowledge, Uploads
     from mecsim.model.plugins.verdicts import Guesses
     from mecsim.model.plugins.window import Window
     from mecsim.model.plugins.workload import CostRecord, Measurement, Workload
+    from mecsim.model.radio.urban import Uma, Umi
 
 _MODULES = ("diagnosis", "plot", "policies", "projection")
 _NAMES = {
@@ -58,6 +60,8 @@ _NAMES = {
     "model.plugins.verdicts": "Guesses",
     "model.plugins.window": "Window",
     "model.plugins.workload": "CostRecord Measurement Workload",
+    "model.plugins.propagation": "Propagation RadioLinks Scene",
+    "model.radio.urban": "Uma Umi",
 }
 _public_name = on_first_use(__name__, _NAMES)
 
@@ -65,10 +69,10 @@ __all__ = [
     "Action", "Bits", "Column", "Context", "Controls", "CostRecord", "Cycles", "Decision", "Fate",
     "Guesses", "Hertz", "InformedObserver", "InputError", "Joules", "Knowledge", "Loads",
     "Measurement", "MecsimWarning", "Metric", "Mobility", "Moments", "NamingObserver", "Network",
-    "Observer", "Outcome", "Outcomes", "Outline", "PluginError", "Policy", "Request", "Results",
-    "Routing", "Run", "RunsFailed", "Scenario", "Seconds", "Share", "Terrain", "Uploads", "Watts",
-    "Window", "Workload", "diagnosis", "group", "load", "plot", "policies", "projection",
-    "read_results", "run", "sweep",
+    "Observer", "Outcome", "Outcomes", "Outline", "PluginError", "Policy", "Propagation",
+    "RadioLinks", "Request", "Results", "Routing", "Run", "RunsFailed", "Scenario", "Scene",
+    "Seconds", "Share", "Terrain", "Uma", "Umi", "Uploads", "Watts", "Window", "Workload",
+    "diagnosis", "group", "load", "plot", "policies", "projection", "read_results", "run", "sweep",
 ]  # fmt: skip
 
 

@@ -12,6 +12,7 @@ from mecsim.engine.city.layout import City, Layout
 from mecsim.engine.city.network import network_of, set_aside
 from mecsim.engine.devices.hardware import Hardware
 from mecsim.engine.radio.stepped_rates import SteppedRates
+from mecsim.engine.radio.surroundings import gains_at_distances, link_gains_of
 from mecsim.engine.radio.uplinks import Uplinks, users_of
 from mecsim.engine.streams import stream
 from mecsim.engine.traffic.catalogue import Catalogue
@@ -25,11 +26,16 @@ from mecsim.model.jit.arrays import Floats, Integers, read_only
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.city import Network
 from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.propagation import Propagation
 from mecsim.model.plugins.workload import CostRecord
 from mecsim.model.pricing.prices import Prices
 from mecsim.model.radio.coverage import NOWHERE, Coverage
+from mecsim.model.radio.coverage_by_distance import CoverageByDistance
+from mecsim.model.radio.coverage_by_gain import CoverageByGain
+from mecsim.model.radio.doubts import Doubts
 from mecsim.model.radio.fading import Fading, fading_of
-from mecsim.model.radio.propagation import propagation_of
+from mecsim.model.radio.link_gains import LinkGains
+from mecsim.model.radio.propagation import PowerLaw
 
 _DEFAULT_DEVICES = 50
 _WAKINGS_FOR_A_DROP = 50
@@ -48,6 +54,7 @@ class World:
     harvests: Mapping[str, PowerRecord] = field(default_factory=dict)  # by their sections' JSON
     city: City | None = None
     rates: SteppedRates | None = None  # of `channel.trace`
+    propagation: Callable[[], Propagation] = PowerLaw
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker works the arrays out for itself."""
@@ -56,7 +63,8 @@ class World:
     def under(self, scenario: Scenario) -> Self:
         """The same world after an event."""
         world = replace(self, scenario=scenario)
-        lasting = ("layout", "catalogue", "uplinks", "attached")
+        lasting: tuple[str, ...] = ("layout", "catalogue", "uplinks", "attached", "radio_doubts")
+        lasting += ("link_gains",) if scenario.channel == self.scenario.channel else ()
         vars(world).update({name: getattr(self, name) for name in lasting})
         return world
 
@@ -184,10 +192,22 @@ class World:
         return len(self.layout.sites) if self.layout else 0
 
     @cached_property
+    def radio_doubts(self) -> Doubts:
+        return Doubts(self.scenario.origin)
+
+    @cached_property
+    def link_gains(self) -> LinkGains | None:
+        """None where the gain is a power of the distance on the ground, or is a trace's."""
+        return None if self.rates else link_gains_of(self)
+
+    @cached_property
     def coverage(self) -> Coverage | None:
         """With the nodes where they start."""
-        law = propagation_of(self.scenario.channel)
-        return Coverage(law, self.layout.site_map) if self.layout else None
+        if not self.layout:
+            return None
+        if self.link_gains:
+            return CoverageByGain(self.link_gains, self.layout.sites)
+        return CoverageByDistance(self.scenario.channel, self.layout.site_map)
 
     @cached_property
     def attached(self) -> Integers:
@@ -224,8 +244,6 @@ class World:
         """Where each device starts."""
         if self.uplinks:
             return self.uplinks.mean_gains(self.by_device(self.by_class("max_power")))
-        channel = self.scenario.channel
-        mean_gain = propagation_of(channel).mean_gain
         if self.layout and self.coverage:
             devices = np.arange(self.device_count)
             return self.coverage.mean_gains(self.layout.start, devices, self.attached)
@@ -235,9 +253,10 @@ class World:
         for index, (members, span) in enumerate(zip(self.classes.values(), spans, strict=True)):
             own = self.device_class == index
             if members.mean_gain or span is None:
-                gains[own] = members.mean_gain or channel.mean_gain
+                gains[own] = members.mean_gain or self.scenario.channel.mean_gain
             else:
-                gains[own] = mean_gain(span.min + (span.max - span.min) * draws[own])
+                distances = span.min + (span.max - span.min) * draws[own]
+                gains[own] = gains_at_distances(self, np.flatnonzero(own), distances)
         return read_only(gains.clip(units.SMALLEST, units.LARGEST))
 
     @cached_property

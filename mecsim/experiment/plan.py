@@ -1,5 +1,6 @@
 """Takes each point through parse, resolve, check and plan, all before the first run."""
 
+import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +24,11 @@ from mecsim.inputs.schema.scenario import PolicyEntry, Scenario
 from mecsim.model.plugins.workload import CostRecord, Measurement
 
 _MAX_JUDGED = 1000
+_MAX_MAPS = 6
+_CHANGES_COVERAGE = re.compile(
+    r"(channel\.(propagation|shadowing|node_height|reference_gain|path_loss_exponent)|area"
+    r"|devices\.height|nodes(?!\..*(cores|frequency)$))(\..*)?"
+)
 
 Progress = Callable[[str, int, int], None]  # the stage, and how many of how many are done
 
@@ -107,15 +113,19 @@ class Plan:
     def jobs(self, finished: Container[int] = ()) -> Iterator[Job]:
         """Yield the runs that are not finished, numbered in the order of `runs.csv`."""
         scripts = tuple(self.cases.resolver.scripts.values())
-        index = -1
+        index, mapped = -1, set[object]()
         points = (self.cases.resolve(self._sweep.parse(c), c) for c in self._sweep)
         for case in (case for point in points for case in point.cases):
+            radio = tuple(p for p in case.values.items() if _CHANGES_COVERAGE.fullmatch(p[0]))
+            if is_new := len(mapped) < _MAX_MAPS and radio not in mapped:
+                mapped.add(radio)
             for replication in range(case.world.scenario.replications):
                 index += 1
                 if index not in finished:
                     costs, figures = self._measured(case, replication)
                     world = replace(case.world, replication=replication, measured=costs)
-                    yield Job(index, replace(case, world=world, workloads=()), figures, scripts)
+                    own, maps = replace(case, world=world, workloads=()), is_new and not replication
+                    yield Job(index, own, figures, scripts, maps_coverage=maps)
 
     def document(self) -> dict[str, Any]:
         """The scenario as plain values, with every default filled in."""

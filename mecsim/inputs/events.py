@@ -19,6 +19,10 @@ _CHANGEABLE = re.compile(
     r"|devices\.classes\..+\.(mean_gain|arrival_(probability|rate)|distance(\.\w+)?)"
 )
 _BAND = ("channel.bandwidth", "channel.efficiency")
+_FIXED = re.compile(
+    r"channel\.(propagation|shadowing|node_height|interference|interference_reach)(\..*)?"
+    r"|(devices|nodes)\.(.*\.)?height"
+)
 _PLACE = re.compile(r"nodes\.([0-9]{1,9})\.([xy])")
 
 
@@ -60,6 +64,9 @@ def after_event(scenario: Scenario, changes: Mapping[str, Any], source: Key) -> 
     for dotted, _, _ in triples:
         if dotted.startswith("channel.trace") or (scenario.channel.trace and dotted in _BAND):
             problem = "a trace and its band cannot change during a run. Sweep this instead"
+            raise scenario.origin.error(source, problem, dotted)
+        if _FIXED.fullmatch(dotted):
+            problem = "cannot change during a run. Sweep it instead"
             raise scenario.origin.error(source, problem, dotted)
     # The events are left out so that validating each does not validate them all again.
     updated = changed(scenario.model_copy(update={"events": ()}), triples)

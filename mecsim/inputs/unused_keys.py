@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from mecsim.inputs.documents import Key
+from mecsim.inputs.schema.city import Sites
 from mecsim.inputs.schema.scenario import Scenario
 from mecsim.inputs.schema.sections import Privacy
 
@@ -17,8 +18,14 @@ _WIRING = ("handover", "backhaul", "routing")
 _REPLACED_BY_TRACE = (
     *("mean_gain", "gain_steps", "noise_density", "access_points", "reference_gain"),
     *("path_loss_exponent", "fading", "rician_k", "correlation"),
+    *("propagation", "shadowing", "node_height"),
 )
-_GAIN_OF_DEVICES = re.compile(r"devices\.(classes\..+\.)?(mean_gain|distance(\.min|\.max)?)")
+_OF_POWER_LAW = ("reference_gain", "path_loss_exponent")
+_OF_PLACES = re.compile(
+    r"channel\.(reference_gain|path_loss_exponent|propagation|shadowing|node_height)(\..*)?"
+    r"|devices\.(classes\..+\.)?height"
+)
+_GAIN_OF_DEVICES = re.compile(r"devices\.(classes\..+\.)?(mean_gain|height|distance(\.min|\.max)?)")
 
 
 def require_effect(scenario: Scenario, dotted: str, source: Key) -> None:
@@ -33,7 +40,8 @@ def unused_settings(scenario: Scenario) -> Iterator[str]:
     keys = [".".join(map(str, target)) for target, source in overridden if source is None]
     keys += [f"channel.{name}" for name, value in scenario.channel if value != _USUAL_CHANNEL[name]]
     keys += [name for name in _WIRING if getattr(scenario, name) != getattr(_USUAL, name)]
-    keys += _gains_of_devices(scenario) if scenario.channel.trace else ()
+    of_gains = ("distance", "mean_gain") if scenario.channel.trace else ()
+    keys += _given_for_devices(scenario, "height", *of_gains)
     for dotted in keys:
         if problem := _why_unused(scenario, dotted):
             yield f"{dotted}: {problem}."
@@ -48,10 +56,9 @@ def blank_settings(scenario: Scenario) -> Iterator[str]:
             yield str(origin.error(key, f"nothing follows this key, so it is off. {advice}"))
 
 
-def _gains_of_devices(scenario: Scenario) -> list[str]:
+def _given_for_devices(scenario: Scenario, *names: str) -> list[str]:
     owners: dict[str, object] = {"devices": scenario.devices}
     owners |= {f"devices.classes.{name}": own for name, own in scenario.devices.classes.items()}
-    names = ("distance", "mean_gain")
     return [f"{at}.{n}" for at, owner in owners.items() for n in names if getattr(owner, n, None)]
 
 
@@ -77,6 +84,9 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
     # A profile file may hold types that the scenario does not name.
     from_file = tasks.profiles.file or tasks.replay
     types = [] if isinstance(tasks.types, int) or from_file else [*tasks.types.values()]
+    channel, has_distances = scenario.channel, scenario.has_places or any(d for _, d in gains)
+    is_urban = channel.law in ("uma", "umi")
+    listed_nodes = scenario.nodes if isinstance(scenario.nodes, tuple) else ()
     sets_gain = section == "channel" and name in _REPLACED_BY_TRACE
 
     match section, name:
@@ -88,14 +98,21 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
             reason = "no device moves. Set devices.mobility"
         case "backhaul" | "routing", _ if not (scenario.nodes or scenario.cloud):
             reason = "there is only one node. Set nodes or cloud"
+        case "channel", _ if name in _OF_POWER_LAW and is_urban:
+            reason = f"{channel.law} has a path loss of its own"
         case "channel", "mean_gain" if scenario.has_places:
-            reason = "each gain follows from a distance. Change channel.reference_gain"
-        case "channel", "reference_gain" | "path_loss_exponent" if scenario.has_places:
-            return None
+            instead = "propagation" if is_urban else "reference_gain"
+            reason = f"each gain follows from a distance. Change channel.{instead}"
         case "channel", "mean_gain" if all(own or distance for own, distance in gains):
             reason = "every device has a distance or a gain of its own. Change those"
-        case "channel", "reference_gain" | "path_loss_exponent" if not any(d for _, d in gains):
+        case _ if _OF_PLACES.fullmatch(dotted) and not has_distances:
             reason = "no device has a distance. Set devices.distance"
+        case "channel", "node_height" if _all_replace(listed_nodes, "height"):
+            reason = "every node has its own height. Change nodes.NUMBER.height"
+        case "channel", "interference_margin" | "interference_reach" if not channel.interference:
+            reason = "there is no interference. Set channel.interference to true"
+        case "channel", "interference" if channel.interference and _has_one_cell(scenario):
+            reason = "there is only one cell. Set nodes"
         case "channel", "rician_k" if scenario.channel.fading != "rician":
             reason = "the fading is not Rician. Set channel.fading to rician"
         case "channel", "correlation" if scenario.channel.fading == "none":
@@ -115,6 +132,12 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
         case _:
             return None
     return f"this does nothing, since {reason}"
+
+
+def _has_one_cell(scenario: Scenario) -> bool:
+    if isinstance(nodes := scenario.nodes, Sites):
+        return nodes.grid == (1, 1) or nodes.random == 1
+    return len(nodes or ()) < 2
 
 
 def _nodes_may_move(scenario: Scenario) -> bool:

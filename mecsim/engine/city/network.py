@@ -37,6 +37,14 @@ def network_of(scenario: Scenario, sites: Floats | None, file: Points | None) ->
     )
 
 
+def node_heights(scenario: Scenario, count: int, usual: float) -> Floats:
+    common = scenario.channel.node_height
+    heights = np.full(count, usual if common is None else common, float)
+    for node, own in _capacities(scenario, count).items():
+        heights[node] = heights[node] if own.height is None else own.height
+    return read_only(heights)
+
+
 def set_aside(network: Network, sends_to: str, bits: float) -> tuple[Floats, float]:
     """By attached node, the frequency that a device counts on, and its time for the backhaul."""
     frequency, trips = network.frequency[network.edge], network.round_trip(bits)

@@ -1,6 +1,7 @@
 """Every check, in the order of its turn. One refuses by raising, and warns by yielding a text."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from mecsim.engine.accounting.columns import COLUMNS
 from mecsim.engine.limits import check_deadlines, check_nodes, check_sizes
@@ -56,6 +57,7 @@ def check_point(point: Point) -> Iterator[str]:
     check_deadlines(world)
     yield from check_uplink(world)
     yield from _check_layout(world)
+    yield from _check_propagation(world)
     yield from _check_events(world)
 
 
@@ -98,12 +100,24 @@ def check_prices(fitted: Iterable[World], judged: Sequence[World]) -> Iterator[s
 
 
 def _check_layout(world: World) -> Iterable[str]:
-    try:
+    with _blaming("devices.mobility"):
         return world.layout.doubts if world.layout else ()
+
+
+def _check_propagation(world: World) -> Iterable[str]:
+    """It is asked about the links that the devices start with."""
+    with _blaming("channel.propagation"):
+        return world.radio_doubts if world.link_gains and len(world.mean_gains) else ()
+
+
+@contextmanager
+def _blaming(key: str) -> Iterator[None]:
+    try:
+        yield
     except (InputError, PluginError):
         raise
     except Exception as error:
-        raise PluginError(f"devices.mobility failed.\n{Failure.of(error)}") from error
+        raise PluginError(f"{key} failed.\n{Failure.of(error)}") from error
 
 
 def _check_events(world: World) -> Iterator[str]:

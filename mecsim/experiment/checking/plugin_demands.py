@@ -10,6 +10,7 @@ from mecsim.experiment.resolving.cities import PLUGIN_KEYS
 from mecsim.inputs.documents import Key
 from mecsim.inputs.schema.sections import Privacy
 from mecsim.model.plugins.outline import Outline, TooFewDevices
+from mecsim.model.radio.doubts import PROPAGATION_KEY
 
 _DEFAULT_K = Privacy.model_fields["k"].default
 
@@ -29,7 +30,8 @@ def ask_plugins(case: Case, resolver: Resolver) -> list[str]:
     )
     metrics: list[Key] = [("metrics", index) for index in range(len(case.metrics))]
     workloads: list[Key] = [("tasks", "types", workload.label) for workload in case.workloads]
-    for at in (*metrics, *workloads, *(PLUGIN_KEYS[n] for n in case.city), ("policies", position)):
+    chosen = [PLUGIN_KEYS[name] for name in case.city] + [PROPAGATION_KEY] * bool(case.propagation)
+    for at in (*metrics, *workloads, *chosen, ("policies", position)):
         try:
             resolver.sample(at).check_scenario(outline)
             if case.privacy.k != _DEFAULT_K:

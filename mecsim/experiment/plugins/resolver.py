@@ -26,6 +26,7 @@ from mecsim.inputs.schema.scenario import Scenario
 from mecsim.model.plugins.bases import Metric, Observer, Policy
 from mecsim.model.plugins.city import Mobility, Routing
 from mecsim.model.plugins.column import Column
+from mecsim.model.plugins.propagation import Propagation
 from mecsim.model.plugins.workload import Workload
 
 
@@ -50,6 +51,9 @@ PROCESS = Kind("process", ())
 MOBILITY = Kind("mobility", (Mobility,), _in("mecsim.engine.city.mobilities", "waypoint", "trace"))
 _ROUTINGS = ("attached", "random", "two_choices", "least_work", "cloud")
 ROUTING = Kind("routing", (Routing,), _in("mecsim.engine.city.routings", *_ROUTINGS))
+_POWER_LAW = _in("mecsim.model.radio.propagation", "power_law")
+_URBAN = _in("mecsim.model.radio.urban", "uma", "umi")
+PROPAGATION = Kind("propagation", (Propagation,), _POWER_LAW | _URBAN)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from mecsim.experiment.plugins.resolver import (
 from mecsim.experiment.resolving import swept_keys
 from mecsim.experiment.resolving.cities import city_plugins
 from mecsim.experiment.resolving.swept_keys import Change
-from mecsim.experiment.resolving.worlds import Worlds
+from mecsim.experiment.resolving.worlds import Worlds, propagation_plugin
 from mecsim.experiment.running.metric_results import YIELDING_COLUMNS
 from mecsim.inputs.loading import changed
 from mecsim.inputs.schema.scenario import Scenario
@@ -42,6 +42,7 @@ class Case:
     processes: tuple[Plugin, ...]
     workloads: tuple[Plugin, ...]  # labelled with their types' names
     city: Mapping[str, Plugin]  # the routing and the mobility
+    propagation: Plugin | None
 
 
 class Point(NamedTuple):
@@ -81,6 +82,8 @@ class Cases:
         city = city_plugins(base, self.resolver)
         choices = {"routing": base.routing, "mobility": base.devices.mobility}
         self._by_entry |= {id(choices[name]): plugin for name, plugin in city.items()}
+        if propagation := propagation_plugin(base, self.resolver):
+            self._by_entry[id(base.channel.propagation)] = propagation
         if any(key.startswith("policies") for key, _, _ in shared):
             self._section(base, "policies")
         values = self._values(base, shared, None)
@@ -103,6 +106,7 @@ class Cases:
                     processes=processes,
                     workloads=workloads,
                     city=city,
+                    propagation=propagation,
                 )
 
     def _section(self, scenario: Scenario, name: str) -> tuple[Plugin, ...]:

@@ -8,7 +8,7 @@ from mecsim.engine.radio.stepped_rates import SteppedRates, slots_in_step
 from mecsim.engine.traffic.slotted_log import Schedule
 from mecsim.engine.world import World
 from mecsim.errors import suggestion
-from mecsim.experiment.plugins.resolver import Resolver
+from mecsim.experiment.plugins.resolver import PROPAGATION, Plugin, Resolver
 from mecsim.experiment.resolving.cities import Cities
 from mecsim.inputs.datasets.harvest_file import read_harvest
 from mecsim.inputs.datasets.replay_log import Log, Replay, read_log
@@ -17,6 +17,7 @@ from mecsim.inputs.datasets.usage import MAX_CELLS, Usage, read_usage
 from mecsim.inputs.documents import Key
 from mecsim.inputs.schema.power import Harvest
 from mecsim.inputs.schema.scenario import Scenario
+from mecsim.model.radio.doubts import PROPAGATION_KEY
 
 MAX_REPLAYED_SLOTS = 100_000_000
 MAX_REPLAYED_CELLS = 2_000_000_000  # slots × devices: a few minutes for each run
@@ -42,6 +43,8 @@ class Worlds:
         """The world, and the number of devices that the city's files have places for."""
         city = self._cities.city(scenario) if scenario.is_city else None
         world = self._with_tasks(World(scenario, city=city, rates=self._rates(scenario)))
+        if propagation := propagation_plugin(scenario, self._resolver):
+            world = replace(world, propagation=propagation.bound())
         harvests = {
             harvest.model_dump_json(): self.read(world.scenario, at, harvest, read_harvest)
             for at, harvest in recorded_harvests(scenario)
@@ -132,6 +135,15 @@ class Worlds:
         if not given:
             scenario = scenario.model_copy(update={"slots": schedule.slots})
         return replace(world, scenario=scenario, log=schedule)
+
+
+def propagation_plugin(scenario: Scenario, resolver: Resolver) -> Plugin | None:
+    if not (choice := scenario.channel.propagation):
+        return None
+    options = choice.model_extra or {}
+    return resolver.plugin(
+        scenario, PROPAGATION, PROPAGATION_KEY, "propagation", choice.use, options
+    )
 
 
 def recorded_harvests(scenario: Scenario) -> list[tuple[Key, Harvest]]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from mecsim.engine.accounting.columns import columns_of
 from mecsim.engine.accounting.task_book import Book
+from mecsim.engine.city.coverage_grid import coverage_grid
 from mecsim.engine.simulation import Simulation, play
 from mecsim.errors import PluginError
 from mecsim.experiment.plugins.scripts import Script
@@ -43,6 +44,7 @@ class Job:
     scripts: tuple[Script, ...]
     trace: Path | None = None
     swept_kinds: Mapping[str, str] = field(default_factory=dict)  # by key, for the trace
+    maps_coverage: bool = False
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -66,12 +68,18 @@ class Trial:
         if world.city:
             makers: dict[str, Any] = {name: own.bound(scratch) for name, own in case.city.items()}
             world = replace(world, city=replace(world.city, **makers))
+        if case.propagation:
+            world = replace(world, propagation=case.propagation.bound(scratch))
         self._job, self._case = job, replace(case, world=world)
         self._metrics = [metric.bound(scratch)() for metric in case.metrics]
         processes = [process.bound(scratch) for process in case.processes]
         self.simulation = Simulation(
             world, case.policy.label, case.privacy, self._metrics, processes, book
         )
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.simulation.warnings, *self._case.world.radio_doubts]
 
     def tables(self, groups: Integers | None = None) -> dict[str, dict[str, Any]]:
         """The finished run's columns, by table."""
@@ -86,6 +94,7 @@ class Trial:
             "devices": _describe_devices(case, groups) | tables["devices"],
             "types": {"type": list(case.world.types), **tables["types"]},
             "shares": _first_group(self.simulation, groups) if case.world.replication == 0 else {},
+            "coverage": coverage_grid(case.world) if job.maps_coverage else {},
         }
         labels = {}
         for plugin, metric in zip(case.metrics, self._metrics, strict=True):
@@ -108,7 +117,7 @@ def _simulate(job: Job, scratch: Path) -> FinishedRun:
         table: {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in columns.items()}
         for table, columns in tables.items()
     }
-    return FinishedRun(job.identity, as_lists, list(trial.simulation.warnings))
+    return FinishedRun(job.identity, as_lists, trial.warnings)
 
 
 def _book_for(job: Job) -> AbstractContextManager[Book]:

@@ -47,6 +47,7 @@ _BIT_RATE = units.Dimension(
 Cores = Annotated[units.Whole, Field(le=MAX_CORES)]
 Side = Annotated[units.Metres, Field(le=2 * MAX_REACH)]
 Coordinate = Annotated[float, Field(ge=-1e8, le=1e8), units.DISTANCE]
+Height = Annotated[float, Field(ge=0, le=1e8), units.DISTANCE]
 
 
 class Area(Section):
@@ -57,6 +58,7 @@ class Area(Section):
 class Capacity(Section):
     cores: Cores | None = key(None, "Replaces `edge.cores` for this node.")
     frequency: units.Hertz | None = key(None, "Replaces `edge.frequency` for this node.")
+    height: Height | None = key(None, "Replaces `channel.node_height` for this node.")
 
 
 class Site(Capacity):
@@ -65,7 +67,7 @@ class Site(Capacity):
 
 
 class Sites(PointFile):
-    """A node's number, as a further key, gives that node a capacity of its own."""
+    """A node's number, as a further key, gives that node a capacity or a height of its own."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Capacity]

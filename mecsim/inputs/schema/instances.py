@@ -53,14 +53,15 @@ def _plugin_places(document: dict[str, Any]) -> Iterator[tuple[Any, str | int]]:
     for section in ("policies", "metrics"):
         for position, entry in _items(entries := document.get(section)):
             yield (entry, "use") if _has(entry, "use") else (entries, position)
-    for holder, key in ((document, "routing"), (document.get("devices"), "mobility")):
+    sections = document, document.get("devices"), document.get("channel")
+    for holder, key in zip(sections, ("routing", "mobility", "propagation"), strict=True):
         if isinstance(holder, dict) and key in holder:
             yield (holder[key], "use") if _has(holder[key], "use") else (holder, key)
     for _, task in _items(dict(_items(document.get("tasks"))).get("types")):
         if _has(task, "workload"):
             yield task, "workload"
     for dotted, values in _items(document.get("sweep")):
-        if str(dotted).endswith((".use", ".workload", "routing", ".mobility")):
+        if str(dotted).endswith((".use", ".workload", "routing", ".mobility", ".propagation")):
             yield from ((values, position) for position, _ in _items(values))
 
 

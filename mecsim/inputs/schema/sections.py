@@ -1,6 +1,7 @@
 """The physical sections of a scenario. Their descriptions are the reference page of keys."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -16,7 +17,7 @@ from mecsim.inputs.datasets.places import PointFile
 from mecsim.inputs.datasets.replay_log import Replay
 from mecsim.inputs.datasets.uplink_file import UplinkTrace
 from mecsim.inputs.schema import units
-from mecsim.inputs.schema.city import Chosen
+from mecsim.inputs.schema.city import Chosen, Height
 from mecsim.inputs.schema.keys import MAX_TYPES, key
 from mecsim.inputs.schema.laws import CyclesPerBit, Size
 from mecsim.inputs.schema.modem import Modem
@@ -33,6 +34,7 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 DeviceCount = Annotated[units.Count, Field(le=MAX_DEVICES)]
 Rate = Annotated[float, Field(ge=0), units.FREQUENCY]
 _RATIO = units.Dimension("a ratio", "", "3 or 5 dB", {}, {"dB": 1})
+_SPREAD = units.Dimension("a spread", "", "8 dB", {"dB": Decimal(1)})  # which is kept in dB
 Snr = Annotated[float, Field(gt=0), _RATIO]
 Levels = Annotated[tuple[units.Hertz, ...], Field(min_length=1, max_length=MAX_LEVELS)]
 
@@ -116,6 +118,7 @@ class DeviceClass(Section):
     battery: Battery | None = key(None, _OF_CLASS)
     harvest: Harvest | None = key(None, _OF_CLASS)
     distance: Distance | None = key(None, _OF_CLASS)
+    height: Height | None = key(None, _OF_CLASS)
     phase: Literal["random", "aligned"] | None = key(None, _OF_CLASS)
     mean_gain: units.Gain | None = key(None, _OF_CLASS)
     arrival_probability: units.Share | None = key(None, _OF_CLASS)
@@ -151,6 +154,9 @@ class Devices(Section):
     harvest: Harvest | None = key(None, "What charges the battery.")
     distance: Distance | None = key(
         None, "To the access points: one value or a range. Replaces `channel.mean_gain`."
+    )
+    height: Height | None = key(
+        None, "Above the ground. By default 0, or 1.5 m under `uma` and `umi`."
     )
     phase: Literal["random", "aligned"] = key(
         "random", "Whether each device's slots are shifted by a fixed random part of a slot."
@@ -203,6 +209,13 @@ class Devices(Section):
         return modem.values.circuit_power if modem and not is_given else self.circuit_power
 
 
+class Shadowing(Section):
+    sigma: Annotated[float, Field(ge=0, le=100), _SPREAD] = key(
+        8, "Its standard deviation, in dB. With 0 there is none."
+    )
+    distance: units.Metres = key("50 m", "Over which its correlation falls to 1/e.")
+
+
 class Channel(Section):
     mean_gain: units.Gain = key("-90 dB", "The mean power gain to each access point.")
     gain_steps: Annotated[units.Count, Field(le=10**9)] | None = key(
@@ -216,6 +229,15 @@ class Channel(Section):
     reference_gain: units.Gain = key("-40 dB", "The mean gain at 1 m, for devices with a distance.")
     path_loss_exponent: Annotated[units.Positive, Field(le=10)] = key(
         4, "The mean gain falls as distance to this power."
+    )
+    propagation: Chosen | None = key(
+        None, "The law of the mean gain: `power_law` (the default), `uma`, `umi` or your own."
+    )
+    node_height: Height | None = key(
+        None, "Above the ground. By default 0, or 25 m under `uma` and 10 m under `umi`."
+    )
+    shadowing: Shadowing | None = key(
+        None, "A random loss that belongs to the place. It replaces the propagation's own."
     )
     downlink_power: units.PositiveWatts = key("1 W", "The access point's transmit power.")
     sharing: Literal["none", "equal", "active"] = key(
@@ -243,6 +265,17 @@ class Channel(Section):
     interference_reach: Annotated[units.Count, Field(le=1000)] = key(
         12, "How many other nodes hear each sender: those with the highest mean gain from it."
     )
+
+    @property
+    def law(self) -> str:
+        """The propagation's name, in lower case."""
+        use = self.propagation.use if self.propagation else "power_law"
+        return str(getattr(use, "__name__", use)).lower()
+
+    @property
+    def has_shadowing(self) -> bool:
+        """Any propagation but the power law is taken to have some of its own."""
+        return self.shadowing.sigma > 0 if self.shadowing else self.law != "power_law"
 
     @model_validator(mode="after")
     def _ratios_in_order(self) -> Self:

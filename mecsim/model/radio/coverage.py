@@ -1,40 +1,50 @@
 """The mean gain between any place and any node of a city, and so which node serves a place."""
 
-import math
+from abc import ABC, abstractmethod
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from mecsim.model.jit.arrays import Floats, Integers, compiled, read_only
-from mecsim.model.radio.propagation import NEAREST, PowerLaw, distance
-from mecsim.model.radio.site_map import SiteMap
+from mecsim.inputs.schema.units import SMALLEST
+from mecsim.model.jit.arrays import Flags, Floats, Integers, read_only
 
 NOWHERE = -1  # the node of a device that is absent
+NO_GAIN = SMALLEST  # and its mean gain, which is not 0 so that prices stay finite
 
 
-class Coverage:
-    """Places are rows of x and y. `devices` says who stands in each."""
+class Coverage(ABC):
+    """Places are rows of x and y, or of NaN for the absent. `devices` says who stands in each."""
 
-    def __init__(self, law: PowerLaw, site_map: SiteMap) -> None:
-        self._law, self._map, self.sites = law, site_map, site_map.sites
+    sites: Floats
 
-    def moved(self, sites: Floats) -> "Coverage":
-        return Coverage(self._law, self._map.moved(sites))
-
-    def mean_gains(self, places: Floats, devices: Integers, nodes: Integers) -> Floats:
+    def mean_gains(self, places: ArrayLike, devices: ArrayLike, nodes: ArrayLike) -> Floats:
         """From each place to its node, or to each in its row of nodes."""
-        apart = (places if nodes.ndim == 1 else places[:, None]) - self.sites[nodes]
-        distances = np.sqrt(apart[..., 0] ** 2 + apart[..., 1] ** 2)
-        return self._law.mean_gain(np.maximum(distances, NEAREST))
+        at, who, is_absent = _present(places, devices)
+        given = np.asarray(nodes)
+        rows = given if given.ndim == 2 else np.broadcast_to(given, len(at))[:, None]
+        gains = self._gains(at, who, np.maximum(rows, 0))
+        if (is_lost := is_absent[:, None] | (rows == NOWHERE)).any():
+            gains = np.where(is_lost, NO_GAIN, gains)
+        return read_only(gains if given.ndim == 2 else gains[:, 0])
 
-    def best(self, places: Floats, devices: Integers) -> Integers:
+    def best(self, places: ArrayLike, devices: ArrayLike) -> Integers:
         """The node of the highest mean gain."""
-        return self._map.nearest(places)
+        at, who, is_absent = _present(places, devices)
+        nodes = self._best(at, who)
+        nodes[is_absent] = NOWHERE
+        return nodes
 
-    def strongest(self, places: Floats, devices: Integers, count: int) -> tuple[Integers, Floats]:
+    def strongest(
+        self, places: ArrayLike, devices: ArrayLike, count: int
+    ) -> tuple[Integers, Floats]:
         """A row of up to `count` nodes for each place, the best first, and their mean gains."""
-        nodes = self._map.several_nearest(places, count)
-        return nodes, self.mean_gains(places, devices, nodes)
+        at, who, is_absent = _present(places, devices)
+        nodes, gains = self._strongest(at, who, min(count, len(self.sites)))
+        if is_absent.any():
+            nodes[is_absent], gains = NOWHERE, np.where(is_absent[:, None], NO_GAIN, gains)
+        return nodes, read_only(gains)
 
+    @abstractmethod
     def follow(
         self, places: Floats, attached: Integers, asked: Integers, hysteresis: float
     ) -> tuple[Integers, Floats]:
@@ -42,34 +52,27 @@ class Coverage:
 
         A device with no place is attached nowhere, and one that has `asked` for a node gets it.
         """
-        rows = np.nan_to_num(places.reshape(-1, 2))
-        nearest = self._map.nearest(rows).reshape(len(places), -1)
-        choices = attached, asked, nearest, self._law.nearer_by(hysteresis)
-        nodes, distances = _follow(self.sites, read_only(places), *choices)
-        return read_only(nodes), self._law.mean_gain(distances)
+
+    @abstractmethod
+    def moved(self, sites: Floats) -> "Coverage":
+        """The same with the nodes somewhere else."""
+
+    @abstractmethod
+    def _gains(self, places: Floats, devices: Integers, nodes: Integers) -> Floats:
+        """Here and below, nobody is absent, and each place has a row of nodes."""
+
+    @abstractmethod
+    def _best(self, places: Floats, devices: Integers) -> Integers: ...
+
+    @abstractmethod
+    def _strongest(
+        self, places: Floats, devices: Integers, count: int
+    ) -> tuple[Integers, Floats]: ...
 
 
-@compiled
-def _follow(
-    sites: Floats,
-    places: Floats,
-    attached: Integers,
-    asked: Integers,
-    nearest: Integers,
-    nearer_by: float,
-) -> tuple[Integers, Floats]:
-    nodes, distances = np.empty(nearest.shape, np.int32), np.empty(nearest.shape)
-    for step, device in np.ndindex(nearest.shape):
-        x, y = places[step, device, 0], places[step, device, 1]
-        node = nodes[step - 1, device] if step else attached[device]
-        other = nearest[step, device] if asked[device] == NOWHERE else asked[device]
-        node = other if node == NOWHERE or asked[device] != NOWHERE else node
-        apart = distance(x - sites[node, 0], y - sites[node, 1])
-        if other != node:
-            least = distance(x - sites[other, 0], y - sites[other, 1])
-            if least < apart * nearer_by:
-                node, apart = other, least
-        is_absent = math.isnan(x)
-        nodes[step, device] = NOWHERE if is_absent else node
-        distances[step, device] = math.inf if is_absent else apart
-    return nodes, distances
+def _present(places: ArrayLike, devices: ArrayLike) -> tuple[Floats, Integers, Flags]:
+    """Put the absent anywhere, and say which they are."""
+    at = np.ascontiguousarray(places, float)
+    if (is_absent := np.isnan(at[:, 0])).any():
+        at = np.nan_to_num(at)
+    return at, np.broadcast_to(np.asarray(devices, np.intp), len(at)), is_absent
