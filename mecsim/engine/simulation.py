@@ -109,6 +109,8 @@ class Simulation:
             orders, steering = checked(given, self._decisions.controlled, part, self.context)
             if orders.need_queues or len(steering.slot) or self.world.needs_queues:
                 stages.use_queues(self.world, self._series)
+            if self._audience.pseudonyms.lives.change:
+                stages.devices.itemise()
             report = stages.devices.work(part, channels, orders, steering, book.next_task)
         except Impossible as fault:
             raise PluginError(f"policy '{self.label}', {fault}.") from None
@@ -116,6 +118,7 @@ class Simulation:
             book.enter(report.results, orders.share, final=not self._reach)
             self._air.append(report.air)
         book.complete(report.completions)
+        stages.node.read_senders(report, self._audience.pseudonyms.senders)
         book.complete(stages.node.serve(report.jobs, slots, self.world))
         self._settled = self.now
 

@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mecsim.inputs.schema.units import Whole
-from mecsim.metrics.halves import HalvesObserver, halves
+from mecsim.metrics.halves import HalvesObserver
 from mecsim.metrics.in_step import Groups, blank_counts, count_starts
+from mecsim.metrics.openers import Openers
+from mecsim.metrics.roster import Spans
 from mecsim.metrics.seams import Seams
 from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.model.plugins.column import Column
@@ -30,6 +32,9 @@ class Continuity(HalvesObserver):
 
     An upload that is under way at half-time would link the halves on any channel, by the bits
     that it has left. So it passes over a `gap` of slots, by default until all those have ended.
+
+    Where pseudonyms change, only each device's first one after the gap has a seam to go by. It
+    guesses blindly at the others.
     """
 
     gap: Whole | None = None
@@ -41,14 +46,14 @@ class Continuity(HalvesObserver):
             f"Likewise. Empty under 2 slots, or above {MAX_DEVICES:,} devices.",
         )
     }
-    takes_lists = True
+    takes_lists = honours_pseudonyms = True
 
     def check_scenario(self, outline: Outline) -> None:
         if outline.device_count > MAX_DEVICES:
             outline.warn(f"continuity takes up to {MAX_DEVICES:,} devices, so it makes no guess.")
 
     def setup(self, knowledge: Knowledge) -> None:
-        self.knowledge, devices, slots = knowledge, knowledge.device_count, knowledge.slots
+        devices, slots = self._prepare(knowledge)[0], knowledge.slots
         if devices > MAX_DEVICES:
             return
         waits = knowledge.longest_deadline - 1
@@ -57,16 +62,21 @@ class Continuity(HalvesObserver):
         count = min(max(_EXAMPLES // devices, _FEWEST_SEAMS), _MOST_SEAMS)
         spread = slots * np.arange(1, count + 1) // (count + 1)
         self._moments = np.union1d(spread, [slots // 2, *knowledge.lengths])
-        self._seams = Seams(self._moments, self._gap, devices, slots)
+        self._seams = self._later_seams = Seams(self._moments, self._gap, devices, slots)
+        if self._sample:
+            self._openers = Openers(knowledge, self._gap)
+            self._later_seams = Seams(self._moments, self._gap, devices, slots)
         self._counts = [blank_counts(devices, knowledge.type_count) for _ in range(2)]
 
     def observe(self, uploads: Uploads) -> None:
         if self.knowledge.device_count > MAX_DEVICES:
             return
-        self._seams.add(uploads := uploads.as_list(with_silence=True))
-        for half, own in halves(self.knowledge, uploads):
-            heard = uploads.slot[own], uploads.pseudonym[own], uploads.type[own]
-            count_starts(*heard, uploads.first[own], self._beat, self._counts[half])
+        known = self.knowledge.truth.uploads if self._sample else uploads
+        self._seams.add(known.as_list(with_silence=True))
+        for half, heard, own in self._parts(uploads):
+            sent = self._opening(uploads) if half and self._sample else heard
+            starts = sent.slot[own], sent.pseudonym[own], sent.type[own], sent.first[own]
+            count_starts(*starts, self._beat, self._counts[half])
 
     def guess(self, slots: int) -> Guesses | None:
         if self.knowledge.device_count > MAX_DEVICES:
@@ -77,24 +87,41 @@ class Continuity(HalvesObserver):
         from threadpoolctl import threadpool_limits
 
         with threadpool_limits(1):  # on a busy machine, threads slow small matrices down tenfold
-            return Guesses(self._chances(counts, middle, slots))
+            chances = self._chances(counts, middle, slots)
+        if not self._sample:
+            return Guesses(chances)
+        names, chances = self._sample.pseudonyms, np.vstack([chances, np.zeros(len(chances))])
+        rows = self._openers.rows_of(names)
+        return Guesses(lambda some: chances[rows[some]], pseudonyms=names)
+
+    def _opening(self, uploads: Uploads) -> Uploads:
+        opening, fresh = self._openers.enter(uploads)
+        self._counts[1][fresh] = 0
+        self._later_seams.add(opening)
+        return opening
 
     def _chances(self, counts: tuple[Integers, Integers], middle: int, slots: int) -> Floats:
         earlier, later = map(Groups, counts)
-        *of_first, last_seen, _ = self._traits(range(middle), earlier, middle)
-        *of_second, _, first_seen = self._traits(range(middle, slots), later, middle)
-        before, after = (np.concatenate(side) for side in zip(of_first, of_second, strict=True))
+        *of_first, last_seen, _ = self._traits(self._seams, range(middle), earlier, middle)
+        *of_second, _, first_seen = self._traits(
+            self._later_seams, range(middle, slots), later, middle
+        )
+        examples = [of_first] if self._sample else [of_first, of_second]
+        before, after = map(np.concatenate, zip(*examples, strict=True))
         scores = _log_odds(before, after, last_seen, first_seen) + later.likeness_to(earlier)
         return _one_name_each(scores)
 
-    def _table(self, half: int, slots: range) -> Any:
+    def _table(self, half: int, slots: range | Spans) -> Any:
         return self._counts[half]
 
-    def _traits(self, half: range, groups: Groups, middle: int) -> tuple[Floats, ...]:
+    def _clear(self, rows: Integers) -> None:
+        """The sample says only which pseudonyms are marked."""
+
+    def _traits(self, seams: Seams, half: range, groups: Groups, middle: int) -> tuple[Floats, ...]:
         """Examples from before and after the moments inside a half, and the same at half-time."""
         moments: Integers = self._moments
         inside = moments[(moments > half.start) & (moments + self._gap < half.stop)]
-        before, after = self._seams.traits(np.append(inside, middle), half, groups)
+        before, after = seams.traits(np.append(inside, middle), half, groups)
         examples = (side[:-1].reshape(-1, side.shape[2]) for side in (before, after))
         return *examples, before[-1], after[-1]
 

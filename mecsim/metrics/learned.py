@@ -6,6 +6,7 @@ import numpy as np
 
 from mecsim.errors import InputError
 from mecsim.metrics.bins import EXACTLY, ROUGHLY, bin_of, rounded
+from mecsim.metrics.roster import second_halves
 from mecsim.model.jit.arrays import Floats, Integers, Records, in_place, inlined
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.naming import NamingObserver
@@ -41,6 +42,7 @@ class Learned(NamingObserver):
     """Learns to tell devices apart on stretches of the first half, and names them in the second.
 
     The classifier is a linear discriminant, since that needs little memory for many devices.
+    Pseudonyms that change are heard for unequal times, so it then goes by shares and not counts.
     """
 
     columns: ClassVar = {
@@ -48,7 +50,7 @@ class Learned(NamingObserver):
             "Re-identified by a classifier", "%", f"Likewise. Empty under {2 * _STRETCHES} slots."
         )
     }
-    takes_lists = True
+    takes_lists = honours_pseudonyms = True
 
     def check_scenario(self, outline: Outline) -> None:
         if outline.device_count > MAX_DEVICES:
@@ -62,16 +64,23 @@ class Learned(NamingObserver):
         self._history = np.full(knowledge.device_count, NONE, _HISTORY)
         # The stretches start short, for the early guesses, and are joined in pairs as time passes.
         self._halvings = sum(length >= 2 * _STRETCHES for length in knowledge.lengths)
+        self._sample = second_halves(knowledge)
+        rows = self._sample.size if self._sample else 0
+        self._of_sample = np.zeros(rows, _HISTORY), np.zeros((1, rows), _FEATURES)
 
     def observe(self, uploads: Uploads) -> None:
+        if self._sample:
+            (sampled, fresh), (history, features) = self._sample.enter(uploads), self._of_sample
+            history[fresh], features[0, fresh] = NONE, 0
+            history["start"][fresh] += self._sample.since[fresh]
+            _describe(_heard(sampled), 1, self.knowledge.slots, history, features)
+            uploads = self.knowledge.truth.uploads  # of which only a first half is learnt from
         own, slots = uploads.as_list(with_silence=True), self.knowledge.slots
         if own.start >= slots >> self._halvings:
             self._halvings -= 1
             _join_in_pairs(self._features.view(np.float32))
-        heard = own.slot, own.pseudonym, own.type, own.length, own.bits, own.first
-        _describe(
-            heard, len(self._features) << self._halvings, slots, self._history, self._features
-        )
+        stretches = len(self._features) << self._halvings
+        _describe(_heard(own), stretches, slots, self._history, self._features)
 
     def guess(self, slots: int) -> Guesses | None:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -79,13 +88,16 @@ class Learned(NamingObserver):
         devices = self.knowledge.device_count
         if slots < 2 * _STRETCHES:
             return None
-        counts = self._features.view(np.float32).reshape(2, _STRETCHES * devices, -1)
-        varying = np.ptp(counts[0], axis=0) > 0
+        known, later = self._features.view(np.float32).reshape(2, _STRETCHES, devices, -1)
+        if self._sample:
+            known, later = _shares(self._features[:_STRETCHES]), _shares(self._of_sample[1])
+        known = known.reshape(_STRETCHES * devices, -1)
+        guesses, varying = self._sample.guesses if self._sample else Guesses, np.ptp(known, 0) > 0
         if devices == 1 or not varying.any():
-            return Guesses(lambda rows: np.zeros((len(rows), devices)))
+            return guesses(lambda rows: np.zeros((len(rows), devices)))
         # The root gives rare and common counts the same noise.
-        before = np.sqrt(counts[0][:, varying], dtype=float)
-        after = np.sqrt(counts[1][:, varying]).reshape(_STRETCHES, devices, -1).mean(0, dtype=float)
+        before = np.sqrt(known[:, varying], dtype=float)
+        after = np.sqrt(later[..., varying]).mean(0, dtype=float)
         centre, spread = before.mean(axis=0), before.std(axis=0)
         for features in (before, after):
             features -= centre
@@ -100,7 +112,16 @@ class Learned(NamingObserver):
             scores: Floats = classifier.decision_function(after[targets])
             return np.column_stack([-scores, scores]) if devices == 2 else scores
 
-        return Guesses(scores_of)
+        return guesses(scores_of)
+
+
+def _heard(own: Uploads) -> tuple[Any, ...]:
+    return own.slot, own.pseudonym, own.type, own.length, own.bits, own.first
+
+
+def _shares(features: Records) -> Records:
+    counts = features.view(np.float32).reshape(*features.shape, -1)
+    return np.asarray(counts / features["types"].sum(axis=-1, keepdims=True).clip(1))
 
 
 def _join_in_pairs(stretches: Floats) -> None:

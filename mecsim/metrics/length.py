@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mecsim.metrics.bins import EXACTLY, ROUGHLY, bin_of, rounded
-from mecsim.metrics.halves import HalvesObserver, halves, likelihoods
+from mecsim.metrics.halves import HalvesObserver, likelihoods
+from mecsim.metrics.roster import Spans
 from mecsim.model.jit.arrays import Floats, Integers, compiled, in_place, inlined
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.uploads import Knowledge, Uploads
@@ -27,28 +28,31 @@ class Length(HalvesObserver):
     columns: ClassVar = {
         "reid_length": Column("Re-identified by length", "%", "Likewise. Empty under 2 slots.")
     }
-    takes_lists = True
+    takes_lists = honours_pseudonyms = True
 
     def setup(self, knowledge: Knowledge) -> None:
         self.knowledge = knowledge
-        bins = self._bins_for(knowledge.slots)
-        self.counts = np.zeros((2, knowledge.device_count, 2 * bins), np.int32)
+        self.counts = self._blank_counts(knowledge, 2 * self._bins_for(knowledge.slots))
 
     def observe(self, uploads: Uploads) -> None:
-        for half, own in halves(self.knowledge, uploads := uploads.as_list(with_silence=True)):
-            heard = uploads.type[own], uploads.length[own], uploads.bits[own]
-            _count(uploads.pseudonym[own], *heard, self.counts[half])
+        for half, heard, own in self._parts(uploads):
+            sent = heard.type[own], heard.length[own], heard.bits[own]
+            _count(heard.pseudonym[own], *sent, self.counts[half])
 
     def guess(self, slots: int) -> Guesses | None:
         counts = self._both_halves(slots)
-        bins, fewer = self.counts.shape[2], 2 * self._bins_for(slots)
+        bins, fewer = self.counts[0].shape[1], 2 * self._bins_for(slots)
         if fewer < bins:  # as few as a run this short would have
             counts = _merged(counts[0], fewer), _merged(counts[1], fewer)
-        return Guesses(likelihoods(*counts)) if slots >= 2 else None
+        return self._guesses(likelihoods(*counts)) if slots >= 2 else None
 
-    def _table(self, half: int, slots: range) -> Any:
-        _count_silence(len(slots), self.counts[half])
-        return self.counts[half]
+    def _table(self, half: int, slots: range | Spans) -> Any:
+        counts = self.counts[half]
+        _count_silence(np.full(len(counts), slots.stop - slots.start), counts)
+        return counts
+
+    def _clear(self, rows: Integers) -> None:
+        self.counts[1][rows] = 0
 
     def _bins_for(self, slots: int) -> int:
         affordable = _BINS_OF_ALL_DEVICES // self.knowledge.device_count
@@ -89,10 +93,11 @@ def _merged(counts: Integers, bins: int) -> Integers:
 
 
 @in_place
-def _count_silence(slots: int, counts: Integers) -> None:
+def _count_silence(slots: Integers, counts: Integers) -> None:
     bins = counts.shape[1] // 2
     rough, exact = _bins(NONE, 0.0, 0.0, bins)
-    for own in counts:
-        silent = slots - own[:bins].sum()
+    for row in range(len(counts)):
+        own = counts[row]
+        silent = slots[row] - own[:bins].sum()
         own[rough] += silent
         own[exact] += silent

@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mecsim.errors import InputError
-from mecsim.metrics.halves import HalvesObserver, halves, likelihoods
+from mecsim.metrics.halves import HalvesObserver, likelihoods
 from mecsim.metrics.rare_pairs import LAST_HEARD, RareLikelihoods, RarePairs, pairs_ending
+from mecsim.metrics.roster import Spans, whole_run
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, compiled, in_place, read_only
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.naming import NamingObserver
@@ -29,21 +30,22 @@ class Frequency(NamingObserver):
     columns: ClassVar = {
         "reid_frequency": Column("Re-identified by frequency", "%", "The share of devices named.")
     }
-    takes_lists = True
+    takes_lists = honours_pseudonyms = True
 
     def setup(self, knowledge: Knowledge) -> None:
-        self.knowledge = knowledge
-        self.counts = np.zeros((knowledge.device_count, knowledge.type_count + 1), np.int32)
+        self.knowledge, self._roster = knowledge, whole_run(knowledge)
+        self.counts = np.zeros((self._roster.size, knowledge.type_count + 1), np.int32)
 
     def observe(self, uploads: Uploads) -> None:
-        uploads = uploads.as_list(with_silence=True)
+        uploads, fresh = self._roster.enter(uploads)
+        self.counts[fresh] = 0
         _count_starts(uploads.pseudonym, uploads.type, uploads.first, self.counts)
 
     def guess(self, slots: int) -> Guesses:
         uploads = self.counts[:, 1:]
         shares = uploads / np.maximum(uploads.sum(axis=1, keepdims=True), 1)
         expected = np.ascontiguousarray(self.knowledge.upload_shares.T)
-        return Guesses(lambda rows: -_distances(shares[rows], expected))
+        return self._roster.guesses(lambda rows: -_distances(shares[rows], expected))
 
 
 class Linking(HalvesObserver):
@@ -52,30 +54,31 @@ class Linking(HalvesObserver):
     columns: ClassVar = {
         "reid_linking": Column("Re-identified by linking", "%", "Likewise. Empty under 2 slots.")
     }
-    takes_lists = True
+    takes_lists = honours_pseudonyms = True
     span = 1  # the slots in one counted pattern
 
     def setup(self, knowledge: Knowledge) -> None:
-        self.knowledge = knowledge
-        patterns = (knowledge.type_count + 1) ** self.span
-        self.counts = np.zeros((2, knowledge.device_count, patterns), np.int32)
+        self.counts = self._blank_counts(knowledge, (knowledge.type_count + 1) ** self.span)
 
     def observe(self, uploads: Uploads) -> None:
-        for half, own in halves(self.knowledge, uploads := uploads.as_list(with_silence=True)):
-            _count_symbols(uploads.pseudonym[own], uploads.type[own], self.counts[half])
+        for half, heard, own in self._parts(uploads):
+            _count_symbols(heard.pseudonym[own], heard.type[own], self.counts[half])
 
     def guess(self, slots: int) -> Guesses | None:
         counts = self._both_halves(slots)
-        return Guesses(likelihoods(*counts)) if slots >= 2 * self.span else None
+        return self._guesses(likelihoods(*counts)) if slots >= 2 * self.span else None
 
     def score_column(self) -> str:
         (column,) = self.columns
         return column
 
-    def _table(self, half: int, slots: range) -> Any:
+    def _table(self, half: int, slots: range | Spans) -> Any:
         counts = self.counts[half]
-        counts[:, 0] = len(slots) - (self.span - 1) - counts[:, 1:].sum(axis=1)
+        counts[:, 0] = slots.stop - slots.start - (self.span - 1) - counts[:, 1:].sum(axis=1)
         return counts
+
+    def _clear(self, rows: Integers) -> None:
+        self.counts[1][rows] = 0
 
 
 class Sequence(Linking):
@@ -84,7 +87,7 @@ class Sequence(Linking):
     columns: ClassVar = {
         "reid_sequence": Column("Re-identified by sequence", "%", "Likewise. Empty under 4 slots.")
     }
-    takes_lists = True
+    takes_lists = honours_pseudonyms = True
     span = 2
 
     def check_scenario(self, outline: Outline) -> None:
@@ -95,24 +98,24 @@ class Sequence(Linking):
             )
 
     def setup(self, knowledge: Knowledge) -> None:
-        devices, symbols = knowledge.device_count, knowledge.type_count + 1
-        self.knowledge = knowledge
+        rows, symbols = self._prepare(knowledge), knowledge.type_count + 1
         self.rare: list[RarePairs] = []
         # As if each half began with a silent slot. No pair ends in that one.
-        self.latest = np.zeros((2, devices), LAST_HEARD)
+        self.latest = np.zeros((2, max(rows)), LAST_HEARD)
         self.latest["slot"][1] = knowledge.slots // 2
-        if symbols**2 > knowledge.slots and devices * symbols**2 > _SMALL_TABLE:
-            self.rare = [RarePairs(devices, symbols) for _ in range(2)]
+        are_rare = symbols**2 > knowledge.slots or knowledge.lives.change
+        if are_rare and max(rows) * symbols**2 > _SMALL_TABLE:
+            self.rare = [RarePairs(count, symbols) for count in rows]
         else:
             super().setup(knowledge)
 
     def observe(self, uploads: Uploads) -> None:
-        for half, own in halves(self.knowledge, uploads := uploads.as_list(with_silence=True)):
-            self._add(half, uploads.slot[own], uploads.pseudonym[own], uploads.type[own])
+        for half, heard, own in self._parts(uploads):
+            self._add(half, heard.slot[own], heard.pseudonym[own], heard.type[own])
 
     def guess(self, slots: int) -> Guesses | None:
         counts, scores = self._both_halves(slots), RareLikelihoods if self.rare else likelihoods
-        return Guesses(scores(*counts)) if slots >= 2 * self.span else None
+        return self._guesses(scores(*counts)) if slots >= 2 * self.span else None
 
     def _add(self, half: int, *heard: Integers) -> None:
         if self.rare:
@@ -120,12 +123,23 @@ class Sequence(Linking):
         else:
             _count_pairs(heard, self.knowledge.type_count + 1, self.latest[half], self.counts[half])
 
-    def _table(self, half: int, slots: range) -> Any:
-        last = slots.stop - 1  # a silence there closes the pairs that are open
-        senders = np.flatnonzero(self.latest[half]["slot"] < last).astype(np.int32)
-        slot, silence = np.full(len(senders), last), np.full(len(senders), NONE, np.int16)
-        self._add(half, read_only(slot), read_only(senders), read_only(silence))
-        return self.rare[half].counts(len(slots) - 1) if self.rare else super()._table(half, slots)
+    def _table(self, half: int, slots: range | Spans) -> Any:
+        rows = len(slots.stop) if isinstance(slots, Spans) else self.knowledge.device_count
+        last = np.full(rows, slots.stop - 1)  # a silence there closes the pairs that are open
+        senders = np.flatnonzero(self.latest[half]["slot"][:rows] < last).astype(np.int32)
+        silence = np.full(len(senders), NONE, np.int16)
+        self._add(half, read_only(last[senders]), read_only(senders), read_only(silence))
+        if self.rare:
+            return self.rare[half].counts(slots.stop - slots.start - 1)
+        return super()._table(half, slots)
+
+    def _clear(self, rows: Integers) -> None:
+        assert self._sample
+        self.latest[1]["slot"][rows], self.latest[1]["symbol"][rows] = self._sample.since[rows], 0
+        if self.rare:
+            self.rare[1].clear(rows)
+        else:
+            super()._clear(rows)
 
 
 @in_place

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.sparse import csr_array
 
-from mecsim.metrics.halves import HalvesObserver, halves
-from mecsim.metrics.rare_pairs import RareLikelihoods
+from mecsim.metrics.halves import HalvesObserver
+from mecsim.metrics.rare_pairs import RareLikelihoods, clear_rows
+from mecsim.metrics.roster import Spans
 from mecsim.model.jit.arrays import Integers, compiled
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.uploads import Knowledge, Uploads
@@ -22,28 +23,32 @@ class Places(HalvesObserver):
     columns: ClassVar = {
         "reid_places": Column("Re-identified by places", "%", "Likewise. Empty under 2 slots.")
     }
-    takes_lists = True
+    takes_lists = honours_pseudonyms = True
 
     def setup(self, knowledge: Knowledge) -> None:
-        self.knowledge = knowledge
-        self._visits = [_Visits(knowledge.device_count) for _ in range(2)]
+        self._visits = [_Visits(rows) for rows in self._prepare(knowledge)]
 
     def observe(self, uploads: Uploads) -> None:
-        heard_by = (uploads := uploads.as_list(with_silence=True)).node
-        for half, own in halves(self.knowledge, uploads):
-            self._visits[half].add(uploads.pseudonym[own], heard_by[own])
+        for half, heard, own in self._parts(uploads):
+            self._visits[half].add(heard.pseudonym[own], heard.node[own])
 
     def guess(self, slots: int) -> Guesses | None:
         counts = self._both_halves(slots)
+        nodes = max(table.shape[1] for table in counts)
+        if self._sample:  # whichever nodes the sample happens to have met
+            nodes = max(len(self.knowledge.sites), 1)
         for table in counts:
-            table.resize(max(other.shape for other in counts))
-        return Guesses(RareLikelihoods(*counts)) if slots >= 2 else None
+            table.resize(table.shape[0], nodes)
+        return self._guesses(RareLikelihoods(*counts)) if slots >= 2 else None
 
-    def _table(self, half: int, slots: range) -> Any:
+    def _table(self, half: int, slots: range | Spans) -> Any:
         counts = self._visits[half].counts()
-        if self._until_last_guess is not None:  # further nodes may have been met since
+        if self._until_last_guess is not None and not half:  # it may have met further nodes since
             self._until_last_guess.resize(counts.shape)
         return counts
+
+    def _clear(self, rows: Integers) -> None:
+        clear_rows(self._visits[1].counts(), rows)
 
 
 class _Visits:

@@ -37,7 +37,11 @@ class RarePairs:
         if self._waiting_size > max(_LEAST_BATCH, self._counts.nnz // 4):
             self._merge()
 
-    def counts(self, pairs_each: int) -> Any:
+    def clear(self, rows: Integers) -> None:
+        self._merge()
+        clear_rows(self._counts, rows)
+
+    def counts(self, pairs_each: int | Integers) -> Any:
         """Devices × pairs."""
         self._merge()
         silent = pairs_each - self._counts.sum(axis=1)
@@ -49,6 +53,14 @@ class RarePairs:
         ones = np.ones(len(pairs), np.int32)
         self._counts += csr_array((ones, (senders, pairs)), shape=self._counts.shape)
         self._waiting, self._waiting_size = [], 0
+
+
+def clear_rows(counts: Any, rows: Integers) -> None:
+    """Of a sparse table."""
+    is_cleared = np.zeros(counts.shape[0], bool)
+    is_cleared[rows] = True
+    counts.data[is_cleared.repeat(np.diff(counts.indptr))] = 0
+    counts.eliminate_zeros()
 
 
 @compiled

@@ -7,13 +7,14 @@ import numpy as np
 from pydantic import Field
 
 from mecsim.inputs.schema.units import Count
-from mecsim.model.jit.arrays import Integers, Records, in_place, inlined
+from mecsim.metrics.roster import Roster, Sample
+from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, in_place, inlined
 from mecsim.model.plugins.bases import InformedObserver
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.moments import Moments
 from mecsim.model.plugins.naming import NamingObserver
 from mecsim.model.plugins.uploads import Knowledge, Uploads
-from mecsim.model.plugins.verdicts import EARLY_TARGETS, Guesses, at_random, evenly
+from mecsim.model.plugins.verdicts import EARLY_TARGETS, Guesses, at_random, evenly, most_pseudonyms
 from mecsim.model.pricing.prices import NONE
 
 # For an upload in the very slot, and one less for each doubling of the wait, down to a half.
@@ -32,6 +33,9 @@ class Timing(NamingObserver, InformedObserver):
 
     A device scores for each moment that it follows, within the deadline, with an upload of the
     same type, and the sooner the more. Of equals, it names the one that uploads least.
+
+    Where pseudonyms change, it is told about everybody. It names each pseudonym as the person whose
+    moments it follows best, for the number of them that fall in its life.
     """
 
     moments: Annotated[Count, Field(le=5000)] = 20
@@ -41,40 +45,59 @@ class Timing(NamingObserver, InformedObserver):
             "Re-identified by timing", "%", "Likewise, of the devices that it is told about."
         )
     }
-    takes_lists = True
+    takes_lists = honours_pseudonyms = True
 
     def setup(self, knowledge: Knowledge) -> None:
         devices, dtype = knowledge.device_count, np.min_scalar_type(self.moments * _FULL_POINTS)
         self.knowledge, most = knowledge, _MAX_BYTES // (devices * dtype.itemsize)
         # A shorter run would be told of as many moments, so each length has targets of its own.
-        final, early = at_random(knowledge.rng, most)(devices), self._early_targets(most)
+        if knowledge.lives.change:
+            self._roster: Roster = Sample(knowledge, min(most, most_pseudonyms(devices)))
+            final = np.arange(devices)
+            early = (
+                final
+                if self._room_for_early(most * devices // self._roster.size) >= devices
+                else final[:0]
+            )
+        else:
+            self._roster = Roster(devices)
+            final, early = at_random(knowledge.rng, most)(devices), self._early_targets(most)
+        senders = self._roster.size
         self.targets = np.concatenate([final, np.tile(early, len(knowledge.lengths))])
         counts = [len(final), *[len(early)] * len(knowledge.lengths)]
         self._spans = np.repeat([knowledge.slots, *knowledge.lengths], counts)
         self.spans = self._spans if knowledge.lengths else None
-        self._points = np.zeros((len(self.targets), devices), dtype)
+        self._points = np.zeros(
+            (len(self.targets), senders), dtype, "F" if knowledge.lives.change else "C"
+        )
+        self._told: list[Moments] = []
         self._told_of = np.zeros(len(self.targets), bool)
         self._open = np.empty((0, len(Moments._fields)), np.int64)
-        self._senders, self._starts = np.zeros(devices, _SENDER), np.zeros(devices, np.int64)
-        self._latest = np.full((devices, knowledge.type_count), -1)  # the slots of starts
+        self._senders, self._starts = np.zeros(senders, _SENDER), np.zeros(senders, np.int64)
+        self._latest = np.full((senders, knowledge.type_count), -1)  # the slots of starts
         # One slot's starts, by type. What is never written takes no memory.
-        self._listed = np.empty((knowledge.type_count, devices), _START)
+        self._listed = np.empty((knowledge.type_count, senders), _START)
         self._counts = np.empty(knowledge.type_count, np.int64)
 
     def tip_off(self, moments: Moments) -> None:
         self._told_of[moments.target] = True
+        self._told += [moments] * self.knowledge.lives.change
         self._open = np.vstack([self._open, np.column_stack(moments)])
 
     def observe(self, uploads: Uploads) -> None:
-        own = uploads.as_list(with_silence=True)
+        own, fresh = self._roster.enter(uploads)
+        if len(fresh):
+            self._points[:, fresh], self._senders[fresh], self._latest[fresh] = 0, 0, -1
         memory = self._starts, self._senders, self._latest, self._listed, self._counts
         _follow((own.slot, own.pseudonym, own.type, own.first), self._open, memory, self._points)
         known = Moments(*self._open.T)
         self._open = self._open[known.slot + known.patience > uploads.stop]
 
-    def guess(self, slots: int) -> Guesses:
+    def guess(self, slots: int) -> Guesses | None:
         assert self.targets is not None
         rows = np.flatnonzero(self._spans == slots)
+        if isinstance(self._roster, Sample):
+            return self._about_pseudonyms(self._roster, rows, slots) if len(rows) else None
         own, passed = rows[self._told_of[rows]], np.count_nonzero(~self._told_of[rows])
         # Less than a point, so that it only breaks ties.
         handicap = np.unique(self._starts, return_inverse=True)[1] / len(self._starts) / 2
@@ -82,11 +105,43 @@ class Timing(NamingObserver, InformedObserver):
             lambda some: self._points[own[some]] - handicap, self.targets[own], int(passed)
         )
 
+    def _about_pseudonyms(self, sample: Sample, people: Integers, slots: int) -> Guesses:
+        told = Moments(*np.hstack([np.empty((len(Moments._fields), 0), np.int64), *self._told]))
+        own = (told.target >= people[0]) & (told.target <= people[-1])
+        when, whose, (since, until) = (
+            told.slot[own],
+            told.target[own] - people[0],
+            sample.spans(slots),
+        )
+        firsts = when.searchsorted(since - self.knowledge.longest_deadline, "right")
+        stops = when.searchsorted(until)
+
+        def scores(rows: Integers) -> Floats:
+            points = self._points[people[0] : people[-1] + 1, rows].T
+            chances = _count_between(whose, firsts[rows], stops[rows], len(people))
+            usual = points.sum(axis=1) / (chances.sum(axis=1) + 1)  # so that a lone moment counts
+            return np.asarray(points - chances * usual[:, None])
+
+        return sample.guesses(scores)
+
+    def _room_for_early(self, most_rows: int) -> int:
+        """The targets that each length can have."""
+        lengths = max(len(self.knowledge.lengths), 1)
+        return min(most_rows // 2, _MAX_EARLY_MOMENTS // self.moments) // lengths
+
     def _early_targets(self, most_rows: int) -> Integers:
-        devices, lengths = self.knowledge.device_count, max(len(self.knowledge.lengths), 1)
-        each = min(most_rows // 2, _MAX_EARLY_MOMENTS // self.moments) // lengths
+        devices, each = self.knowledge.device_count, self._room_for_early(most_rows)
         enough = each >= min(devices, _FEWEST_EARLY_TARGETS)
         return evenly(min(each, EARLY_TARGETS) * enough)(devices)
+
+
+@compiled
+def _count_between(whose: Integers, firsts: Integers, stops: Integers, people: int) -> Integers:
+    counts = np.zeros((len(firsts), people), np.int32)
+    for row in range(len(firsts)):
+        for person in whose[firsts[row] : stops[row]]:
+            counts[row, person] += 1
+    return counts
 
 
 @in_place

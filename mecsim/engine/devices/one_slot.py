@@ -89,6 +89,9 @@ class OneSlotDevices(Stage):
         air = Air(cells, shown, shown != NONE, partial(_lengths_and_bits, sent))
         return Report(results, NO_COMPLETIONS, jobs, air)
 
+    def itemise(self) -> None:
+        """Each cell of its air is one whole upload already."""
+
     def backlogs(self) -> Floats:
         """The CPUs' cycles and the radios' bits, as 2 × devices."""
         return self._nothing

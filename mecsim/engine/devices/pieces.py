@@ -22,6 +22,7 @@ PIECE = np.dtype(
         ("then", "i4"),  # the upload that this piece prepares
         ("born", "i4"),  # the task's slot
         ("task", "i8"),
+        ("began", "i8"),  # as in `SEGMENT`, and only while those are listed
         ("energy", "f8"),
         ("device", "i4"),
         ("type", "i2"),
@@ -39,8 +40,8 @@ PIECE = np.dtype(
     ],
     align=True,
 )
-# The last four say how far the lists of the slots being worked are read or written.
-_COUNTED = ("reach", "busy", "entries", "steered", "completions", "jobs")
+# The last five say how far the lists of the slots being worked are read or written.
+_COUNTED = ("reach", "busy", "entries", "steered", "segments", "completions", "jobs")
 COUNTS = np.dtype(USAGE + [(name, "i8") for name in _COUNTED])
 _SAME_TIME = 1e-9
 
@@ -54,6 +55,7 @@ class Queues(NamedTuple):
     completions: Records
     jobs: Records
     journeys: Records
+    segments: Records  # with no rows, unless they are to be listed
 
 
 @inlined

@@ -32,6 +32,7 @@ from mecsim.engine.pool import END, with_room
 from mecsim.engine.radio.channels import Channels, Sky, Whereabouts, gain_at, step_at
 from mecsim.engine.stages import CELLS_AT_ONCE, COMPLETION, JOB, Report, Stage
 from mecsim.engine.world import World
+from mecsim.model import segments
 from mecsim.model.block import Block
 from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, in_place, inlined, read_only
@@ -70,6 +71,7 @@ class QueuedDevices(Stage):
         self._modems = modem.Modems(world)
         self._interference = Interference(world) if scenario.channel.interference else None
         self._ties: tuple[Integers, Floats] = np.empty(0, np.int64), np.empty(0)
+        self._itemises, self._segments = False, segments.NO_SEGMENTS
 
     @property
     def reach(self) -> int:
@@ -114,10 +116,16 @@ class QueuedDevices(Stage):
             slot, device, types, first, *measured = (values[:count] for values in lists)
             worked = range(slots.start, self._now)
             senders = Cells(worked, cells.devices, read_only(slot), read_only(device))
-            airs.append(Air(senders, types, first, partial(list, measured)))
+            airs.append(
+                Air(senders, types, first, partial(list, measured), self._listed_segments())
+            )
         self._supply.record(cells.slots, supply)
         (completions, jobs), (*_, completed, handed_over) = self._out, self._counts.item()
         return Report(results, completions[:completed], jobs[:handed_over], Air.joined(airs))
+
+    def itemise(self) -> None:
+        """From now on, say which upload each part of the air belongs to."""
+        self._itemises = True
 
     def backlogs(self) -> Floats:
         return pieces.backlogs(self._pool, self._heads)
@@ -146,9 +154,19 @@ class QueuedDevices(Stage):
         self._pool = with_room(self._pool, self._counts, needed)
         if len(self._out[0]) < len(self._pool):
             self._out = np.empty(len(self._pool), COMPLETION), np.empty(len(self._pool), JOB)
-        self._counts.view(np.int64)[-4:] = 0
+        if self._itemises:
+            room = CELLS_AT_ONCE + segments.most_in_a_slot(len(self._pool), len(self._links))
+            if len(self._segments) < room:
+                self._segments = np.empty(room, segments.SEGMENT)
+        self._counts.view(np.int64)[-5:] = 0
         held = self._pool, self._heads, self._busy, self._counts, self._budget
-        return *held, *self._out, self._journal.rows
+        return *held, *self._out, self._journal.rows, self._segments
+
+    def _listed_segments(self) -> Records | None:
+        if not self._itemises:
+            return None
+        count, self._counts["segments"] = self._counts["segments"][0], 0
+        return self._segments[:count].copy()
 
 
 @in_place
@@ -173,7 +191,7 @@ def _work(
     links, by_node, modems, fellow, worst = radios
     luck = uniforms.state_at(sky.stream, slot * len(links))
     is_free = len(sky.drawn) > 0 and not len(by_node)  # whether a needless gain costs nothing
-    while slot < stop and count + len(links) <= len(air.slot):
+    while slot < stop and count + len(links) <= len(air.slot) and counts.segments <= CELLS_AT_ONCE:
         step, reported = step_at(where, slot), counts.completions
         battery.open_slot(supply, queues, slot)
         intake.take_slot(queues, tasks, orders, supply.batteries, slot)

@@ -10,7 +10,7 @@ from mecsim.engine.devices import modem, pieces
 from mecsim.engine.devices.pieces import Queues
 from mecsim.engine.pool import END
 from mecsim.engine.stages import Ending, fill_job
-from mecsim.model import physics
+from mecsim.model import physics, segments
 from mecsim.model.jit.arrays import Records, inlined
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.window_frame import RADIO
@@ -76,6 +76,10 @@ def send(
         early = piece.left * ROUNDING < rate * seconds
         seconds = piece.left / rate if early else seconds
         bits = piece.left if finishes else rate * seconds
+        if len(queues.segments) and (seconds or finishes):
+            counts, sending = queues.counts[0], (seconds * duty, bits, finishes)
+            segments.note(queues.segments, counts.segments, piece, slot, *sending)
+            counts.segments += 1
         if seconds:
             shown, starts = piece.type if shown == NONE else shown, starts | (not piece.aired)
             if len(modems):

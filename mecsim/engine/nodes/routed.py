@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from mecsim.engine.pool import END
 from mecsim.engine.radio.channels import FOREVER, Whereabouts, step_at
 from mecsim.engine.radio.handover import CityLinks
 from mecsim.engine.radio.links import Links
-from mecsim.engine.stages import NO_COMPLETIONS
+from mecsim.engine.stages import NO_COMPLETIONS, Report
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
 from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, ratio, read_only
@@ -35,6 +35,7 @@ _COMPILED: dict[type[Routing], int] = {
     routings.LeastWork: dispatch.LEAST_WORK,
 }
 _SWEEPS_IN_A_DEADLINE = 16
+_UPLOAD = ["task", "fake"]  # a task that was not ready is sent as a fake, maybe beside another
 _NO_LUCK = np.empty((0, 2))
 
 
@@ -67,6 +68,13 @@ class RoutedNodes(QueuedNode):
         )
         # Answers that a handover may yet overtake, with their departures.
         self._unsent = NO_COMPLETIONS, np.empty(0, DEPARTURE)
+        self._senders: dict[tuple[Any, ...], list[int]] = {}  # of the jobs that await the routing
+
+    def read_senders(self, report: Report, senders_of: Callable[[Report], Integers]) -> None:
+        if self._rule == dispatch.ASKED:
+            uploads = report.jobs[_UPLOAD].tolist()
+            for upload, pseudonym in zip(uploads, senders_of(report).tolist(), strict=True):
+                self._senders.setdefault(upload, []).append(pseudonym)
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         self._stations.common["notes_departures"] = self._links.moves
@@ -142,15 +150,23 @@ class RoutedNodes(QueuedNode):
         fields = ("arrival", "allowance", "node", *Request._fields[1:-1])
         rows = zip(*(jobs[name].tolist() for name in fields), strict=True)
         following = [*jobs["arrival"][1:].tolist(), horizon]
+        senders = [self._sender_of(upload) for upload in jobs[_UPLOAD].tolist()]
         for position, (now, allowance, node, *traits) in enumerate(rows):
             if node < 0:
                 counts = np.empty(len(state.nodes), np.int64)
                 dispatch.count_jobs(self._stations, state, now, counts)
                 loads = Loads(network, counts, np.maximum(state.clears - now, 0) * slot)
                 request = Request._make([now * slot, *traits, allowance * slot])
+                request.pseudonym = senders[position]
                 jobs["node"][position] = self._checked(self._routing.route(request, loads), now)
             job = jobs[position : position + 1]
             dispatch.take(self._stations, state, job, _NO_LUCK, following[position])
+
+    def _sender_of(self, upload: tuple[Any, ...]) -> int:
+        first, *others = self._senders.pop(upload)
+        if others:
+            self._senders[upload] = others
+        return first
 
     def _checked(self, node: Any, now: float) -> int:
         if not (isinstance(node, int | np.integer) and 0 <= node < len(self._network)):

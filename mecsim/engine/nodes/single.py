@@ -1,7 +1,7 @@
 """The edge node: jobs in, answers out."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from mecsim.engine.accounting.series import Series
 from mecsim.engine.nodes import core_queues, load_series
 from mecsim.engine.nodes.arrival_order import rising_order
 from mecsim.engine.nodes.core_queues import Stations
-from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Stage
+from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Report, Stage
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
 from mecsim.inputs.schema.sections import Edge
@@ -29,6 +29,9 @@ class InstantNode(Stage):
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         """Take in the uploads that ended in some slots, and answer what can be by their end."""
         return _answered_at_once(jobs) if len(jobs) else NO_COMPLETIONS
+
+    def read_senders(self, report: Report, senders_of: Callable[[Report], Integers]) -> None:
+        """Note the pseudonyms of the jobs that it is about to be given, if it needs them."""
 
     def drain(self, world: World) -> Records:
         """Answer what is left at the end of the run."""

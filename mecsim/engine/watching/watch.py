@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from mecsim.model.jit.arrays import Floats
+from mecsim.model.jit.arrays import Floats, ratio
 from mecsim.model.plugins.naming import NamingObserver
 from mecsim.model.plugins.uploads import Knowledge
-from mecsim.model.plugins.verdicts import EARLY_TARGETS, evenly, judge
+from mecsim.model.plugins.verdicts import EARLY_TARGETS, evenly, judge_pseudonyms
 
 ENOUGH = 0.75
 # Among many devices, a few targets are marked first. They nearly always show that it is too early.
@@ -34,11 +34,10 @@ class Watch:
     def look(self, slots: int) -> None:
         if self.has_succeeded:
             return
-        guesses, devices = self.observer.guess(slots), self._knowledge.device_count
-        for targets in (_GLANCE, EARLY_TARGETS) if devices > _FEW else (EARLY_TARGETS,):
-            share = judge(
-                guesses, devices, evenly(targets), type(self.observer).__name__
-            ).share_of_all
+        guesses, known = self.observer.guess(slots), self._knowledge
+        name = type(self.observer).__name__
+        for targets in (_GLANCE, EARLY_TARGETS) if known.device_count > _FEW else (EARLY_TARGETS,):
+            share = judge_pseudonyms(guesses, known, evenly(targets), name).share_of_all
             if share < _HOPELESS:
                 break
         self._note(slots, share)
@@ -51,8 +50,15 @@ class Watch:
 
     def by_device(self) -> Floats:
         """After the run: whether each was named, and its rank. NaN if it was not a target."""
-        verdict = self.observer.final_verdict
-        marks = np.full((2, self._knowledge.device_count), np.nan)
+        verdict, count = self.observer.final_verdict, self._knowledge.device_count
+        if verdict.of_pseudonyms:  # the means over each device's
+            sums = [
+                np.bincount(verdict.devices, own, count) for own in (verdict.named, verdict.rank)
+            ]
+            return ratio(
+                np.array(sums), np.bincount(verdict.devices, minlength=count).astype(float)
+            )
+        marks = np.full((2, count), np.nan)
         marks[:, verdict.devices] = verdict.named, verdict.rank
         return marks
 

@@ -31,6 +31,16 @@ def takes_lists(plugin: "Policy | Measure", method: str) -> bool:
     return False
 
 
+def honours_pseudonyms(observer: "Observer") -> bool:
+    """A subclass that changes how it listens or guesses must say so again."""
+    for owner in (observer, *type(observer).__mro__):
+        if "honours_pseudonyms" in vars(owner):
+            return observer.honours_pseudonyms
+        if vars(owner).keys() & {"setup", "observe", "tip_off", "guess", "result"}:
+            break
+    return False
+
+
 class Measure(Checked, ABC):
     """What metrics and observers share."""
 
@@ -121,6 +131,9 @@ class Metric(Measure):
 
 class Observer(Measure):
     """A metric that is shown only what the edge node sees."""
+
+    honours_pseudonyms: bool = False
+    """Whether it takes pseudonyms that change. Otherwise it is shown the devices' numbers."""
 
     def setup(self, knowledge: Knowledge) -> None:
         """Prepare, before the first slot."""

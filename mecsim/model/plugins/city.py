@@ -82,9 +82,7 @@ class Network:
         return 2 * self.latency + bits / self.rate
 
 
-class Request(NamedTuple):
-    """An upload that has just ended. It may be a fake, which no node can tell."""
-
+class _Request(NamedTuple):
     time: float  # in seconds
     attached: int  # the node that heard it
     type: int
@@ -92,6 +90,13 @@ class Request(NamedTuple):
     bits: float
     answer_bits: float
     time_left: float  # for the backhaul, the queue and the service
+
+
+class Request(_Request):
+    """An upload that has just ended. It may be a fake, which no node can tell."""
+
+    # The sender's, as observers see it. It is no field, so that a request unpacks as it always has.
+    pseudonym: int = -1
 
 
 class Loads(NamedTuple):

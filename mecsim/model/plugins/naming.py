@@ -6,7 +6,14 @@ from functools import cached_property
 
 from mecsim.model.plugins.bases import Observer
 from mecsim.model.plugins.uploads import Knowledge
-from mecsim.model.plugins.verdicts import Guesses, Verdict, at_random, judge
+from mecsim.model.plugins.verdicts import (
+    Guesses,
+    Verdict,
+    at_random,
+    evenly,
+    judge_pseudonyms,
+    most_pseudonyms,
+)
 
 
 class NamingObserver(Observer):
@@ -36,7 +43,9 @@ class NamingObserver(Observer):
     @cached_property
     def final_verdict(self) -> Verdict:
         known, name = self.knowledge, type(self).__name__
-        return judge(self.guess(known.slots), known.device_count, at_random(known.rng), name)
+        fairly = evenly(most_pseudonyms(known.device_count))  # since their order says nothing
+        choose = fairly if known.lives.change else at_random(known.rng)
+        return judge_pseudonyms(self.guess(known.slots), known, choose, name)
 
 
 def guesses_early(observer: NamingObserver) -> bool:

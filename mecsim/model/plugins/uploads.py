@@ -1,7 +1,8 @@
 """What an observer is told: what it knows in advance, and what the nodes hear."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +10,10 @@ import numpy as np
 
 from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, read_only
+from mecsim.model.plugins.lives import Lives
+from mecsim.model.plugins.truth import Truth
 from mecsim.model.pricing.prices import NONE
+from mecsim.model.segments import SEGMENT, STARTS_IN_A_SLOT
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,18 @@ class Air:
     type: Integers  # of the first upload that the cell carries, or NONE
     first: Flags  # whether an upload starts in it
     measure: Callable[[], Sequence[Floats]]  # the lengths and the bits
+    itemised: Records | None = None  # the segments, from devices whose uploads can share a slot
+
+    @cached_property
+    def segments(self) -> Records:
+        if self.itemised is not None:
+            return self.itemised
+        sent = np.flatnonzero(self.type != NONE)
+        whole = np.ones(len(sent), SEGMENT)
+        whole["slot"], whole["device"] = self.cells.slot[sent], self.cells.device[sent]
+        whole["began"], whole["type"] = whole["slot"] * STARTS_IN_A_SLOT, self.type[sent]
+        whole["length"], whole["bits"] = (values[sent] for values in self.lengths_and_bits)
+        return whole
 
     @cached_property
     def lengths_and_bits(self) -> Sequence[Floats]:
@@ -36,14 +52,19 @@ class Air:
             return parts[0]
         types, first = ([getattr(part, name) for part in parts] for name in ("type", "first"))
         cells = Cells.joined([part.cells for part in parts])
-        return Air(cells, np.concatenate(types), np.concatenate(first), measure)
+        any_itemised = any(part.itemised is not None for part in parts)
+        itemised = np.concatenate([part.segments for part in parts]) if any_itemised else None
+        return Air(cells, np.concatenate(types), np.concatenate(first), measure, itemised)
 
     def part(self, slots: range) -> "Air":
         if slots == self.cells.slots:
             return self
         own = self.cells.entries_in(slots)
         lists = self.cells.part(slots, own), self.type[own], self.first[own]
-        return Air(*lists, lambda: [values[own] for values in self.lengths_and_bits])
+        if (itemised := self.itemised) is not None:
+            first, stop = (bisect_left(itemised["slot"], end) for end in (slots.start, slots.stop))
+            itemised = itemised[first:stop]
+        return Air(*lists, lambda: [values[own] for values in self.lengths_and_bits], itemised)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,19 +72,28 @@ class Uploads:
     """All that the edge nodes see.
 
     Arrays are slots × pseudonyms or, for an observer that takes lists, have an entry for each slot
-    and pseudonym in which something was sent.
+    and pseudonym in which something was sent. Where pseudonyms change, a grid's row has its slot's
+    entries from the left, in the order of their pseudonyms, and then silence.
     """
 
     _air: Air  # with pseudonyms in place of devices
     _nodes: Callable[[], Integers]
     _as_list: bool = False
     _with_silence: bool = False
+    _pseudonyms: Integers | None = None  # by entry of the air, if they are not its columns
 
     def as_list(self, *, with_silence: bool = False) -> "Uploads":
         """Where devices are busy, it is quicker to allow entries of silence, whose type is -1."""
         if self._as_list and with_silence == self._with_silence:
             return self
-        return self._padded if with_silence else Uploads(self._air, self._nodes, True)
+        return self._padded if with_silence else replace(self, _as_list=True, _with_silence=False)
+
+    def relabelled(self, entries: Integers, pseudonyms: Integers) -> "Uploads":
+        """Some entries of a list, in their order, with other numbers for their pseudonyms."""
+        cells = self._cells.part(self._cells.slots, entries)
+        lists = self.type[entries], self.first[entries]
+        air = Air(cells, *lists, lambda: (self.length[entries], self.bits[entries]))
+        return Uploads(air, lambda: self.node[entries], True, _pseudonyms=pseudonyms)
 
     @property
     def start(self) -> int:
@@ -80,6 +110,8 @@ class Uploads:
 
     @property
     def pseudonym(self) -> Integers:
+        if self._pseudonyms is not None:
+            return self._shown(self._pseudonyms, NONE)
         cells = self._cells
         return cells.device if self._as_list else cells.device.reshape(cells.shape)
 
@@ -110,7 +142,7 @@ class Uploads:
 
     @cached_property
     def _padded(self) -> "Uploads":
-        return Uploads(self._air, self._nodes, True, True)
+        return replace(self, _as_list=True, _with_silence=True)
 
     @cached_property
     def _listed(self) -> Any:
@@ -142,3 +174,13 @@ class Knowledge:
     rng: np.random.Generator
     lengths: tuple[int, ...] = ()  # in slots: where a naming observer may be asked to guess early
     longest_deadline: int = 1  # in slots: no upload lasts longer
+    slot: float = 1e-3  # in seconds
+    sites: Floats = field(default_factory=lambda: np.empty((0, 2)))  # by node, as the run starts
+    lives: Lives = field(default_factory=Lives)  # of the pseudonyms that it is shown
+    _truth: Truth | None = None
+
+    @property
+    def truth(self) -> Truth:
+        """For scoring only."""
+        assert self._truth
+        return self._truth

@@ -9,10 +9,12 @@ from numpy.typing import ArrayLike
 
 from mecsim.errors import PluginError
 from mecsim.model.jit.arrays import Floats, Integers, compiled, inlined
+from mecsim.model.plugins.uploads import Knowledge
 
 MAX_TARGETS = 2000
 EARLY_TARGETS = 200  # before the end of the run; their share is good to about 3 points
 SCORES_AT_ONCE = 4_000_000
+_MOST_PSEUDONYMS, _SCORES_OF_PSEUDONYMS = 10_000, 4_000_000
 
 Choice = Callable[[int], Integers]
 """Picks the rows that are marked, given how many there are."""
@@ -24,6 +26,7 @@ class Guesses(NamedTuple):
     scores: ArrayLike | Callable[[Integers], ArrayLike]  # or a function that gives some of the rows
     targets: ArrayLike | None = None  # the device behind each row; by default, row i is device i
     passed: int = 0  # further targets of which it knows nothing, and so makes no guess
+    pseudonyms: ArrayLike | None = None  # in place of `targets`: the pseudonym of each row
 
 
 class Verdict(NamedTuple):
@@ -33,6 +36,7 @@ class Verdict(NamedTuple):
     named: Floats  # 1 if it was named and 0 if not, with a tie split evenly
     rank: Floats  # its own place among the candidates, from 1, and the middle one of a tie
     coverage: float  # the share of the observer's targets that it made a guess about
+    of_pseudonyms: bool = False  # so that a device may come many times
 
     @property
     def share(self) -> float:
@@ -53,13 +57,39 @@ def evenly(most: int) -> Choice:
     return lambda rows: np.arange(min(rows, most)) * rows // max(min(rows, most), 1)
 
 
+def most_pseudonyms(devices: int) -> int:
+    """How many are marked at the end of a run, where they change."""
+    return max(min(_SCORES_OF_PSEUDONYMS // devices, _MOST_PSEUDONYMS), MAX_TARGETS)
+
+
+def judge_pseudonyms(
+    guesses: Guesses | None, known: Knowledge, choose: Choice, observer: str
+) -> Verdict:
+    """Mark guesses that may be about pseudonyms, as they must be where those change."""
+    devices, change = known.device_count, known.lives.change
+    if not isinstance(guesses, Guesses) or (guesses.pseudonyms is None and not change):
+        return judge(guesses, devices, choose, observer)
+    names = np.asarray(guesses.pseudonyms)
+    if names.ndim != 1 or guesses.targets is not None:
+        problem = "its guesses must list each row's pseudonym, as Guesses(scores, pseudonyms=…)"
+        raise PluginError(f"observer '{observer}': {problem}, and no targets.")
+    # Or one lucky guess about the first pseudonym to be heard would count as naming everybody.
+    passed = max(guesses.passed, devices - len(names))
+    about_devices, order = (
+        Guesses(guesses.scores, known.truth.devices(names), passed),
+        names.argsort(),
+    )
+    verdict = judge(about_devices, devices, lambda rows: order[choose(rows)], observer)
+    return verdict._replace(of_pseudonyms=True)
+
+
 def judge(guesses: Guesses | None, devices: int, choose: Choice, observer: str) -> Verdict:
     def fault(text: str) -> PluginError:
         return PluginError(f"observer '{observer}': {text}.")
 
     if not isinstance(guesses, Guesses | None):
         raise fault(f"guess must return Guesses or None, not {type(guesses).__name__}")
-    scores, given, passed = guesses or ((), (), 0)
+    scores, given, passed, _ = guesses or Guesses((), ())
     targets = np.arange(devices) if given is None else np.asarray(given)
     if not targets.size:
         return Verdict(np.empty(0, int), np.empty(0), np.empty(0), 0 if passed else 1)

@@ -1,0 +1,38 @@
+"""What the nodes cannot know, for an observer to mark its own work with."""
+
+from typing import TYPE_CHECKING, Protocol
+
+from numpy.typing import ArrayLike
+
+from mecsim.model.jit.arrays import Floats, Integers
+
+if TYPE_CHECKING:
+    from mecsim.model.plugins.uploads import Uploads
+
+
+class Truth(Protocol):
+    """An observer may guess from it only what it is said to know.
+
+    The last three are of the slots that `observe` has just been given.
+    """
+
+    @property
+    def homes(self) -> Floats | None:
+        """As `context.homes`."""
+
+    @property
+    def profiles(self) -> Floats:
+        """As `context.profiles`."""
+
+    def devices(self, pseudonyms: ArrayLike) -> Integers:
+        """The device behind each."""
+
+    @property
+    def uploads(self) -> "Uploads":
+        """As a list, with each device's number in place of its pseudonyms."""
+
+    def nodes(self, slot: ArrayLike, device: ArrayLike) -> Integers:
+        """The node that each is attached to, or -1 while it is absent."""
+
+    def positions(self, slot: ArrayLike, device: ArrayLike) -> Floats:
+        """Rows of x and y, which are NaN outside a city and while a device is absent."""
