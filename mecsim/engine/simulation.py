@@ -21,9 +21,10 @@ from mecsim.engine.clock import Clock, Steps
 from mecsim.engine.orders import switches
 from mecsim.engine.orders.decisions import Decisions
 from mecsim.engine.orders.quotes import checked
-from mecsim.engine.orders.ranges import Impossible
+from mecsim.engine.orders.ranges import Impossible, impossible
 from mecsim.engine.processes.door import Door, Run
 from mecsim.engine.stages import CELLS_AT_ONCE, TASKS_AT_ONCE, slots_in_grid
+from mecsim.engine.traffic.absence import Absence, fakes_of_those_present
 from mecsim.engine.traffic.drawn import no_tasks
 from mecsim.engine.watching.audience import Audience
 from mecsim.engine.world import World
@@ -61,6 +62,8 @@ class Simulation:
         self.now = 0  # the next slot to decide
         self.done = False
         self.steers_drain = self.takes_lists = self.follows_moves = False  # as a policy's
+        self.may_attach = False  # so that every block ends at a handover step, just in case
+        self._absence = Absence() if world.comes_and_goes else None
         self._series = Series(world.measured_slots, world.scenario.slot)
         self._book, self.totals = book or Book(), Totals(world, self._series)
         self._stages = assemble(world, self._series, self._book.journal)
@@ -103,6 +106,8 @@ class Simulation:
             book.open(self._block)
         if slots.start == self.world.measured_slots.start:
             stages.node.count_from(book.next_task)
+        if self._absence and "fake" in given:
+            given["fake"] = fakes_of_those_present(given["fake"], part)
         try:
             if not switches.NAMES.isdisjoint(given):
                 self._switch(given, part)
@@ -124,6 +129,7 @@ class Simulation:
 
     def align(self, groups: Integers, *, lockstep: bool = False) -> None:
         """Give the members of each group one slot phase, and radios that keep in step."""
+        self.settle()
         _, firsts, positions = np.unique(groups, return_index=True, return_inverse=True)
         self._stages.node.align(firsts[positions])
         self._stages.devices.align(firsts[positions], lockstep=lockstep)
@@ -132,7 +138,7 @@ class Simulation:
         """Get ready for a policy that gives devices new nodes or new pseudonyms."""
         if attaches:
             self.follows_moves = True
-            self._stages.links.keep_stepping()
+            self._stages.links.keep_stepping(self.now)
         if renames:
             self._audience.expect_renames()
 
@@ -192,21 +198,31 @@ class Simulation:
                 self.context = self.world.context(old.privacy, old.rng, self._warn)
                 self._stride = self._slots_in_grid  # since the policy may now send far more
             tasks = stages.traffic.draw(self.world, *self._next_slots())
-            yield self._await_decisions(self._door.submissions.joined_with(tasks, self.world))
+            stages.links.draw(self.world, tasks.cells.slots)
+            if self._absence:
+                tasks = self._absence.of_those_present(tasks, stages.links.channels)
+            submissions, nodes = self._door.submissions, stages.links.attached
+            yield self._await_decisions(submissions.joined_with(tasks, self.world, nodes))
         yield clock.start_of(end)
         self._door.warn_of_tasks_left_out()
+        if self._absence and self.world.log:
+            self._absence.warn_of_log(self._warn)
         while stages.devices.busy:  # the clock stands still, so no process outlives the run
             slots = range(self.now, self.now + _DRAINED_AT_ONCE)
+            stages.links.draw(self.world, slots)
             yield self._await_decisions(no_tasks(self.world, slots))
         self._book.complete(stages.node.drain(self.world))
         self._close(math.inf)
         self.done = True
 
     def _switch(self, given: dict[str, Any], part: Block) -> None:
-        controlled = self._decisions.controlled
+        controlled, links = self._decisions.controlled, self._stages.links
         cells = part.cells if controlled is None else controlled
-        attaching, nodes, renaming = switches.taken_from(given, cells, self.world.site_count)
-        self._stages.links.attach(attaching, nodes)
+        attaching, nodes, renaming = switches.taken_from(given, cells, self.world.network)
+        if len(attaching):
+            if min(self._stop, self.context.slots) > links.step_after(attaching.slot[0]):
+                raise impossible(attaching, 0, switches.UNDECLARED)
+            links.attach(attaching, nodes)
         if len(renaming):
             self._audience.rename(renaming)
 
@@ -219,6 +235,9 @@ class Simulation:
         if window is None or block is None:
             raise PluginError("observe the next slot before deciding on it.")
         self._decisions.add(decision, window)
+        if self._decisions.attaches:
+            self.follows_moves = True
+            self._stages.links.keep_stepping(self._stop - 1)
         self.now = window.stop
         if self.now == self._stop:
             self._end(block)
@@ -241,11 +260,12 @@ class Simulation:
         )
         if self.follows_moves or not self.takes_lists:
             stop = min(stop, stages.links.next_move(start))
+        if self.may_attach or not start:  # a first decision with `attach` declares it in time
+            stop = min(stop, stages.links.step_after(start))
         return range(start, max(math.ceil(stop), start + 1)), tasks
 
     def _await_decisions(self, tasks: Tasks) -> simpy.Event:
         cells = tasks.cells
-        self._stages.links.draw(self.world, cells.slots)
         if not (self.takes_lists or cells.is_grid):
             tasks = tasks.widened(Cells.every(cells.slots, cells.devices), self.context.slot)
         self._offer(tasks)
@@ -289,12 +309,18 @@ def play(simulation: Simulation, policy: Policy) -> None:
     policy.setup(context := simulation.context)
     simulation.steers_drain, simulation.follows_moves = policy.steers_drain, policy.follows_moves
     simulation.takes_lists = policy.windowed and takes_lists(policy, "decide")
-    simulation.expect_switches(attaches=policy.attaches, renames=policy.renames)
-    if policy.groups_in_step and policy.groups is not None:
-        simulation.align(policy.groups, lockstep=policy.groups_in_lockstep)
+    simulation.may_attach = policy.attaches is None and not policy.windowed
+    simulation.expect_switches(attaches=bool(policy.attaches), renames=policy.renames)
+    groups = policy.groups
+    if policy.groups_in_step and groups is not None:
+        simulation.align(groups, lockstep=policy.groups_in_lockstep)
     while not simulation.done:
         window = simulation.observe(windowed=policy.windowed or simulation.takes_lists)
         if simulation.context is not context:
             policy.changed(context := simulation.context)
-        simulation.apply(policy.decide(window))
+        decision = policy.decide(window)
+        if policy.renames and policy.groups_in_step and policy.groups is not groups:
+            assert policy.groups is not None
+            simulation.align(groups := policy.groups, lockstep=policy.groups_in_lockstep)
+        simulation.apply(decision)
     policy.finish()

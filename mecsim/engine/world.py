@@ -177,6 +177,15 @@ class World:
             return Layout(self.scenario, self.city, self.device_class, self.stream)
         return None
 
+    @property
+    def comes_and_goes(self) -> bool:
+        """Whether a device can be absent."""
+        return bool(self.layout and self.layout.comes_and_goes)
+
+    @property
+    def homes(self) -> Floats | None:
+        return self.layout.homes if self.layout else None
+
     @cached_property
     def network(self) -> Network:
         sites = self.layout.sites if self.layout else None
@@ -211,11 +220,17 @@ class World:
 
     @cached_property
     def attached(self) -> Integers:
-        """The node that each device starts at."""
+        """The node that each device starts at, or would if it were present."""
         if not (self.layout and self.coverage):
             return read_only(np.zeros(self.device_count, "i4"))
         none = read_only(np.full(self.device_count, NOWHERE, np.int32))
         return np.asarray(self.coverage.follow(self.layout.start[None], none, none, 1)[0][0])
+
+    @property
+    def attached_if_present(self) -> Integers:
+        if self.layout and self.layout.comes_and_goes:
+            return read_only(np.where(self.layout.present, self.attached, np.int32(NOWHERE)))
+        return self.attached
 
     @property
     def user_names(self) -> tuple[str, ...]:
@@ -262,7 +277,7 @@ class World:
     @cached_property
     def prices(self) -> Prices:
         scenario, catalogue = self.scenario, self.catalogue
-        hardware, classes = self._hardware.rows(self.attached)
+        hardware, classes = self._hardware.rows(self.attached_if_present)
         has_levels = bool(hardware["level_count"].any())
         common = catalogue.cost_table, self.fading, scenario.slot, has_levels
         exact = Prices(hardware, classes, self.mean_gains, *common)
@@ -302,8 +317,11 @@ class World:
         return Context(
             slot=scenario.slot,
             slots=scenario.slots,
+            warmup=self.measured_slots.start,
+            step=scenario.first_slot(scenario.handover.step),
             privacy=privacy,
             edge=scenario.edge,
+            handover=scenario.handover,
             rng=rng,
             warn=warn,
             type_names=tuple(self.types),
@@ -314,6 +332,7 @@ class World:
             latency_weight=scenario.tasks.latency_weight,
             divisible=self.catalogue.divisible,
             sharing=scenario.channel.sharing,
+            lasting_luck=scenario.lasting_luck,
             has_trace=self.uplinks is not None,
             network=self.network,
             device_class=read_only(self.device_class),
@@ -321,6 +340,7 @@ class World:
             arrival_probability=self.arrival_probability,
             mean_gain=self.mean_gains,
             node=self.attached,
+            homes=self.homes,
             battery_capacity=self.battery("capacity"),
             max_draw=self.battery("max_draw"),
             _prices=self.prices,

@@ -27,6 +27,15 @@ class Tasks:
         own = self.type[entries], self.deadline[entries], self.deadline_index[entries]
         return Tasks(self.cells.part(slots, entries), *own, work)
 
+    def only(self, kept: Flags) -> "Tasks":
+        if kept.all():
+            return self
+        work = Work(self.work.costs, read_only(self.work.position[kept]))
+        own = read_only(self.type[kept]), read_only(self.deadline[kept])
+        index = read_only(self.deadline_index[kept])
+        slipped = None if self.slipped is None else self.slipped[kept]
+        return Tasks(self.cells.part(self.cells.slots, kept), *own, index, work, slipped)
+
     def widened(self, cells: Cells, slot: float) -> "Tasks":
         """With a blank entry in each further cell. Its deadline is the slot's length."""
         if len(cells) == len(self.cells):
@@ -61,6 +70,7 @@ class Channels(Protocol):
     def interrupted(self, cells: Cells) -> Flags | None: ...
     def nodes(self, cells: Cells) -> Integers: ...
     def positions(self, cells: Cells) -> Floats: ...
+    def velocities(self, cells: Cells) -> Floats: ...
     def prices_in(self, slot: int) -> Prices: ...
     def nodes_in(self, slot: int) -> Integers: ...
     def places_in(self, slot: int) -> Floats: ...

@@ -8,13 +8,15 @@ from mecsim.policies.offloading.opportunistic import Opportunistic
 from mecsim.policies.offloading.partial import Partial
 from mecsim.policies.offloading.simple import Fastest, Greedy, Local, Offload, Random
 from mecsim.policies.offloading.weighted import Weighted
+from mecsim.policies.privacy.blur import Blur
 from mecsim.policies.privacy.cover import Cover
+from mecsim.policies.privacy.geofence import Geofence
 from mecsim.policies.privacy.metronome import Metronome
 from mecsim.policies.privacy.pcosa import Baseline, GroupedPolicy, Pcosa
 from mecsim.policies.privacy.unison import Unison
 
 __all__ = [
-    "Baseline", "Bundle", "Cover", "Fastest", "Greedy", "GroupedPolicy", "Joint", "Local", "Lodco",
-    "Lyapunov", "Metronome", "Offload", "Opportunistic", "Partial", "Pcosa", "Random", "Unison",
-    "Weighted",
+    "Baseline", "Blur", "Bundle", "Cover", "Fastest", "Geofence", "Greedy", "GroupedPolicy",
+    "Joint", "Local", "Lodco", "Lyapunov", "Metronome", "Offload", "Opportunistic", "Partial",
+    "Pcosa", "Random", "Unison", "Weighted",
 ]  # fmt: skip

@@ -345,6 +345,9 @@ def test_policies_run_in_a_moving_city_whatever_the_window(policy):
     }
     if policy == "lodco":
         settings["devices"] |= {"battery": {"capacity": "18 mJ"}, "harvest": {"power": "12 mW"}}
+    if policy == "geofence":
+        policy = {"use": policy, "radius": 40}
+        settings["devices"]["mobility"] = {"use": "commute", "day": 0.02, "speed": 0.02}
     whole, stepped = (record(policy, settings | {"window": n}, QUIET) for n in (None, 1))
     assert (whole.gain == 0).any()
     np.testing.assert_array_equal(whole.outcome, stepped.outcome)

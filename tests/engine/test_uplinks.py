@@ -151,7 +151,8 @@ NEEDS = {
     "joint": {**ONE_SLOT, "channel.sharing": "active"},
     "lodco": {**ONE_SLOT, "devices.battery.capacity": "5 J", "devices.harvest.power": "0.1 W"},
 }
-POLICIES = [name.lower() for name in mecsim.policies.__all__ if name != "GroupedPolicy"]
+LEFT_OUT = ("GroupedPolicy", "Blur", "Geofence")  # the last two need a city, which takes no trace
+POLICIES = [name.lower() for name in mecsim.policies.__all__ if name not in LEFT_OUT]
 
 
 @pytest.mark.parametrize("policy", [*POLICIES, {"use": "cover", "hide_length": True}], ids=str)

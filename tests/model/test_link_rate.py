@@ -39,8 +39,9 @@ NEEDS = {
     "lodco": {"devices.battery.capacity": "17 mJ"},
     **dict.fromkeys(("opportunistic", "lyapunov", "unison", "metronome"), WAITING),
 }
+NEED_A_CITY = ("blur", "geofence")  # and send as greedy does
 QUICK = {"grouping": "random"}  # the copy runs uncompiled
-POLICIES = {name: {"use": name} for name in POLICY.built_in} | {
+POLICIES = {name: {"use": name} for name in POLICY.built_in if name not in NEED_A_CITY} | {
     **{name: {"use": name, **QUICK} for name in ("pcosa", "cover", "unison")},
     "metronome": {"use": "metronome", "period": "2 ms", "good_slots": False, **QUICK},
     "padded": {"use": "cover", "hide_length": True, **QUICK},

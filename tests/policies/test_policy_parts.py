@@ -26,9 +26,15 @@ ALWAYS_FULL = {
     "devices.battery.capacity": "17.5 mJ",
     "devices.harvest": {"power": "10 W", "law": "constant"},
 }
+APART = (
+    "joint",
+    "lodco",
+    "blur",
+    "geofence",
+)  # test_place_defences.py holds the last two to greedy
 # The policies that can run together, with what they need.
 CASTS = [
-    ([*(name for name in POLICY.built_in if name not in ("joint", "lodco")), PADDED], {}),
+    ([*(name for name in POLICY.built_in if name not in APART), PADDED], {}),
     (["joint"], {"channel.sharing": "active"}),
     (["lodco"], ALWAYS_FULL),
 ]

@@ -75,7 +75,7 @@ _declare("slipped_rate", "slipped tasks", ratio,
          "Slipped", "%", "Of replayed or submitted tasks: the share that waited for a free slot.")
 _declare("starved_rate", "starved tasks", ratio,
          "Starved", "%", "With a battery: the share dropped or late for want of energy.", "starved")
-_declare("battery_mean_j", "mean_level batteries", ratio,
+_declare("battery_mean_j", "mean_level battery_time", ratio,
          "Mean battery level", "J", "At the start of a slot, over the devices that have one.")
 _declare("lifetime_s", "lifetime batteries starvers", lambda t, n, some: ratio(t, n * (some > 0)),
          "Lifetime", "s", "The mean time to first starving, with any warm-up counted in. A device "

@@ -7,6 +7,7 @@ import numpy as np
 from mecsim.model.jit.arrays import Floats, Integers, in_place, ratio
 
 MAX_POINTS = 100
+PRESENT_SHARE = "batteries_present"  # by which their mean level is divided, and which is not shown
 
 
 class Series:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mecsim.engine.accounting.columns import columns_of
 from mecsim.engine.accounting.latencies import Latencies, count_latency
-from mecsim.engine.accounting.series import Series
+from mecsim.engine.accounting.series import PRESENT_SHARE, Series
 from mecsim.engine.accounting.task_book import Page
 from mecsim.engine.stages import Stage
 from mecsim.engine.world import World
@@ -68,12 +68,15 @@ class Totals:
         by_device = {name: cells.sum(axis=1) for name, cells in tallies.items()}
         by_type = {name: cells.sum(axis=0) for name, cells in tallies.items()}
         by_type |= dict.fromkeys(("busy", "served", "waited"), np.zeros(len(self._world.types)))
-        by_device["idle"] = self._world.idle_power * self._world.measured_seconds
         shared: dict[str, Any] = {"capacity": 0}
         for stage in stages:
             by_device |= stage.by_device()
             by_type |= stage.by_type()
             shared |= stage.overall()
+        present = by_device.get("seconds", self._world.measured_seconds)
+        by_device.setdefault("idle", self._world.idle_power * present)
+        if "modem_slots" in by_device:
+            by_device["modem_slots"] *= present / self._world.measured_seconds
         overall = {n: np.sum(v, keepdims=True) for n, v in (by_device | by_type).items()}
         overall["fairness"] = _jain_index(ratio(by_device["cost"], by_device["tasks"]))
         latencies = self._latencies.forget(by_type["missed"])
@@ -124,6 +127,8 @@ class Totals:
     def _over_time(self) -> dict[str, Floats]:
         means = self._series.means()
         tasks = means.pop("tasks")
+        if PRESENT_SHARE in means:
+            means["battery_mean_j"] = ratio(means["battery_mean_j"], means.pop(PRESENT_SHARE))
         return {
             "time_s": self._series.times,
             "energy_per_task_j": ratio(means.pop("energy"), tasks),

@@ -1,13 +1,13 @@
 """Where the nodes and the devices of one replication are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from mecsim.errors import InputError, PluginError
+from mecsim.engine.city.movement import Movement, Movers
+from mecsim.errors import InputError
 from mecsim.inputs.datasets.places import Points, Tracks
-from mecsim.inputs.schema import units
 from mecsim.inputs.schema.city import Area, Sites
 from mecsim.inputs.schema.scenario import Scenario
 from mecsim.model.jit.arrays import Floats, Integers, read_only
@@ -45,47 +45,39 @@ class Layout:
         self.doubts: dict[str, None] = {}
         self.low, self.high = map(read_only, self._corners())
         self.sites = read_only(self._sites())
-        self._homes = read_only(
+        self._spots = read_only(
             city.homes.coordinates[:count] if city.homes else self._uniform("positions", count)
         )
-        self.start = self.movement()([0])[0]
+        movement = self.movement()
+        self.homes, self.comes_and_goes = movement.homes(), movement.comes_and_goes
+        self.start, self.present = (read_only(v[0]) for v in movement.whether_present_or_not([0]))
         self.site_map = SiteMap(self.sites, self.low, self.high)
 
-    def movement(self) -> Callable[[Sequence[float]], Floats]:
-        """A new run's function from rising times to places, as times × devices × 2."""
-        if not self._city.mobility:
-            return lambda times: read_only(np.tile(self._homes, (len(times), 1, 1)))
-        mobility, origin, at = self._city.mobility(), self._scenario.origin, ("devices", "mobility")
+    def movement(self) -> Movement:
+        """For a new run."""
+        return Movement(self._spots, [self._movers()] if self._city.mobility else [])
+
+    def _movers(self) -> Movers:
+        assert self._city.mobility
+        scenario, mobility, at = self._scenario, self._city.mobility(), ("devices", "mobility")
         terrain = Terrain(
             low=self.low,
             high=self.high,
             sites=self.sites,
-            homes=self._homes,
+            homes=self._spots,
             homes_are_given=bool(self._city.homes),
             device_class=read_only(self._device_class),
             tracks=self._city.tracks,
-            duration=self._scenario.slots * self._scenario.slot,
+            duration=scenario.slots * scenario.slot,
+            step=min(scenario.first_slot(scenario.handover.step), scenario.slots) * scenario.slot,
             rng=self._stream("mobility"),
-            warn=lambda doubt: self.doubts.setdefault(str(origin.error(at, doubt))),
+            warn=lambda doubt: self.doubts.setdefault(str(scenario.origin.error(at, doubt))),
         )
         try:
             mobility.setup(terrain)
         except InputError as error:
-            raise origin.error(at, str(error)) from None
-        return lambda times: self._followed(mobility, times)
-
-    def _followed(self, mobility: Mobility, times: Sequence[float]) -> Floats:
-        places = np.empty((len(times), *self._homes.shape))
-        for step, time in enumerate(times):
-            given = np.asarray(mobility.positions(time), float)
-            if given.shape != self._homes.shape:
-                shapes = f"the shape {self._homes.shape}, not {given.shape}"
-                raise _fault(time, f"positions must return an array of {shapes}")
-            places[step] = given
-        if not (sound := np.abs(places) < units.LARGEST).all():
-            step, device, _ = np.argwhere(~sound)[0]
-            raise _fault(times[step], f"device {device} is at {places[step, device].tolist()}")
-        return read_only(places)
+            raise scenario.origin.error(at, str(error)) from None
+        return Movers(".".join(at), slice(None), mobility, terrain)
 
     def _listed(self) -> Floats | None:
         nodes = self._scenario.nodes
@@ -129,7 +121,3 @@ class Layout:
 
     def _uniform(self, purpose: str, count: int) -> Floats:
         return self.low + self._stream(purpose).random((count, 2)) * (self.high - self.low)
-
-
-def _fault(time: float, problem: str) -> PluginError:
-    return PluginError(f"devices.mobility, at {time:g} s: {problem}.")

@@ -6,17 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mecsim.engine.accounting.series import Series
+from mecsim.engine.accounting.series import PRESENT_SHARE, Series
 from mecsim.engine.devices.harvest import Harvesters
 from mecsim.engine.devices.pieces import Queues, is_idle
+from mecsim.engine.radio.channels import Channels
 from mecsim.engine.stages import slots_in_grid
 from mecsim.engine.world import World
-from mecsim.model.jit.arrays import Floats, Records, compiled, inlined
+from mecsim.model.cells import Cells
+from mecsim.model.jit.arrays import Flags, Floats, Records, compiled, inlined
+from mecsim.model.radio.coverage import NOWHERE
 
-_TOTALS = ("initial", "harvested", "spilt", "idle", "level_sum")  # since the warm-up
+_TOTALS = ("initial", "harvested", "spilt", "idle", "level_sum", "slots")  # since the warm-up
 _STATE = ("level", "capacity", "max_draw", "idle_draw", "budget", "first_starved")
 _BATTERY = np.dtype([(name, "f8") for name in (*_STATE, *_TOTALS)])
-_UNLIMITED = np.empty(0, _BATTERY), 0, 0, np.empty((0, 0)), np.empty(0)
+_NOBODY = np.empty((0, 0), bool)
+_UNLIMITED = np.empty(0, _BATTERY), 0, 0, np.empty((0, 0)), _NOBODY, np.empty(0)
 
 
 class Supply(NamedTuple):
@@ -26,6 +30,7 @@ class Supply(NamedTuple):
     start: int
     end_of_run: int
     harvest: Floats  # joules, as slots × devices
+    absent: Flags  # likewise, or empty
     total_level: Floats  # by slot
 
 
@@ -40,7 +45,7 @@ class Mains:
     def levels(self) -> tuple[Floats, Floats]:
         return (unlimited := np.full(self._world.device_count, np.inf)), unlimited
 
-    def begin(self, slots: range) -> tuple[Any, ...]:
+    def begin(self, slots: range, channels: Channels) -> tuple[Any, ...]:
         """The fields of `Supply`."""
         return _UNLIMITED
 
@@ -67,13 +72,19 @@ class Batteries(Mains):
         levels = _levels(self.cells)
         return levels[0], levels[1]
 
-    def begin(self, slots: range) -> tuple[Any, ...]:
+    def begin(self, slots: range, channels: Channels) -> tuple[Any, ...]:
         if slots.start == self._world.measured_slots.start:
             for name in _TOTALS:
                 self.cells[name] = 0
             self.cells["initial"] = self.cells["level"]
         harvest, end = self._harvest.joules(slots), self._world.scenario.slots
-        return self.cells, slots.start, end, harvest, np.zeros(len(slots))
+        absent = _NOBODY
+        if self._world.comes_and_goes:
+            cells = Cells.every(slots, len(self.cells))
+            absent = channels.nodes(cells).reshape(cells.shape) == NOWHERE
+            present = (self._fitted & ~absent).sum(axis=1)
+            self._series.record(PRESENT_SHARE, slots, present / self._count)
+        return self.cells, slots.start, end, harvest, absent, np.zeros(len(slots))
 
     def record(self, slots: range, supply: tuple[Any, ...]) -> None:
         self._series.record("battery_mean_j", slots, supply[-1] / self._count)
@@ -84,6 +95,7 @@ class Batteries(Mains):
         of_batteries: dict[str, Any] = {
             **{name: cells[name] for name in ("initial", "harvested", "spilt")},
             "batteries": 1.0,
+            "battery_time": cells["slots"] / len(slots),
             "final": cells["level"],
             "mean_level": cells["level_sum"] / len(slots),
             "lifetime": lasted * self._world.scenario.slot,
@@ -108,6 +120,11 @@ def open_slot(supply: Supply, queues: Queues, slot: int) -> None:
     row, running = slot - supply.start, slot < supply.end_of_run
     for device in range(len(supply.batteries)):
         battery = supply.batteries[device]
+        if len(supply.absent) and supply.absent[row, device]:  # only leftover work draws on it
+            queues.budget[device] = battery.budget = min(battery.level, battery.max_draw)
+            supply.harvest[row, device] = 0
+            continue
+        battery.slots += running
         supply.total_level[row] += battery.level if battery.capacity < math.inf else 0
         drawn = min(battery.level, battery.max_draw)
         idle = min(battery.idle_draw, drawn) if running else 0.0

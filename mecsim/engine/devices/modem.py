@@ -12,10 +12,12 @@ import numpy as np
 
 from mecsim.engine.devices import pieces
 from mecsim.engine.devices.pieces import Queues, in_slots
+from mecsim.engine.radio.channels import Channels
 from mecsim.engine.world import World
 from mecsim.model.jit.arrays import Floats, Integers, compiled, inlined
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.window_frame import RADIO
+from mecsim.model.radio.coverage import NOWHERE
 
 _FIELDS = (
     *("promotion", "tail", "promotion_energy", "tail_drain"),  # the last in joules a slot
@@ -35,6 +37,7 @@ class Modems:
         hardware = world.prices.hardware[world.prices.classes[: world.device_count * has_any]]
         self.states = states = np.zeros(len(hardware), _MODEM)
         self._fitted, self._devices = hardware["has_modem"] > 0, world.device_count
+        self._come_and_go = has_any and world.comes_and_goes
         if has_any:
             states["promotion"] = states["wait"] = _in_slots(hardware["promotion"], self._slot)
             states["tail"] = states["patience"] = _in_slots(hardware["tail"], self._slot)
@@ -54,6 +57,14 @@ class Modems:
         np.minimum.at(shortest, firsts, states["tail"])
         states["wait"], states["patience"] = longest[firsts], shortest[firsts]
         states["must_wait"] = True
+
+    def switch_off_leavers(self, channels: Channels, now: int) -> None:
+        """An absent device's tail is paid for, but is no part of the time that is measured."""
+        if self._come_and_go:
+            states, absent = self.states, channels.nodes_in(now) == NOWHERE
+            ends = np.minimum(states["active"] + states["tail"], states["stop"])
+            states["awake"] -= (ends - np.maximum(now, states["start"])).clip(0) * absent
+            states["ready"][absent] = states["active"][absent] = -math.inf
 
     def tails_left(self, now: int) -> Floats:
         if not len(self.states):

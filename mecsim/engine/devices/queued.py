@@ -88,7 +88,8 @@ class QueuedDevices(Stage):
         self, part: Block, channels: Channels, orders: Orders, steering: Steering, first_task: int
     ) -> Report:
         tasks, prices, cells = part.tasks, part.prices, part.cells
-        results, supply = np.empty(len(cells), RESULT), self._supply.begin(cells.slots)
+        results, supply = np.empty(len(cells), RESULT), self._supply.begin(cells.slots, channels)
+        self._modems.switch_off_leavers(channels, cells.slots.start)
         # Plain tuples, since Numba takes several times as long to recognise named ones.
         arrivals = (
             *(first_task, cells.slot, cells.device, tasks.type, tasks.deadline, part.gain),

@@ -29,6 +29,10 @@ class Decisions:
         self._lists: dict[str, Any] = {}
         self.controlled: Cells | None = None  # the cells of the controls, if not the tasks'
 
+    @property
+    def attaches(self) -> bool:
+        return "attach" in self._lists
+
     def add(self, decision: Decision, window: Window) -> None:
         if not isinstance(decision, Decision):
             kind = type(decision).__name__

@@ -7,8 +7,13 @@ import numpy as np
 from mecsim.engine.orders.ranges import impossible
 from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Integers
+from mecsim.model.plugins.city import Network
 
 NAMES = frozenset({"attach", "rename"})
+UNDECLARED = (
+    "attach comes too late, since the slots after the next handover step are drawn already. "
+    "Give the policy's class attaches = True"
+)
 
 
 class Switches(NamedTuple):
@@ -17,13 +22,20 @@ class Switches(NamedTuple):
     renaming: Cells
 
 
-def taken_from(given: dict[str, Any], cells: Cells, sites: int) -> Switches:
+def taken_from(given: dict[str, Any], cells: Cells, network: Network) -> Switches:
     """Remove and check them. `cells` are those that `given` speaks of."""
     attach, rename = (given.pop(name, np.empty(0)) for name in ("attach", "rename"))
-    asks = np.flatnonzero(~np.isnan(attach))
-    if len(unknown := asks[~np.isin(attach[asks], np.arange(-1, sites))]):
-        known = f"Those with a radio are 0 to {sites - 1}" if sites else "Set nodes"
-        problem = f"there is no node {attach[unknown[0]]:g} to attach to. {known}"
-        raise impossible(cells, unknown[0], problem)
+    asks, radios = np.flatnonzero(~np.isnan(attach)), len(network.cores[network.edge])
+    nodes = attach[asks]
+    if len(unknown := asks[(nodes < -1) | (nodes >= radios) | (nodes != np.floor(nodes))]):
+        raise impossible(cells, unknown[0], _why_not(attach[unknown[0]], radios, network.cloud))
     renaming = cells.part(cells.slots, np.flatnonzero(rename > 0))
-    return Switches(cells.part(cells.slots, asks), attach[asks].astype(np.int32), renaming)
+    return Switches(cells.part(cells.slots, asks), nodes.astype(np.int32), renaming)
+
+
+def _why_not(node: float, radios: int, cloud: int | None) -> str:
+    if node == cloud:
+        cause = f"node {cloud} is the cloud, which has no radio to attach to"
+        return f"{cause}. To run a job there, give Decision.node"
+    known = f"The nodes are 0 to {radios - 1}" if radios > 1 else "The only one is 0: set nodes"
+    return f"there is no node {node:g} to attach to. {known}"

@@ -134,7 +134,7 @@ class Run:
 
     @property
     def attached(self) -> Integers:
-        """The node that each device last chose."""
+        """The node that each device last chose, or -1 while it is absent."""
         return read_only(self._door.links.attached)
 
     def slots(self, time: float | str) -> int:
@@ -161,5 +161,5 @@ class Run:
         return door.submissions.add(task)
 
     def handover(self, device: int) -> simpy.Event:
-        """Fires at the device's next handover, with the number of its new node."""
+        """Fires at the device's next handover, with its new node, which is -1 if it left."""
         return self._door.handover(whole_below(self.device_count, device, "handover: device"))

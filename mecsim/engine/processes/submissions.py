@@ -16,10 +16,11 @@ from mecsim.errors import InputError, PluginError, suggestion
 from mecsim.inputs.schema import units
 from mecsim.inputs.schema.validation import validated_number
 from mecsim.model.block import Tasks
-from mecsim.model.jit.arrays import Floats, read_only
+from mecsim.model.jit.arrays import Floats, Integers, read_only
 from mecsim.model.physics import ROUNDING
-from mecsim.model.plugins.decision import DROP, LATE
+from mecsim.model.plugins.decision import DROP, IDLE, LATE
 from mecsim.model.pricing.prices import Work
+from mecsim.model.radio.coverage import NOWHERE
 
 _GIVEN = {"size": units.PositiveBits, "cycles": units.Cycles, "deadline": units.PositiveSeconds}
 
@@ -27,7 +28,7 @@ _GIVEN = {"size": units.PositiveBits, "cycles": units.Cycles, "deadline": units.
 class Fate(NamedTuple):
     """What became of a submitted task."""
 
-    outcome: np.int8  # one of the values in `Outcome`
+    outcome: np.int8  # one of the values in `Outcome`, and IDLE if its device was absent
     latency: float  # in seconds from the start of its slot, or NaN unless it finished in time
     energy: float  # the joules spent on it
     slot: int  # in which it arrived
@@ -95,8 +96,12 @@ class Submissions:
         self._queued.setdefault(task.device, deque()).append((task, event := self._clock.event()))
         return event
 
-    def joined_with(self, drawn: Tasks, world: World) -> Tasks:
+    def joined_with(self, drawn: Tasks, world: World, nodes: Integers) -> Tasks:
         """The drawn tasks of one slot, and a submitted one for each device that is free in it."""
+        slot = drawn.cells.slots.start
+        for device in [device for device in self._queued if nodes[device] == NOWHERE]:
+            for _, event in self._queued.pop(device):
+                self._clock.succeed_at(slot + 1, event, Fate(IDLE, math.nan, 0.0, slot))
         free = sorted(self._queued.keys() - drawn.cells.device.tolist()) if self._queued else []
         self._started = [self._queued[device].popleft() for device in free]
         self._queued = {device: rest for device, rest in self._queued.items() if rest}

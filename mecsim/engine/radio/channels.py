@@ -46,6 +46,8 @@ class Channels:
     """Every device's channel in some slots. Only what is asked for is drawn."""
 
     places: Floats | None = None  # in a city: handover steps × devices × (x, y)
+    places_before: Floats  # those of the step before the first
+    step_seconds: float
     coverage: Coverage | None = None
     _trace: tuple[Floats, Records] = _NO_TRACE
 
@@ -80,6 +82,15 @@ class Channels:
         if self.places is None:
             return read_only(np.full((len(cells), 2), np.nan))
         return read_only(np.asarray(self.places[self._step_at(cells.slot), cells.device]))
+
+    def velocities(self, cells: Cells) -> Floats:
+        """Since the step before. It is 0 for a device that has only just appeared."""
+        here = self.positions(cells)
+        if self.places is None:
+            return here
+        steps, before = self._step_at(cells.slot), self.places_before[cells.device]
+        before = np.where(steps[:, None] > 0, self.places[steps - 1, cells.device], before)
+        return read_only((here - np.where(np.isnan(before), here, before)) / self.step_seconds)
 
     def prices_in(self, slot: int) -> Prices:
         """By device, like the next two."""

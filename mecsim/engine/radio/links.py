@@ -27,7 +27,7 @@ class Links(Stage):
         self._rng = world.stream("scatter")
         self._scatter = np.empty((self._devices, 0, 2))
         self._world: World | None = None
-        self.attached = world.attached  # in the last slot drawn
+        self.attached = world.attached_if_present  # in the last slot drawn
         self.channels: Channels  # of the slots last drawn
 
     def furthest(self, world: World, start: int) -> float:
@@ -37,8 +37,12 @@ class Links(Stage):
         """The first slot after `start` in which a device may be somewhere else."""
         return math.inf
 
-    def keep_stepping(self) -> None:
-        """Get ready for a policy that attaches devices."""
+    def step_after(self, start: int) -> float:
+        """The first slot after `start` in which a device could change its node, if it asked to."""
+        return math.inf
+
+    def keep_stepping(self, start: int) -> None:
+        """Get ready for a policy that attaches devices from some slot on."""
 
     def attach(self, cells: Cells, nodes: Integers) -> None:
         """There is only the one node."""

@@ -27,6 +27,8 @@ def ask_plugins(case: Case, resolver: Resolver) -> list[str]:
         types=world.types,
         longest_deadline=world.catalogue.longest_deadline,
         warn=warnings.append,
+        has_homes=world.homes is not None,
+        comes_and_goes=world.comes_and_goes,
     )
     metrics: list[Key] = [("metrics", index) for index in range(len(case.metrics))]
     workloads: list[Key] = [("tasks", "types", workload.label) for workload in case.workloads]

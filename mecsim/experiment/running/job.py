@@ -24,6 +24,7 @@ from mecsim.model.jit.arrays import Integers, ratio
 Columns = dict[str, list[Any]]
 
 _MAX_MEMBERS_SHOWN = 20
+_NO_GROUP = -1
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,17 @@ class Trial:
     def warnings(self) -> list[str]:
         return [*self.simulation.warnings, *self._case.world.radio_doubts]
 
-    def tables(self, groups: Integers | None = None) -> dict[str, dict[str, Any]]:
-        """The finished run's columns, by table."""
+    def tables(
+        self, groups: Integers | None = None, extra: Mapping[str, float] | None = None
+    ) -> dict[str, dict[str, Any]]:
+        """The finished run's columns, by table. `extra` are the policy's own."""
         job, case, tables = self._job, self._case, self.simulation.tables()
         tables |= {
             "runs": {
                 "k": [case.privacy.k],
                 **tables["runs"],
                 **_describe_groups(groups, case.privacy.k),
+                **{n: [v] for n, v in (extra or {}).items()},
                 **{n: [v] for n, v in job.figures.items()},
             },
             "devices": _describe_devices(case, groups) | tables["devices"],
@@ -112,7 +116,7 @@ def _simulate(job: Job, scratch: Path) -> FinishedRun:
     with _book_for(job) as book:
         trial = Trial(job, scratch, book)
         play(trial.simulation, policy)
-        tables = trial.tables(_groups_of(policy, case))
+        tables = trial.tables(_groups_of(policy, case), policy.extra_columns())
     as_lists = {
         table: {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in columns.items()}
         for table, columns in tables.items()
@@ -147,21 +151,22 @@ def _describe_groups(groups: Integers | None, k: int) -> dict[str, Any]:
 
 def _describe_devices(case: Case, groups: Integers | None) -> dict[str, Any]:
     world, count = case.world, case.world.device_count
+    labels = [_NO_GROUP] * count if groups is None else groups.tolist()
     named = world.usage or (world.city and world.city.tracks)
     return {
         "device": np.arange(count),
         **({"user": list(named.users[:count])} if named else {}),
         "class": np.array(list(world.classes), dtype=object)[world.device_class],
-        "group": [None] * count if groups is None else groups,
+        "group": [None if label == _NO_GROUP else label for label in labels],
         "mean_gain": world.mean_gains,
     }
 
 
 def _first_group(simulation: Simulation, groups: Integers | None) -> dict[str, Any]:
     """The upload shares of the first device's group: expected with no privacy, and as seen."""
-    if groups is None:
+    if groups is None or not len(grouped := groups[groups != _NO_GROUP]):
         return {}
-    members = np.flatnonzero(groups == groups[0])[:_MAX_MEMBERS_SHOWN]
+    members = np.flatnonzero(groups == grouped[0])[:_MAX_MEMBERS_SHOWN]
     context, uploads = simulation.context, simulation.totals.uploads()[members]
     return {
         "device": members.repeat(context.type_count),

@@ -82,8 +82,11 @@ class Policy(Checked, ABC):
     groups_in_lockstep: bool = False
     """Whether, on a shared band, no member of a group in step sends faster than the others can."""
 
-    attaches: bool = False
-    """Whether it gives `Decision.attach`, so that each window must end at a handover step."""
+    attaches: bool | None = None
+    """Whether it gives `Decision.attach`, so that each window must end at a handover step.
+
+    Only a windowed policy whose first decision has no `attach` has to say so.
+    """
 
     renames: bool = False
     """Whether it gives `Decision.rename`, so that observers must expect new pseudonyms.

@@ -48,6 +48,11 @@ class Mobility(Checked, ABC):
         """By device, if some come and go. It is asked after `positions`, for the same time."""
         return True
 
+    @property
+    def comes_and_goes(self) -> bool:
+        """Whether `is_present` is to be asked."""
+        return type(self).is_present is not Mobility.is_present
+
     def home_positions(self, terrain: Terrain) -> ArrayLike | None:
         """Where each device lives, if anywhere. It is asked after `setup`."""
         return terrain.homes if terrain.homes_are_given else None

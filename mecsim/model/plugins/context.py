@@ -6,10 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
+from mecsim.inputs.schema.city import Handover
 from mecsim.inputs.schema.sections import Edge, Privacy
 from mecsim.model.jit.arrays import Flags, Floats, Integers, read_only
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.city import Network
+from mecsim.model.plugins.device_links import Links
 from mecsim.model.plugins.workload import CostRecord
 from mecsim.model.pricing.prices import Prices, Work
 from mecsim.model.radio.lowest_gain import Lowest
@@ -23,8 +25,11 @@ class Context:
 
     slot: float  # in seconds
     slots: int
+    warmup: int  # the first slot that is measured
+    step: int  # the slots in a handover step
     privacy: Privacy
     edge: Edge | None
+    handover: Handover
     rng: np.random.Generator
     warn: Callable[[str], None]  # shows a message beside the results
 
@@ -36,6 +41,7 @@ class Context:
     latency_weight: float  # the cost of a second
     divisible: Flags  # by type
     sharing: str  # of the band
+    lasting_luck: tuple[str, ...] = ()  # the keys that make a radio's luck outlast a slot
     has_trace: bool = False  # whether the gains replay a measured link
     network: Network
 
@@ -43,7 +49,8 @@ class Context:
     profiles: Floats  # P, devices × types
     arrival_probability: Floats  # by device
     mean_gain: Floats  # by device, where it starts
-    node: Integers  # by device: the one that it starts at
+    node: Integers  # by device: the one that it starts at, or would if it were present
+    homes: Floats | None  # rows of x and y, which are NaN for a device that has none
     battery_capacity: Floats  # by device, and infinite without a battery
     max_draw: Floats  # by device: the most joules in one slot
 
@@ -190,6 +197,12 @@ class Context:
         """The same, with the law of the lowest of some independent gains in place of one's."""
         fading = Lowest(1, None, one=self._prices.fading, count=count)
         return replace(self, _prices=replace(self._prices, fading=fading))
+
+    def at(self, links: Links) -> "Context":
+        """The same, with the devices that are present where `window.links` has them."""
+        node = read_only(np.where(links.node < 0, self.node, links.node))
+        prices = replace(links.prices, fading=self._prices.fading)
+        return replace(self, node=node, mean_gain=links.mean_gain, _prices=prices)
 
     def price_local(self, device: int, task_type: int, durations: Floats) -> Floats:
         """What computing would take on one device, for each duration."""

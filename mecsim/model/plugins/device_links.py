@@ -11,20 +11,21 @@ class Links:
 
     def __init__(self, channels: Channels, slot: int) -> None:
         self._channels, self._slot = channels, slot
-        self._prices = prices = channels.prices_in(slot)
+        self.prices = prices = channels.prices_in(slot)
         self.mean_gain: Floats = prices.mean_gain
         self.bandwidth: Floats = prices.bandwidth
 
     @property
     def node(self) -> Integers:
+        """It is -1 for a device that is absent."""
         return self._channels.nodes_in(self._slot)
 
     @property
     def position(self) -> Floats:
-        """Rows of x and y."""
+        """Rows of x and y, which are NaN for a device that is absent."""
         return self._channels.places_in(self._slot)
 
     def fake_airtime(self, task_type: ArrayLike, duration: ArrayLike) -> Floats:
         """As the window's."""
-        types = self._prices.fake_types(task_type, self.mean_gain.shape)
-        return self._prices.fake_airtime(types, duration)
+        types = self.prices.fake_types(task_type, self.mean_gain.shape)
+        return self.prices.fake_airtime(types, duration)

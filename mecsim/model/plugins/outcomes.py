@@ -75,6 +75,16 @@ class Outcomes:
             return self._shown(self._gain, 0)
         return self._channels.gains(self._cells).gain.reshape(self._cells.shape)
 
+    @cached_property
+    def node(self) -> Integers:
+        """The node that the device was attached to, or -1 if it was absent."""
+        return self._channels.nodes(self._cells).reshape(self.type.shape)
+
+    @cached_property
+    def position(self) -> Floats:
+        """Where the device was, with a last axis of x and y, or NaN if it had no place."""
+        return self._channels.positions(self._cells).reshape(*self.type.shape, 2)
+
     @property
     def size(self) -> Floats:
         """The task's bits."""

@@ -18,6 +18,8 @@ class Outline:
     types: Mapping[str, TaskType]
     longest_deadline: float  # in seconds, but for those that workloads will set
     warn: Callable[[str], None]
+    has_homes: bool = False  # whether any device has one
+    comes_and_goes: bool = False  # whether any can be absent
 
     @property
     def tasks_wait(self) -> bool:

@@ -91,7 +91,7 @@ class Window(WindowFrame):
 
     @property
     def node(self) -> Integers:
-        """The node that the device is attached to."""
+        """The node that the device is attached to, or -1 while it is absent."""
         return self._own(self._block.channels.nodes(self._block.cells))
 
     @property

@@ -65,6 +65,16 @@ class WindowFrame:
         return self._own(self._block.cells.device)
 
     @property
+    def position(self) -> Floats:
+        """In metres, with a last axis of x and y. It is NaN for a device that has no place."""
+        return self._block.channels.positions(self._cells).reshape(*self.shape, 2)
+
+    @property
+    def velocity(self) -> Floats:
+        """Likewise in metres a second, over the last handover step."""
+        return self._block.channels.velocities(self._cells).reshape(*self.shape, 2)
+
+    @property
     def links(self) -> Links:
         """Where every device is as the window starts, whether it has a task or not."""
         return Links(self._block.channels, self.start)
@@ -99,6 +109,10 @@ class WindowFrame:
         cells = self._cells_at(slot, device)
         stopped = self._block.channels.interrupted(cells)
         return np.zeros(len(cells), bool) if stopped is None else stopped
+
+    @property
+    def _cells(self) -> Cells:
+        return self._block.cells.part(range(self.start, self.stop), self._entries)
 
     def _cells_at(self, slot: ArrayLike, device: ArrayLike) -> Cells:
         return Cells.asked(range(self.start, self.stop), self._block.cells.devices, slot, device)

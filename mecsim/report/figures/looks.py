@@ -37,6 +37,8 @@ BUILT_IN: dict[str, tuple[str, Marker]] = {
     "partial": ("#AA4499", (6, 1, 0)),
     "joint": ("#8C510A", (4, 1, 45)),
     "lodco": ("#EE3377", _HOURGLASS),
+    "geofence": ("#661100", "H"),
+    "blur": ("#6699CC", (8, 1, 0)),
 }
 DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (9, 3)))
 

@@ -62,6 +62,10 @@ class Trace(Mobility):
         times = np.clip(self.start + time, self._first, self._last) + self._offsets
         return as_rows(np.interp(times, self._times, self._places))
 
+    @property
+    def comes_and_goes(self) -> bool:
+        return self.outside == "absent" or type(self).is_present is not Trace.is_present
+
     def is_present(self, time: float) -> ArrayLike:
         if self.outside == "still":
             return True

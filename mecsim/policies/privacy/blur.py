@@ -1,0 +1,59 @@
+"""Blur: greedy, through the node that is best for a false position."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mecsim.errors import InputError
+from mecsim.inputs.schema.units import Metres
+from mecsim.model.jit.arrays import Floats
+from mecsim.model.plugins.bases import Policy
+from mecsim.model.plugins.context import Context
+from mecsim.model.plugins.decision import Controls, Decision
+from mecsim.model.plugins.outline import Outline
+from mecsim.model.plugins.window import Window
+from mecsim.policies.offloading.simple import lower_of
+
+
+def planar_laplace(count: int, shift: float, rng: np.random.Generator) -> Floats:
+    """Offsets of a density that falls as exp(−ε·distance), where ε = 2/shift (Andrés et al.)."""
+    angle, length = rng.uniform(0, 2 * np.pi, count), rng.gamma(2, shift / 2, count)
+    return np.column_stack([length * np.cos(angle), length * np.sin(angle)])
+
+
+@dataclass(kw_only=True)
+class Blur(Policy):
+    """A device keeps its false position while it stays in one place, since noise averages out."""
+
+    shift: Metres = 200  # the mean distance from the true position
+    fresh: bool = False  # draw again in every handover step, even so
+
+    windowed = takes_lists = attaches = True
+
+    def check_scenario(self, outline: Outline) -> None:
+        if not outline.scenario.nodes:
+            raise InputError("blur chooses among several nodes, and there is one. Set nodes")
+
+    def setup(self, context: Context) -> None:
+        self._rng, self._step = context.rng, context.step
+        self._drawn_at = np.full((context.device_count, 2), np.nan)
+        # Until its first choice takes effect, a device is at its true node and uploads nothing.
+        self._hidden = self._has_chosen = np.zeros(context.device_count, bool)
+
+    def decide(self, window: Window) -> Decision:
+        controls = None if window.start % self._step else self._choose_nodes(window)
+        offload = np.where(self._hidden[window.device], window.offload_energy, np.inf)
+        return Decision(action=lower_of(window.local_energy, offload), controls=controls)
+
+    def _choose_nodes(self, window: Window) -> Controls | None:
+        assert window.coverage
+        places = window.links.position
+        present = ~np.isnan(places[:, 0])
+        drawing = np.flatnonzero(present & (self.fresh | (places != self._drawn_at).any(axis=1)))
+        self._hidden, self._has_chosen = self._has_chosen, self._has_chosen | present
+        if not len(drawing):
+            return None
+        self._drawn_at[drawing] = places[drawing]
+        false = places[drawing] + planar_laplace(len(drawing), self.shift, self._rng)
+        nodes = window.coverage.best(false, drawing)
+        return Controls(slot=window.start, device=drawing, attach=nodes)
