@@ -83,6 +83,7 @@ def _seat_riders(
         task_type, bits = np.int64(tasks.type[entry]), tasks.size[entry]
         needs, cycles = table.needs[group, task_type], tasks.cycles[entry]
         due = upload_due(constants, needs, cycles, tasks.deadline[entry])
+        due = min(due, (table.closes - now) * table.slot)
         staying = staying_cost(constants, needs, cycles, tasks.deadline[entry])
         delay = timetable.find_seat(table, group, device, now, (task_type, bits), due, staying)
         if delay != NONE:
@@ -129,7 +130,7 @@ def _weigh(
     urgent, offer, slot = desk.asking[first], desk.offers[1], table.slot
     needs, constants = table.needs[group, urgent.type], table.groups[group]
     ready, ring = table.signal_delay + needs.preparing, table.bookings.shape[1]
-    earliest = int(min(ready / slot * ROUNDING, ring))
+    earliest = int(min(max(ready / slot * ROUNDING, table.opens[group] - now), ring))
     stop = min(math.ceil(urgent.due / (slot * ROUNDING)), table.slots - now, ring)
     offer.type, offer.bits, offer.made = urgent.type, bits, now
     if constants.has_modem:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from mecsim.grouping import Method, group, quick_steps
-from mecsim.inputs.schema.scenario import Scenario
 from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.outline import Outline
@@ -61,28 +60,22 @@ def radios_and_profiles(context: Context, profiles: Floats) -> Floats:
     return np.column_stack([profiles, _DECADE_OF_GAIN * strength])
 
 
-def memories_of(scenario: Scenario) -> list[str]:
-    """The keys that make a member's luck outlast a slot."""
-    channel = scenario.channel
-    memories = {
-        "channel.correlation": channel.correlation and channel.fading != "none",
-        "devices.modem": scenario.devices.have_modems,
-        "channel.trace": channel.trace,
-    }
-    return [key for key, applies in memories.items() if applies]
-
-
 def warn_of_gaps(
-    outline: Outline, name: str, *, lockstep: bool = False, advice: str = "Use unison with lockstep"
+    outline: Outline,
+    name: str,
+    *,
+    lockstep: bool = False,
+    regroups: bool = False,
+    advice: str = "Use unison with lockstep",
 ) -> None:
     """Warn of each part of the scenario that a defence does not hide."""
-    scenario, memories = outline.scenario, memories_of(outline.scenario)
+    scenario, memories = outline.scenario, outline.scenario.lasting_luck
     gaps = {
         "a member whose battery runs out falls silent and stands out": (
             scenario.devices.have_batteries
         ),
         "members that move apart are heard by different nodes, so the observer places can name "
-        "them": scenario.devices.move,
+        "them. Use unison or metronome with regroup": scenario.devices.move and not regroups,
         "on a band that is shared with sharing: active, a weak member may send less than the "
         f"others and stand out. {advice}": scenario.channel.sharing == "active" and not lockstep,
         "its proof needs luck that is independent from slot to slot. With "

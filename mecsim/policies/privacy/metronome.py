@@ -1,5 +1,6 @@
 """Metronome: every member uploads by one public schedule, with a task or without."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -9,13 +10,16 @@ from pydantic import Field
 from mecsim.errors import InputError
 from mecsim.inputs.schema.units import Count, PositiveSeconds
 from mecsim.model.jit.arrays import Floats, Integers, Records, in_place, inlined
+from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.pricing.prices import NONE
 from mecsim.policies.privacy import timetable
 from mecsim.policies.privacy.metronome_bursts import BURST, make_bursts
 from mecsim.policies.privacy.metronome_plan import make_schedule
-from mecsim.policies.privacy.timetable import NewTasks, Sheet, Timetable
+from mecsim.policies.privacy.metronome_shared import Schedule, typical, update_chances
+from mecsim.policies.privacy.regrouping import Period
+from mecsim.policies.privacy.timetable import NEVER, NewTasks, Sheet, Timetable
 from mecsim.policies.privacy.together import Together
 from mecsim.policies.privacy.weakest import staying_cost, upload_due
 
@@ -47,30 +51,65 @@ class Metronome(Together):
             sample = context.rng.multinomial(self.estimate_from, context.profiles)
             self._profiles = sample / self.estimate_from
         self._next_turn: Integers | None = None
+        self._credit = np.zeros((1, context.type_count))
         super().setup(context)
 
     def changed(self, context: Context) -> None:
         super().changed(context)
+        self._shared: Schedule | None = None
+        if not self.regroup:
+            self._adopt(self._planned(), np.zeros(context.type_count))
+        elif self._next_turn is not None:
+            self._regrouped()
+
+    def _begin(self, period: Period) -> None:
+        super()._begin(period)
+        self._next_turn = None
+
+    def _place(self, mean_gain: Floats, bandwidth: Floats) -> None:
+        super()._place(mean_gain, bandwidth)
+        if self.regroup and self._next_turn is not None:
+            update_chances(self._table, self._schedule.turns)
+
+    def _planned(self) -> Schedule:
+        context = self._context
         period = min(round(self.period / context.slot), 2**40) if self.period else None
         rates = context.arrival_probability[:, None] * self._profiles
+        if self.regroup:  # everybody's mean, added up in an order that is nobody's
+            rates = np.tile(np.sort(rates, axis=0).mean(axis=0), (len(rates), 1))
         known = context, self._members, self._table, rates
         if self._has_modem and not period:
-            self._periods, self._turns, self._bursts = make_bursts(*known, self._margin())
+            schedule = Schedule(*make_bursts(*known, self._margin()))
         else:
-            self._periods, self._turns = make_schedule(*known, period)
-            self._bursts = np.zeros(len(self._periods), BURST)
-        self._credit = np.zeros(self._turns.shape)
-        # Groups start apart, so that they do not all reach the node at once.
-        numbers, cycles = np.arange(len(self._periods)), self._bursts["cycle"]
-        staggered = np.where(
-            cycles, numbers * cycles // len(numbers), numbers % self._periods.clip(1)
-        )
-        self._next_turn = staggered if self._next_turn is None else self._next_turn
-        if not self._periods.all():
+            periods, turns = make_schedule(*known, period)
+            schedule = Schedule(periods, turns, np.zeros(len(periods), BURST))
+        schedule = typical(schedule, self._table) if self.regroup else schedule
+        if not schedule.periods.all() and self._opens.min() < NEVER:
             context.warn(
                 "some groups send nothing, since no turn is expected to save what it costs. "
                 "Give period to send anyway."
             )
+        return schedule
+
+    def _regrouped(self) -> None:
+        """The schedule is planned as soon as anybody is there. The credit lasts, for rare types."""
+        shared = self._shared or self._planned()
+        self._shared = shared if self._opens.min() < NEVER else self._shared
+        self._adopt(shared.of(np.zeros(len(self._opens), int)), self._credit[0])
+        update_chances(self._table, self._schedule.turns)
+
+    def _adopt(self, schedule: Schedule, credit: Floats) -> None:
+        self._schedule, self._credit = schedule, np.tile(credit, (len(schedule.periods), 1))
+        # Groups start apart, so that they do not all reach the node at once.
+        numbers, cycles = np.arange(len(schedule.periods)), schedule.bursts["cycle"]
+        staggered = np.where(
+            cycles, numbers * cycles // len(numbers), numbers % schedule.periods.clip(1)
+        )
+        if self._next_turn is None:
+            self._next_turn = self._period.opens + staggered
+        turns = schedule.turns[schedule.turns["share"] > 0]
+        longest = (turns["lead"] + turns["airtime"]).max(initial=0) / (self._table.slot * ROUNDING)
+        self._stop = min(self._table.slots, self._table.closes + 1 - max(math.ceil(longest), 1))
 
     def _profiles_to_group_by(self, context: Context) -> Floats:
         busy = context.arrival_probability
@@ -78,8 +117,7 @@ class Metronome(Together):
 
     def _book(self, table: Timetable, tasks: NewTasks, sheet: Sheet) -> None:
         assert self._next_turn is not None
-        schedule = self._periods, self._turns, self._bursts
-        _keep_time(table, tasks, sheet, schedule, self._credit, self._next_turn)
+        _keep_time(table, tasks, sheet, self._schedule, self._credit, self._next_turn, self._stop)
 
 
 @in_place
@@ -87,18 +125,20 @@ def _keep_time(
     table: Timetable,
     tasks: NewTasks,
     sheet: Sheet,
-    schedule: Any,
+    schedule: Schedule,
     credit: Floats,
     next_turn: Integers,
+    stop: int,
 ) -> None:
+    """No turn starts from `stop` on."""
     (periods, turns, bursts), ring = schedule, table.bookings.shape[1]
     while timetable.next_slot(table, tasks, sheet):
         now = sheet.progress[0].now
         for group in range(len(periods)):
             if table.wakes[group] > now:
                 continue
-            next_turn[group] = max(next_turn[group], now)
-            while periods[group] and next_turn[group] < min(now + ring, table.slots):
+            next_turn[group] = max(next_turn[group], now, table.opens[group])
+            while periods[group] and next_turn[group] < min(now + ring, stop):
                 task_type = _most_owed(turns[group], credit[group])
                 turn, booking = (
                     turns[group, task_type],
@@ -106,19 +146,17 @@ def _keep_time(
                 )
                 booking.type, booking.bits, booking.lead = task_type, turn.bits, turn.lead
                 booking.airtime, booking.chance, booking.made = turn.airtime, turn.chance, now
-                next_turn[group] = _after(
-                    next_turn[group], periods[group], bursts[group], table.slots
-                )
+                next_turn[group] = _after(next_turn[group], periods[group], bursts[group], stop)
             for position in range(table.firsts[group], table.firsts[group + 1]):
                 _seat(table, tasks, sheet, group, now, table.order[position])
             timetable.depart(table, sheet, group, now)
-            if periods[group] and next_turn[group] < table.slots:
+            if periods[group] and next_turn[group] < stop:
                 table.wakes[group] = min(table.wakes[group], next_turn[group] - ring + 1)
 
 
 @inlined
 def _after(turn: int, period: int, burst: Any, slots: int) -> int:
-    """The slot of the next turn. The last burst is brought forward to end with the run."""
+    """The slot of the next turn. The last burst is brought forward to end at `slots`."""
     burst.taken += 1
     if burst.taken != burst.turns:
         return turn + period

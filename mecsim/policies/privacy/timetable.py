@@ -46,6 +46,7 @@ class Timetable(NamedTuple):
     seated: Flags  # devices × ring: whether that upload carries a task of the device's
     wakes: Integers  # by group: the next slot in which it has anything to do
     last_start: Integers  # by group
+    opens: Integers  # by group: the first slot in which an upload may start, or NEVER
     task_of: Integers  # by device: the entry of its task in this slot, or NONE
     group_of: Integers
     order: Integers  # as in `Members`
@@ -55,6 +56,7 @@ class Timetable(NamedTuple):
     law: GainLaw
     slot: float
     slots: int  # of the run. No upload starts after them
+    closes: int  # the slot by whose start every upload must have ended, or NEVER
     signal_energy: float
     signal_delay: float
 

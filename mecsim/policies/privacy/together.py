@@ -2,22 +2,25 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from mecsim.grouping import Method
-from mecsim.inputs.schema.units import Seconds, Whole
+from mecsim.inputs.schema.units import PositiveSeconds, Seconds, Whole
 from mecsim.model.jit.arrays import Floats, Integers, Records
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
-from mecsim.model.plugins.decision import Controls, Decision
+from mecsim.model.plugins.decision import Decision
+from mecsim.model.plugins.device_links import Links
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.model.pricing.prices import NONE
 from mecsim.policies.blind_spots import warn_of_blind_spots, warn_of_longer_deadlines
+from mecsim.policies.privacy.controls import Part, give_controls
 from mecsim.policies.privacy.departures import (
     carried_out,
     cells_on_air,
@@ -32,6 +35,7 @@ from mecsim.policies.privacy.groups import (
     warn_of_gaps,
     without_spare_members,
 )
+from mecsim.policies.privacy.regrouping import Period, Regrouping, check_regroup
 from mecsim.policies.privacy.timetable import (
     BOOKING,
     NEVER,
@@ -44,19 +48,36 @@ from mecsim.policies.privacy.timetable import (
 )
 from mecsim.policies.privacy.weakest import Members, constants_of, law_of
 
+
+class _Default(str):
+    """Tells a default from the same word when it is given."""
+
+
+_ANNEAL = cast(Method, _Default("anneal"))
 _STARTS_AT_ONCE = 32_768
+
+
+def _hurries(lasting_luck: tuple[str, ...]) -> bool:
+    """A modem that waits for a good slot spends more than it saves, and interference hides which
+    slots are good."""
+    return "devices.modem" in lasting_luck or "channel.interference" in lasting_luck
 
 
 @dataclass(kw_only=True)
 class Together(Policy):
     """Keeps each group's timetable and drives the radios by it. A subclass makes the bookings."""
 
-    grouping: Method = "anneal"
+    grouping: Method = _ANNEAL  # or, with `regroup`, `mdav`
     steps: Whole | None = None
     good_slots: bool = True  # send more where the gain is high in its own law
     margin: Seconds | None = None  # with a modem: to spare before a deadline; by default, a little
+    regroup: PositiveSeconds | None = None  # form new groups by place this often
 
     windowed = takes_lists = follows_moves = groups_in_step = steers_drain = True
+
+    def __post_init__(self) -> None:
+        if isinstance(self.grouping, _Default):
+            self.grouping = "mdav" if self.regroup else "anneal"
 
     @abstractmethod
     def _book(self, table: Timetable, tasks: NewTasks, sheet: Sheet) -> None:
@@ -64,48 +85,49 @@ class Together(Policy):
 
     def check_scenario(self, outline: Outline) -> None:
         outline.require_groups()
+        if self.regroup:
+            check_regroup(outline, self.regroup)
         name, scenario = type(self).__name__.lower(), outline.scenario
         self._warn_of_gaps(outline, name)
         warn_of_blind_spots(outline, name, "latency")
-        waits = self.good_slots and outline.tasks_wait and not scenario.devices.have_modems
+        waits = self.good_slots and outline.tasks_wait and not _hurries(scenario.lasting_luck)
         if waits and scenario.channel.fading != "none":
             warn_of_blind_spots(outline, name, "shared band", "limits")
 
     def setup(self, context: Context) -> None:
-        points = radios_and_profiles(context, self._profiles_to_group_by(context))
-        self.groups = group_in_cells(context, points, self.grouping, self.steps)
-        if context.has_modem.any():
-            self.groups = without_spare_members(context, self.groups)
-        self._members, self._waits = Members(self.groups), context.tasks_wait
+        self._waits, method = context.tasks_wait, self.grouping
         self._longest = max(float(deadlines[-1]) for deadlines in context.deadlines)
-        ring = math.ceil(self._longest / (context.slot * ROUNDING))
-        self._bookings = np.zeros((len(self._members.sizes), ring), BOOKING)
-        self._bookings["type"] = NONE
-        self._seated = np.zeros((context.device_count, ring), bool)
-        self._wakes = np.empty(len(self._members.sizes), np.int64)
-        self._last_start = np.full(len(self._members.sizes), -NEVER // 4)
-        self._task_of = np.full(context.device_count, NONE)
-        self._on_air_until = np.zeros(context.device_count, np.int64)
-        self._steering = GoodSlots(context.device_count, ring, context.slot)
+        self._context, self._regrouping = context, None
+        if self.regroup:
+            self._regrouping = Regrouping(context, self.regroup, method, self.steps)
+            self.attaches = self.renames = True
+            groups = np.full(context.device_count, NONE)  # until it is known where they are
+        else:
+            points = radios_and_profiles(context, self._profiles_to_group_by(context))
+            groups = group_in_cells(context, points, method, self.steps)
+            if context.has_modem.any():
+                groups = without_spare_members(context, groups)
+        self._begin(Period(groups))
         self.changed(context)
 
     def changed(self, context: Context) -> None:
         self._context = self._planning = context
         self._wakes[:], self._has_modem = 0, bool(context.has_modem.any())
         if self.groups_in_lockstep:
-            self._planning = context.worst_of(int(np.median(self._members.sizes)))
+            size = context.privacy.k if self.regroup else np.median(self._members.sizes)
+            self._planning = context.worst_of(int(size))
         fades = np.ptp(context.relative_gain(np.array([0.01, 0.99]))) > 0
-        # A modem that waits for a good slot spends more than it saves.
-        self._steers = bool(self.good_slots and self._waits and fades and not self._has_modem)
+        can_wait = self._waits and not _hurries(context.lasting_luck)
+        self._steers = bool(self.good_slots and can_wait and fades)
         self._law = law_of(self._planning, good_slots=self._steers)
         self._place(context.mean_gain, context.bandwidth)
 
     def decide(self, window: Window) -> Decision:
         warn_of_longer_deadlines(window, self._context)
-        links = window.links
-        if not all(map(np.array_equal, (links.mean_gain, links.bandwidth), self._link)):
-            self._place(links.mean_gain, links.bandwidth)  # the devices have moved
+        controls = self._follow(window, window.links)
         of_tasks, sheet = (window.slot.ravel(), window.device.ravel()), self._booked(window)
+        if self._regrouping:
+            self._regrouping.count(window, self._context, self._period, sheet.seats["bits"] == 0)
         of_starts = sheet.starts["slot"], sheet.starts["device"]
         window = window.including(*of_starts)
         entries = window.entry_at(*of_tasks), window.entry_at(*of_starts)
@@ -122,11 +144,15 @@ class Together(Policy):
         if self._waits:
             decision.delay = delay
         if self._waits or self._has_modem:
-            self._limit_radios(decision, window, sheet.starts)
+            controls.append(self._limits(window, sheet.starts))
+        give_controls(decision, window, controls)
         return decision
 
+    def extra_columns(self) -> Mapping[str, float]:
+        return self._regrouping.columns() if self._regrouping else {}
+
     def _warn_of_gaps(self, outline: Outline, name: str) -> None:
-        warn_of_gaps(outline, name)
+        warn_of_gaps(outline, name, regroups=bool(self.regroup))
 
     def _margin(self) -> float:
         return math.nan if self.margin is None else float(self.margin)
@@ -138,12 +164,49 @@ class Together(Policy):
         """The energy and the delay of an announcement."""
         return 0.0, 0.0
 
+    def _begin(self, period: Period) -> None:
+        """Start from nothing with some groups. Devices that are in none make a last, silent one."""
+        context, groups = self._context, period.groups
+        self.groups, self._period = groups, period
+        self._members = Members(np.where(groups == NONE, groups.max() + 1, groups))
+        count, devices = len(self._members.sizes), context.device_count
+        ring = math.ceil(self._longest / (context.slot * ROUNDING))
+        self._bookings = np.zeros((count, ring), BOOKING)
+        self._bookings["type"] = NONE
+        self._seated = np.zeros((devices, ring), bool)
+        self._wakes, self._last_start = np.zeros(count, np.int64), np.full(count, -NEVER // 4)
+        self._opens = np.full(count, period.opens)
+        self._opens[groups.max() + 1 :] = NEVER
+        self._task_of, self._on_air_until = np.full(devices, NONE), np.zeros(devices, np.int64)
+        self._steering = GoodSlots(devices, ring, context.slot)
+
+    def _regrouped(self) -> None:
+        """Plan for the groups of a new period, now that they are in their places."""
+
+    def _follow(self, window: Window, links: Links) -> list[Part]:
+        """Keep up with where the devices are. Return any attachments and pseudonyms to order."""
+        switches: list[Part] = []
+        period, link = None, (links.mean_gain, links.bandwidth)
+        if self._regrouping:
+            period, switches = self._regrouping.advance(window, self._context)
+            if period:
+                self._begin(period)
+                self._planning = self._planning.at(links)
+            # A group that loses a member falls silent, since the rest would be too few.
+            broken = self._members.groups[links.node == NONE]
+            self._opens[broken], self._bookings["chance"][broken] = NEVER, 0
+        if period or not all(map(np.array_equal, link, self._link)):
+            self._place(*link)
+        if period:
+            self._regrouped()
+        return switches
+
     def _place(self, mean_gain: Floats, bandwidth: Floats) -> None:
         context, members, self._link = self._planning, self._members, (mean_gain, bandwidth)
         groups, needs = constants_of(context, members, mean_gain, bandwidth, in_step=True)
-        rings = self._bookings, self._seated, self._wakes, self._last_start, self._task_of
-        order = members.groups, members.order, members.firsts
-        times = context.slot, context.slots
+        rings = self._bookings, self._seated, self._wakes, self._last_start, self._opens
+        order = self._task_of, members.groups, members.order, members.firsts
+        times = context.slot, context.slots, self._period.closes
         self._table = Timetable(*rings, *order, groups, needs, self._law, *times, *self._signal())
         strength = context.max_power * mean_gain
         self._over_weakest = strength / members.least(strength)[members.groups]
@@ -168,12 +231,14 @@ class Together(Policy):
         gain = self._context.relative_gain(window.gain_quantile_at(slot, device))
         if self._context.node_count > 1:
             gain[window.interrupted_at(slot, device)] = 0
+        if self.regroup:
+            gain[self._opens[self._members.groups[device]] == NEVER] = 0
         if self.groups_in_lockstep:
             own = gain * self._over_weakest[device]
             return worst_in_group(slot.copy(), self._members.groups[device], own, len(self._wakes))
         return gain
 
-    def _limit_radios(self, decision: Decision, window: Window, starts: Records) -> None:
+    def _limits(self, window: Window, starts: Records) -> Part:
         span = window.start, window.stop, self._context.slot
         slot, device = cells_on_air(starts, *span, self._on_air_until)
         on_air = slot, device, self._luck(window, slot, device)
@@ -183,9 +248,4 @@ class Together(Policy):
             limits["min_rate"] = efficient_rates(*groups, device, on_air[2])
         if self._steers:
             limits["power"] = self._steering.lower(starts, on_air, limits["max_rate"])
-        if len(window.shape) == 1:
-            decision.controls = Controls(slot=slot, device=device, **limits)
-            return
-        for name, values in limits.items():  # for a subclass that takes grids
-            setattr(decision, name, grid := np.full(window.shape, np.nan))
-            grid[slot - window.start, device] = values
+        return Part(slot, device, limits)
