@@ -21,7 +21,7 @@ from mecsim.engine.clock import Clock, Steps
 from mecsim.engine.orders import switches
 from mecsim.engine.orders.decisions import Decisions
 from mecsim.engine.orders.quotes import checked
-from mecsim.engine.orders.ranges import Impossible, impossible
+from mecsim.engine.orders.ranges import Impossible
 from mecsim.engine.processes.door import Door, Run
 from mecsim.engine.stages import CELLS_AT_ONCE, TASKS_AT_ONCE, slots_in_grid
 from mecsim.engine.traffic.absence import Absence, fakes_of_those_present
@@ -221,7 +221,7 @@ class Simulation:
         attaching, nodes, renaming = switches.taken_from(given, cells, self.world.network)
         if len(attaching):
             if min(self._stop, self.context.slots) > links.step_after(attaching.slot[0]):
-                raise impossible(attaching, 0, switches.UNDECLARED)
+                raise switches.UndeclaredAttach(attaching.slot[0])
             links.attach(attaching, nodes)
         if len(renaming):
             self._audience.rename(renaming)

@@ -23,6 +23,7 @@ ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ENTRY_LISTS = ("policies", "metrics", "processes")
 _CHOICES = (("routing",), ("devices", "mobility"), ("channel", "propagation"))
+_SPEED = ("devices", "mobility", "speed")
 # Setting one of these pairs withdraws the other, which would contradict it.
 _RIVALS = {
     "file": "dirichlet",
@@ -176,12 +177,12 @@ def _assign(
             node[step] = {"use": node[step]}
         if isinstance(node, dict) and node.get(step) is None:
             node[step] = _default(at)
-        is_range = step in ("deadline", "distance") or at == ("devices", "mobility", "speed")
+        is_range = step in ("deadline", "distance") or _of_all(at) == _SPEED
         if is_range and isinstance(node[step], str | int | float):
             node[step] = {"min": node[step], "max": node[step]}
         if step == "modem" and isinstance(node[step], str):
             node[step] = {"preset": node[step]}
-        if at in _CHOICES and not isinstance(node[step], dict):
+        if _of_all(at) in _CHOICES and not isinstance(node[step], dict):
             node[step] = {"use": node[step]}
         node = node[step]
         if not isinstance(node, dict | list):
@@ -193,6 +194,11 @@ def _assign(
     if at[:-1] == ("nodes",) and value is not None and step in LAYOUTS:
         document["nodes"] = {n: v for n, v in node.items() if n == step or n not in LAYOUTS}
     return at
+
+
+def _of_all(at: Key) -> Key:
+    """For a class's key, the one of `devices` that it replaces."""
+    return ("devices", *at[3:]) if at[:2] == ("devices", "classes") else at
 
 
 def _unsweep(document: dict[str, Any], dotted: str, target: Key) -> None:

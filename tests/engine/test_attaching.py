@@ -102,9 +102,22 @@ def test_a_policy_of_one_slot_or_that_attaches_at_once_need_not_declare_it(style
     assert_obeyed(wishes, {"policies": [asking(wishes, style)]} | (MOVING if moves else {}))
 
 
-def test_a_windowed_policy_that_attaches_later_is_told_to_declare_it():
-    with pytest.raises(mecsim.PluginError, match=r"attach comes too late.*attaches = True"):
-        run({"policies": [asking(random_wishes(0), "grid")]}, TOWN)
+@pytest.mark.parametrize("style", ["grid", "list"])
+def test_a_windowed_policy_that_attaches_later_is_run_again(style):
+    wishes = random_wishes(0)
+    results = [
+        run({"policies": [asking(wishes, style, attaches=flag)]} | MOVING, TOWN).nodes
+        for flag in (None, True)
+    ]
+    pd.testing.assert_frame_equal(*results)
+
+
+def test_a_policy_that_keeps_denying_that_it_attaches_is_told():
+    policy = asking(
+        random_wishes(0), "grid", setup=lambda self, _: setattr(self, "attaches", False)
+    )
+    with pytest.raises(mecsim.PluginError, match="Set attaches = True"):
+        run({"policies": [policy]}, TOWN)
 
 
 def test_a_change_that_is_asked_for_is_a_handover():

@@ -6,16 +6,41 @@ from typing import NamedTuple
 import numpy as np
 
 from mecsim.errors import PluginError
+from mecsim.inputs.documents import Key
 from mecsim.inputs.schema import units
+from mecsim.inputs.schema.city import Choice
+from mecsim.inputs.schema.scenario import Scenario
 from mecsim.model.jit.arrays import Flags, Floats, Integers, read_only
 from mecsim.model.plugins.city import Mobility, Terrain
+
+MOBILITY_OF_ALL: Key = ("devices", "mobility")
+
+
+def chosen_mobilities(scenario: Scenario) -> dict[Key, Choice]:
+    """By their keys in the scenario."""
+    chosen = {MOBILITY_OF_ALL: scenario.devices.mobility}
+    chosen |= {_key_of(name): own.mobility for name, own in scenario.devices.classes.items()}
+    return {at: choice for at, choice in chosen.items() if choice}
+
+
+def followers(scenario: Scenario, device_class: Integers) -> dict[Key, Integers]:
+    """The devices of each mobility that has any."""
+    classes, chosen = scenario.devices.classes, chosen_mobilities(scenario)
+    keys = [_key_of(name) if own.mobility else MOBILITY_OF_ALL for name, own in classes.items()]
+    follows = {at: np.array([key == at for key in keys or [MOBILITY_OF_ALL]]) for at in chosen}
+    found = {at: np.flatnonzero(by_class[device_class]) for at, by_class in follows.items()}
+    return {at: devices for at, devices in found.items() if len(devices)}
+
+
+def _key_of(device_class: str) -> Key:
+    return ("devices", "classes", device_class, "mobility")
 
 
 class Movers(NamedTuple):
     """The devices that follow one mobility, which is set up."""
 
     key: str  # that names the mobility in the scenario
-    devices: Integers | slice
+    devices: Integers
     mobility: Mobility
     terrain: Terrain
 
@@ -36,7 +61,9 @@ class Movers(NamedTuple):
             step, device, _ = np.argwhere(~sound)[0]
             place = places[step, device]
             advice = ". If it is absent, say so in is_present" if np.isnan(place).any() else ""
-            raise self._fault(times[step], f"device {device} is at {place.tolist()}{advice}")
+            raise self._fault(
+                times[step], f"device {self.devices[device]} is at {place.tolist()}{advice}"
+            )
         return places, present
 
     def homes(self) -> Floats:
@@ -74,8 +101,11 @@ class Movement:
         return read_only(places)
 
     def whether_present_or_not(self, times: Sequence[float]) -> tuple[Floats, Flags]:
+        present = np.ones((len(times), len(self._spots)), bool)
+        if self._movers and len(self._movers[0].devices) == len(self._spots):  # spares a copy
+            places, flags = self._movers[0].positions(times)
+            return places, present if flags is None else flags
         places = np.tile(self._spots, (len(times), 1, 1))
-        present = np.ones(places.shape[:2], bool)
         for own in self._movers:
             places[:, own.devices], flags = own.positions(times)
             if flags is not None:

@@ -5,15 +5,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mecsim.engine.orders.ranges import impossible
+from mecsim.errors import PluginError
 from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Integers
 from mecsim.model.plugins.city import Network
 
 NAMES = frozenset({"attach", "rename"})
-UNDECLARED = (
-    "attach comes too late, since the slots after the next handover step are drawn already. "
-    "Give the policy's class attaches = True"
-)
+
+
+class UndeclaredAttach(PluginError):
+    """The slots after the next handover step are drawn already, so the run must start again."""
+
+    def __init__(self, slot: int) -> None:
+        super().__init__(
+            f"slot {slot}: a decision attaches a device, but the engine was not told to expect "
+            "that. Set attaches = True on the policy's class."
+        )
 
 
 class Switches(NamedTuple):

@@ -100,7 +100,8 @@ def check_prices(fitted: Iterable[World], judged: Sequence[World]) -> Iterator[s
 
 
 def _check_layout(world: World) -> Iterable[str]:
-    with _blaming("devices.mobility"):
+    keys = [".".join(map(str, at)) for at in (world.city.mobilities if world.city else ())]
+    with _blaming(" or ".join(keys) or "devices.mobility"):
         return world.layout.doubts if world.layout else ()
 
 

@@ -69,8 +69,8 @@ def places_left_out(world: World, places: int) -> Iterator[str]:
     city, scenario, devices = world.city, world.scenario, world.device_count
     if not (city and (file := city.tracks or city.homes)):
         return
-    if devices < places:
-        doubt = f"only {devices:,} of the {places:,} devices in {file.path.name} are simulated"
+    if (placed := devices - city.tracked_by_class) < places:
+        doubt = f"only {placed:,} of the {places:,} devices in {file.path.name} are simulated"
         yield str(scenario.origin.error(("devices", "count"), doubt))
     usage = None if scenario.tasks.replay and scenario.tasks.replay.deal else world.usage
     if city.tracks and usage and places > 1 and city.tracks.users != tuple(usage.users[:devices]):

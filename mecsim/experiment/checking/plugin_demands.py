@@ -6,7 +6,6 @@ from mecsim.errors import InputError, PluginError
 from mecsim.experiment.plugins.resolver import Plugin, Resolver
 from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.experiment.resolving.cases import Case
-from mecsim.experiment.resolving.cities import PLUGIN_KEYS
 from mecsim.inputs.documents import Key
 from mecsim.inputs.schema.sections import Privacy
 from mecsim.model.plugins.outline import Outline, TooFewDevices
@@ -32,7 +31,7 @@ def ask_plugins(case: Case, resolver: Resolver) -> list[str]:
     )
     metrics: list[Key] = [("metrics", index) for index in range(len(case.metrics))]
     workloads: list[Key] = [("tasks", "types", workload.label) for workload in case.workloads]
-    chosen = [PLUGIN_KEYS[name] for name in case.city] + [PROPAGATION_KEY] * bool(case.propagation)
+    chosen = [*case.city] + [PROPAGATION_KEY] * bool(case.propagation)
     for at in (*metrics, *workloads, *chosen, ("policies", position)):
         try:
             resolver.sample(at).check_scenario(outline)

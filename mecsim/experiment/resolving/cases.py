@@ -18,10 +18,11 @@ from mecsim.experiment.plugins.resolver import (
     declared_columns,
 )
 from mecsim.experiment.resolving import swept_keys
-from mecsim.experiment.resolving.cities import city_plugins
+from mecsim.experiment.resolving.cities import city_choices, city_plugins
 from mecsim.experiment.resolving.swept_keys import Change
 from mecsim.experiment.resolving.worlds import Worlds, propagation_plugin
 from mecsim.experiment.running.metric_results import YIELDING_COLUMNS
+from mecsim.inputs.documents import Key
 from mecsim.inputs.loading import changed
 from mecsim.inputs.schema.scenario import Scenario
 from mecsim.inputs.schema.sections import Privacy, WorkloadType
@@ -41,7 +42,7 @@ class Case:
     metrics: tuple[Plugin, ...]
     processes: tuple[Plugin, ...]
     workloads: tuple[Plugin, ...]  # labelled with their types' names
-    city: Mapping[str, Plugin]  # the routing and the mobility
+    city: Mapping[Key, Plugin]  # the routing and the mobilities
     propagation: Plugin | None
 
 
@@ -80,8 +81,7 @@ class Cases:
         workloads = tuple(self._workload(base, name, task) for name, task in fitted.items())
         metrics, processes = self._section(base, "metrics"), self._section(base, "processes")
         city = city_plugins(base, self.resolver)
-        choices = {"routing": base.routing, "mobility": base.devices.mobility}
-        self._by_entry |= {id(choices[name]): plugin for name, plugin in city.items()}
+        self._by_entry |= {id(choice): city[at] for at, choice in city_choices(base).items()}
         if propagation := propagation_plugin(base, self.resolver):
             self._by_entry[id(base.channel.propagation)] = propagation
         if any(key.startswith("policies") for key, _, _ in shared):

@@ -1,48 +1,56 @@
 """Resolves a city's plug-ins, and puts the places in its files on one plane."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mecsim.engine.city.layout import City
+from mecsim.engine.city.movement import MOBILITY_OF_ALL, chosen_mobilities, followers
 from mecsim.engine.world import World
 from mecsim.experiment.plugins.resolver import MOBILITY, ROUTING, Plugin, Resolver
 from mecsim.inputs.datasets.coordinates import on_one_plane
 from mecsim.inputs.datasets.places import Tracks, read_points, read_tracks
 from mecsim.inputs.documents import Key
-from mecsim.inputs.schema.city import MAX_NODES, Sites
+from mecsim.inputs.schema.city import MAX_NODES, Choice, Sites
 from mecsim.inputs.schema.scenario import Scenario
 from mecsim.inputs.schema.sections import MAX_DEVICES
+from mecsim.model.jit.arrays import Integers
 
-PLUGIN_KEYS: dict[str, Key] = {"routing": ("routing",), "mobility": ("devices", "mobility")}
+_ROUTING: Key = ("routing",)
 
 
-def city_plugins(scenario: Scenario, resolver: Resolver) -> dict[str, Plugin]:
-    """By their names in `City`. A routing is checked even where there is nothing to route."""
-    chosen = {
-        "routing": (ROUTING, scenario.routing),
-        "mobility": (MOBILITY, scenario.devices.mobility),
-    }
-    return {
-        name: resolver.plugin(
-            scenario, kind, PLUGIN_KEYS[name], name, choice.use, choice.model_extra or {}
-        )
-        for name, (kind, choice) in chosen.items()
-        if choice
-    }
+def city_choices(scenario: Scenario) -> dict[Key, Choice]:
+    """A routing is checked even where there is nothing to route."""
+    return {_ROUTING: scenario.routing, **chosen_mobilities(scenario)}
+
+
+def city_plugins(scenario: Scenario, resolver: Resolver) -> dict[Key, Plugin]:
+    plugins = {}
+    for at, choice in city_choices(scenario).items():
+        kind, options = ROUTING if at == _ROUTING else MOBILITY, choice.model_extra or {}
+        plugins[at] = resolver.plugin(scenario, kind, at, kind.noun, choice.use, options)
+    return plugins
+
+
+def makers_of(plugins: Mapping[Key, Plugin], scratch: Path | None = None) -> dict[str, Any]:
+    """The fields of `City` that make its plug-ins."""
+    makers = {at: plugin.bound(scratch) for at, plugin in plugins.items()}
+    return {"routing": makers.pop(_ROUTING), "mobilities": makers}
 
 
 class Cities:
     def __init__(self, resolver: Resolver, read: Callable[..., Any]) -> None:
         self._resolver, self._read = resolver, read
-        self._as_read: dict[str, Any] = {}
-        self._projected: dict[str, Any] = {}
+        self._as_read: dict[Any, Any] = {}
+        self._projected: dict[Any, Any] = {}
 
     def city(self, scenario: Scenario) -> City:
-        plugins, files = city_plugins(scenario, self._resolver), {}
+        plugins = city_plugins(scenario, self._resolver)
+        files: dict[str | Key, Any] = {}  # by field of `City`, or by a mobility's key
         if isinstance(scenario.nodes, Sites) and scenario.nodes.file:
             files["sites"] = self._read(scenario, ("nodes",), scenario.nodes, read_points)
             if len(files["sites"]) > MAX_NODES:
@@ -51,12 +59,14 @@ class Cities:
         if positions := scenario.devices.positions:
             reader = partial(read_points, are_sites=False)
             files["homes"] = self._read(scenario, ("devices", "positions"), positions, reader)
-        at = PLUGIN_KEYS["mobility"]
-        if "mobility" in plugins and (recording := self._resolver.sample(at).recording()):
-            if positions:
+        mobilities = list(chosen_mobilities(scenario))
+        for at in mobilities:
+            if not (recording := self._resolver.sample(at).recording()):
+                continue
+            if (moves_all := mobilities == [MOBILITY_OF_ALL]) and positions:
                 problem = "the tracks of devices.mobility say where devices are. Remove this"
                 raise scenario.origin.error(("devices", "positions"), problem)
-            files["tracks"] = self._read(scenario, at, recording, read_tracks)
+            files["tracks" if moves_all else at] = self._read(scenario, at, recording, read_tracks)
         if files != self._as_read:
             planes = zip(files.items(), on_one_plane(*files.values()), strict=True)
             self._projected = {
@@ -64,12 +74,16 @@ class Cities:
                 for (name, file), plane in planes
             }
             self._as_read = files
-        makers: dict[str, Any] = {name: plugin.bound() for name, plugin in plugins.items()}
-        return City(**makers, **self._projected)
+        fields = dict(self._projected)
+        class_tracks = {at: fields.pop(at) for at in mobilities if at in fields}
+        return City(**makers_of(plugins), **fields, class_tracks=class_tracks)
 
     def matched(self, world: World) -> World:
         """Give each device its own place or track."""
         city, scenario, devices = world.city, world.scenario, world.device_count
+        if city and city.class_tracks:
+            city = replace(city, class_tracks=_matched_by_class(world, city.class_tracks))
+            world, devices = replace(world, city=city), devices - city.tracked_by_class
         if not city or not (file := city.tracks or city.homes) or not (places := city.device_count):
             return world
         origin, at, name = scenario.origin, ("devices", "count"), file.path.name
@@ -79,18 +93,33 @@ class Cities:
             raise origin.error(at, f"{devices:,} devices are more than the {places:,} in {name}")
         if not city.tracks:
             return world
-        users = city.tracks.users[:devices]
-        usage = None if scenario.tasks.replay and scenario.tasks.replay.deal else world.usage
-        if usage and set(named := usage.users[:devices]) <= set(city.tracks.users):
-            users = tuple(named)
-        return replace(world, city=replace(city, tracks=_of_users(city.tracks, users)))
+        tracks = _of_devices(world, city.tracks, np.arange(devices))
+        return replace(world, city=replace(city, tracks=tracks))
 
 
-def _of_users(tracks: Tracks, users: tuple[str, ...]) -> Tracks:
+def _matched_by_class(world: World, files: Mapping[Key, Tracks]) -> dict[Key, Tracks]:
+    matched = {}
+    for at, devices in followers(world.scenario, world.device_class).items():
+        if tracks := files.get(at):
+            if len(devices) > len(tracks.users):
+                problem = (
+                    f"its {len(devices):,} devices are more than the {len(tracks.users):,} in "
+                    f"{tracks.path.name}. Lower the class's count"
+                )
+                raise world.scenario.origin.error(at, problem)
+            matched[at] = _of_devices(world, tracks, devices)
+    return matched
+
+
+def _of_devices(world: World, tracks: Tracks, devices: Integers) -> Tracks:
+    """The tracks of their users' names if the file has them all, or else the first."""
+    users, names = tracks.users[: len(devices)], world.user_names
+    if names and set(named := tuple(names[device] for device in devices)) <= set(tracks.users):
+        users = named
     if users == tracks.users:
         return tracks
-    devices = {user: device for device, user in enumerate(users)}
-    device = np.array([devices.get(user, -1) for user in tracks.users], np.int32)[tracks.user]
+    numbers = {user: device for device, user in enumerate(users)}
+    device = np.array([numbers.get(user, -1) for user in tracks.users], np.int32)[tracks.user]
     rows = np.argsort(device, kind="stable")[np.count_nonzero(device < 0) :]
     fixes: dict[str, Any] = {
         "seconds": tracks.seconds[rows],

@@ -12,19 +12,24 @@ import numpy as np
 from mecsim.engine.accounting.columns import columns_of
 from mecsim.engine.accounting.task_book import Book
 from mecsim.engine.city.coverage_grid import coverage_grid
+from mecsim.engine.orders.switches import UndeclaredAttach
 from mecsim.engine.simulation import Simulation, play
+from mecsim.engine.watching.pseudonyms import UndeclaredRenames
 from mecsim.errors import PluginError
 from mecsim.experiment.plugins.scripts import Script
 from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.experiment.resolving.cases import Case
+from mecsim.experiment.resolving.cities import makers_of
 from mecsim.experiment.running.exposure import add_exposure
 from mecsim.experiment.running.metric_results import add_results
 from mecsim.model.jit.arrays import Integers, ratio
+from mecsim.model.plugins.bases import Policy
 
 Columns = dict[str, list[Any]]
 
 _MAX_MEMBERS_SHOWN = 20
 _NO_GROUP = -1
+_UNDECLARED = {UndeclaredAttach: "attaches", UndeclaredRenames: "renames"}
 
 
 @dataclass(frozen=True)
@@ -67,8 +72,7 @@ class Trial:
     def __init__(self, job: Job, scratch: Path | None = None, book: Book | None = None) -> None:
         case, world = job.case, job.case.world
         if world.city:
-            makers: dict[str, Any] = {name: own.bound(scratch) for name, own in case.city.items()}
-            world = replace(world, city=replace(world.city, **makers))
+            world = replace(world, city=replace(world.city, **makers_of(case.city, scratch)))
         if case.propagation:
             world = replace(world, propagation=case.propagation.bound(scratch))
         self._job, self._case = job, replace(case, world=world)
@@ -110,9 +114,20 @@ class Trial:
         return tables
 
 
-def _simulate(job: Job, scratch: Path) -> FinishedRun:
+def _simulate(job: Job, scratch: Path, declared: tuple[str, ...] = ()) -> FinishedRun:
+    """A run starts again if its policy does what the engine had to be told of beforehand."""
+    policy = job.case.policy.bound(scratch)()
+    vars(policy).update(dict.fromkeys(declared, True))
+    try:
+        return _played(job, policy, scratch)
+    except (UndeclaredAttach, UndeclaredRenames) as surprise:
+        if (flag := _UNDECLARED[type(surprise)]) in declared:
+            raise
+    return _simulate(job, scratch, (*declared, flag))
+
+
+def _played(job: Job, policy: Policy, scratch: Path) -> FinishedRun:
     case = job.case
-    policy = case.policy.bound(scratch)()
     with _book_for(job) as book:
         trial = Trial(job, scratch, book)
         play(trial.simulation, policy)

@@ -54,7 +54,9 @@ def _plugin_places(document: dict[str, Any]) -> Iterator[tuple[Any, str | int]]:
         for position, entry in _items(entries := document.get(section)):
             yield (entry, "use") if _has(entry, "use") else (entries, position)
     sections = document, document.get("devices"), document.get("channel")
-    for holder, key in zip(sections, ("routing", "mobility", "propagation"), strict=True):
+    choices = list(zip(sections, ("routing", "mobility", "propagation"), strict=True))
+    classes = dict(_items(document.get("devices"))).get("classes")
+    for holder, key in choices + [(members, "mobility") for _, members in _items(classes)]:
         if isinstance(holder, dict) and key in holder:
             yield (holder[key], "use") if _has(holder[key], "use") else (holder, key)
     for _, task in _items(dict(_items(document.get("tasks"))).get("types")):

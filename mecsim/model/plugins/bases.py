@@ -85,7 +85,7 @@ class Policy(Checked, ABC):
     attaches: bool | None = None
     """Whether it gives `Decision.attach`, so that each window must end at a handover step.
 
-    Only a windowed policy whose first decision has no `attach` has to say so.
+    Unless it says so, a windowed policy whose first decision has no `attach` may be run twice.
     """
 
     renames: bool = False
