@@ -10,7 +10,9 @@ from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 
-Part = Literal["latency", "shared band", "circuit", "slow fading", "modem", "limits"]
+Part = Literal[
+    "latency", "shared band", "circuit", "slow fading", "modem", "limits", "interference"
+]
 
 
 def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
@@ -39,6 +41,11 @@ def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
             channel.min_snr or channel.max_snr,
             "its radio keeps to channel.min_snr and max_snr, but its plan counts on rates beyond "
             "them, so it may wait too long",
+        ),
+        "interference": (
+            channel.interference,
+            "its plan allows for channel.interference only by the margin, so it may send so much "
+            "that the cells jam each other",
         ),
         "slow fading": (
             channel.trace or (channel.fading != "none" and channel.correlation > 0.7),

@@ -14,6 +14,7 @@ from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.pricing.prices import NONE
+from mecsim.policies.blind_spots import warn_of_blind_spots
 from mecsim.policies.privacy import timetable
 from mecsim.policies.privacy.metronome_bursts import BURST, make_bursts
 from mecsim.policies.privacy.metronome_plan import make_schedule
@@ -39,6 +40,8 @@ class Metronome(Together):
             self.period / slot
         ):
             raise InputError(f"period must be a whole number of slots of {slot:g} s")
+        if not self.period:
+            warn_of_blind_spots(outline, "metronome without a period", "interference")
         if not outline.tasks_wait and len(outline.types) > 1:
             outline.warn(
                 "metronome: no task can wait for its type's turn, so few are offloaded. "
