@@ -17,6 +17,7 @@ from mecsim.experiment.storage.results import Results
 from mecsim.report.figures import gallery
 from mecsim.report.figures.chart import STACKED_HEIGHT, Chart, on_axes, stacked
 from mecsim.report.figures.city_map import CityMap
+from mecsim.report.figures.coverage_map import CoverageMap
 from mecsim.report.figures.exposure import exposure_charts
 from mecsim.report.figures.headline import headline_charts
 from mecsim.report.figures.node_series import NodeCurves, NodeHeatmap
@@ -27,6 +28,7 @@ from mecsim.report.figures.tradeoff import Tradeoff
 from mecsim.report.figures.within_runs import TABLE_ALONG, Profile
 
 __all__ = [
+    "coverage",
     "exposure",
     "headline",
     "heatmap",
@@ -134,6 +136,11 @@ def latency(results: Results, ax: Axes | None = None, *, where: Where = None) ->
 def map(results: Results, ax: Axes | None = None, *, where: Where = None) -> Axes:
     """A city's nodes, shaded by load, with its devices and some of their paths."""
     return _drawn(CityMap(results, where), ax)
+
+
+def coverage(results: Results, ax: Axes | None = None, *, where: Where = None) -> Axes:
+    """The best node's mean gain all over a city, with the sites and some paths."""
+    return _drawn(CoverageMap(results, where), ax)
 
 
 def node(

@@ -27,7 +27,7 @@ _MAX_JUDGED = 1000
 _MAX_MAPS = 6
 _CHANGES_COVERAGE = re.compile(
     r"(channel\.(propagation|shadowing|node_height|reference_gain|path_loss_exponent)|area"
-    r"|devices\.height|nodes(?!\..*(cores|frequency)$))(\..*)?"
+    r"|seed|devices\.(.*\.)?height|nodes(?!\..*(cores|frequency)$))(\..*)?"
 )
 
 Progress = Callable[[str, int, int], None]  # the stage, and how many of how many are done

@@ -6,7 +6,7 @@ import numpy as np
 
 from mecsim.engine.world import World
 
-_SQUARES = 120  # along the longer side
+_SQUARES = 90  # along the longer side
 _FEWEST = 12  # along the shorter, which may have no length at all
 
 

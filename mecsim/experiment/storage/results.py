@@ -96,6 +96,11 @@ class Results:
         return self._table("paths")
 
     @cached_property
+    def coverage(self) -> pd.DataFrame:
+        """The best node and its mean gain on a grid over the city, in the first replication."""
+        return self._table("coverage")
+
+    @cached_property
     def arrays(self) -> pd.DataFrame:
         """The arrays that metrics returned, with a row for each run and `index`."""
         return self._table("arrays")

@@ -20,7 +20,7 @@ from mecsim.report.figures.curves import describe
 from mecsim.report.figures.fitting import Entries, wrap
 from mecsim.report.figures.style import COLOURS, ink, literal, readable_on, small_text, stroke
 
-_PLACE = ["x_m", "y_m"]
+PLACE = ["x_m", "y_m"]
 _MAX_DEVICES = 2000
 _MAX_CELLS = 2000
 _MAX_NUMBERS = 150
@@ -31,33 +31,64 @@ def city_map(results: Results) -> Figure:
     return as_figure(CityMap(results, None))
 
 
-class CityMap(OneCaseChart):
-    """A panel for each policy and swept value. On one axes, it is of the first of each."""
+class PlaceChart(OneCaseChart):
+    """What the maps of a city share."""
 
     panel_width = 2.4
     layout = "compressed"  # since the axes keep the city's proportions
 
+    def __init__(self, results: Results, rows: pd.DataFrame, places: Floats) -> None:
+        super().__init__(results, rows, [])
+        width, height = np.ptp(places, axis=0)
+        self.panel_shape = min(0.7, 0.1 + 0.65 * height / (width or 1))
+
+    def of_run(self, table: pd.DataFrame, run: "pd.Series[Any]") -> pd.DataFrame:
+        if table.empty:
+            return table
+        own = {key: run[key] for key in ("policy", *self.results.axes) if pd.notna(run[key])}
+        table = _first_replication(table)
+        return table[(table[list(own)] == list(own.values())).all(axis=1)]
+
+    def paths_of(self, run: "pd.Series[Any]") -> list[Floats]:
+        paths = self.of_run(self.results.paths, run)
+        return [path.to_numpy() for _, path in paths.groupby("device")[PLACE]] if len(paths) else []
+
+    def add_scale(self, axes: Sequence[Axes], shades: Any, label: str, **look: Any) -> None:
+        parent = axes[0] if len(axes) == 1 else axes
+        bar = axes[0].figure.colorbar(shades, ax=parent, label=literal(label), aspect=30, **look)
+        wrap(bar.ax.yaxis.label, 0.95 * bar.ax.bbox.height)
+
+
+def label_axes(ax: Axes, extent: float) -> float:
+    """Return the metres in the unit that suits a map so many metres across."""
+    unit, metres = ("km", 1000) if extent > 3000 else ("m", 1)
+    ax.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})", aspect="equal")
+    ax.grid(False)
+    return metres
+
+
+class CityMap(PlaceChart):
+    """A panel for each policy and swept value. On one axes, it is of the first of each."""
+
     def __init__(self, results: Results, where: Where) -> None:
         if "x_m" not in results.nodes or results.nodes["x_m"].isna().all():
             raise InputError("a map needs a city. Set nodes, area, positions or mobility.")
-        nodes = _first_replication(results.nodes).dropna(subset=_PLACE)
-        super().__init__(results, rows := rows_at(nodes, results.axes, where), [])
+        nodes = _first_replication(results.nodes).dropna(subset=PLACE)
+        rows = rows_at(nodes, results.axes, where)
+        super().__init__(results, rows, np.vstack([rows[PLACE], results.devices[PLACE].dropna()]))
         has_queues = rows["utilisation"].notna().any()
         self._load, self._scale = ("utilisation", 100) if has_queues else ("jobs", 1)
         self._range = Normalize(0, self._scale * rows[self._load].max() or 1)
-        width, height = np.ptp(np.vstack([rows[_PLACE], results.devices[_PLACE].dropna()]), axis=0)
-        self.panel_shape = min(0.7, 0.1 + 0.65 * height / (width or 1))
         self._sites: dict[Axes, tuple[pd.DataFrame, PathCollection, float]] = {}
 
     def draw(self, ax: Axes, rows: pd.DataFrame) -> Drawn:
         rows, fixed = self.first_case(rows)
         run = rows.iloc[0]
-        devices = self._of_run(self.results.devices, run)[_PLACE].to_numpy()[:_MAX_DEVICES]
-        paths, sites = self._of_run(self.results.paths, run), rows[_PLACE].to_numpy()
-        paths_by_device = paths.groupby("device")[_PLACE] if len(paths) else ()
-        lines = [path.to_numpy() for _, path in paths_by_device]
-        extent = np.ptp(np.vstack([sites, devices, *lines]), axis=0).max()
-        unit, metres = ("km", 1000) if extent > 3000 else ("m", 1)
+        devices = self.of_run(self.results.devices, run)[PLACE].to_numpy()[:_MAX_DEVICES]
+        lines, sites = self.paths_of(run), rows[PLACE].to_numpy()
+        places = np.vstack([sites, devices, *lines])  # which are NaN for the absent
+        extent = (np.nanmax(places, axis=0) - np.nanmin(places, axis=0)).max()
+        metres = label_axes(ax, extent)
 
         legend, size = Entries(), np.clip(2500 / len(sites), 8, 25)
         look: dict[str, Any] = {"edgecolors": ink(), "linewidths": stroke(0.4), "zorder": 3}
@@ -73,26 +104,22 @@ class CityMap(OneCaseChart):
         legend["device, at the start" if lines else "device"] = dots[0]
         for line in lines:
             legend["path"] = ax.plot(*line.T / metres, color=COLOURS[0], linewidth=stroke(0.6))[0]
-        if len(sites) <= _MAX_CELLS:
+        if len(sites) <= _MAX_CELLS and _nearest_is_best(self.results):
             borders = _borders(sites, extent or 1) / metres
             cells = LineCollection(list(borders), colors=[ink(0.22)], linewidths=stroke(0.4))
             ax.add_collection(cells, autolim=False).set_zorder(1)
-        ax.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})", aspect="equal")
-        ax.grid(False)
         return Drawn(legend, describe(self.results, fixed))
 
     def finish(self, axes: Sequence[Axes]) -> None:
         label = "Node utilisation (%)" if self._load == "utilisation" else "Jobs run"
-        parent = axes[0] if len(axes) == 1 else axes
-        bar = axes[0].figure.colorbar(self._marks, ax=parent, label=literal(label), aspect=30)
-        wrap(bar.ax.yaxis.label, 0.95 * bar.ax.bbox.height)
+        self.add_scale(axes, self._marks, label)
 
     def polish(self, ax: Axes) -> None:
         """Write each node's number on it. Where not all have room, the busiest come first."""
         nodes, marks, metres = self._sites[ax]
         nodes = nodes.sort_values(self._load, ascending=False, kind="stable")
         ax.apply_aspect()
-        places = nodes[_PLACE].to_numpy() / metres
+        places = nodes[PLACE].to_numpy() / metres
         on_page = ax.transData.transform(places) * 72 / ax.figure.dpi
         names = [str(node).removesuffix(".0") for node in nodes["node"]]
         room = small_text() * np.array([0.65 * max(map(len, names)) + 0.5, 1.5])
@@ -115,12 +142,15 @@ class CityMap(OneCaseChart):
             text.set(fontsize=small_text(), color=readable_on(colours[n]), bbox=badge, zorder=4)
             text.set_in_layout(False)
 
-    def _of_run(self, table: pd.DataFrame, run: "pd.Series[Any]") -> pd.DataFrame:
-        if table.empty:
-            return table
-        own = {key: run[key] for key in ("policy", *self.results.axes) if pd.notna(run[key])}
-        table = _first_replication(table)
-        return table[(table[list(own)] == list(own.values())).all(axis=1)]
+
+def _nearest_is_best(results: Results) -> bool:
+    """Otherwise the cells have no straight borders."""
+    channel = results.scenario.get("channel", {})
+    is_swept = any(
+        key.startswith(("channel.propagation", "channel.shadowing")) for key in results.axes
+    )
+    law = channel.get("propagation", "power_law")
+    return law == "power_law" and not (is_swept or "shadowing" in channel)
 
 
 def _first_replication(table: pd.DataFrame) -> pd.DataFrame:

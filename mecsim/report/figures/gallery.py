@@ -17,6 +17,7 @@ from mecsim.outputs import file_name
 from mecsim.report.figures import breakdowns
 from mecsim.report.figures.chart import Chart, as_figure
 from mecsim.report.figures.city_map import city_map
+from mecsim.report.figures.coverage_map import coverage_map
 from mecsim.report.figures.exposure import Ranks, TimesNamed, exposure
 from mecsim.report.figures.headline import headline
 from mecsim.report.figures.node_series import node_heatmap
@@ -98,6 +99,7 @@ def usual(results: Results, skipped: list[str]) -> Iterator[Picture]:
     for name, draw in {} if results.axes else _breakdowns(results).items():
         makers[name] = partial(_picture, name, draw, results), False
     makers["map"] = partial(_picture, "map", city_map, results), False
+    makers["coverage"] = partial(_picture, "coverage", coverage_map, results), False
     makers["nodes"] = partial(_picture, "nodes", node_heatmap, results), False
     for about, (make, is_asked_for) in makers.items():
         try:
