@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from mecsim.inputs.documents import Key
 from mecsim.inputs.schema.city import Sites
-from mecsim.inputs.schema.scenario import Scenario
+from mecsim.inputs.schema.scenario import PolicyEntry, Scenario
 from mecsim.inputs.schema.sections import Privacy
 
 _USUAL = Scenario.model_validate({})
@@ -94,7 +94,7 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
             reason = "channel.trace sets the rate that each device's full power gives"
         case "handover", "hysteresis" | "interruption" | "" if _nodes_may_move(scenario):
             return None
-        case "handover", _ if not devices.move:
+        case "handover", _ if not (devices.move or _policies_may_attach(scenario)):
             reason = "no device moves. Set devices.mobility"
         case "backhaul" | "routing", _ if not (scenario.nodes or scenario.cloud):
             reason = "there is only one node. Set nodes or cloud"
@@ -144,6 +144,17 @@ def _nodes_may_move(scenario: Scenario) -> bool:
     keys = (str(key) for event in scenario.events for key in event.set)
     can_change = bool(scenario.processes) or any(key.startswith("nodes") for key in keys)
     return scenario.has_places and can_change
+
+
+def _policies_may_attach(scenario: Scenario) -> bool:
+    """A user's own may, so it is given the benefit of the doubt."""
+
+    def may(entry: PolicyEntry) -> bool:
+        is_own = not isinstance(entry.use, str) or ":" in entry.use
+        options = (*(entry.model_extra or ()), *entry.sweep)
+        return is_own or entry.use.lower() == "blur" or "regroup" in options
+
+    return bool(scenario.nodes) and any(map(may, scenario.policies))
 
 
 def _all_replace(parts: Collection[object], *names: str) -> bool:

@@ -176,6 +176,7 @@ def test_a_device_that_later_leaves_the_range_warns():
         ({"shadowing": lambda _, links: (np.nan, 5)}, "shadowing gave NaN"),
         ({"shadowing": lambda _, links: (8, 0)}, "shadowing gave 0 .* above 0 m"),
         ({"masts": [0, 9]}, "masts must hold a node's number"),
+        ({"valid_distances": 5}, "valid_distances must be a pair"),
         ({"candidates": 0}, "candidates must be a whole number"),
     ],
     ids=lambda value: "-".join(value) if isinstance(value, dict) else "",
@@ -203,6 +204,15 @@ def test_bad_keys_are_refused(settings, words):
         run({"nodes.grid": [2, 1]} | settings, ONE)
 
 
+def test_a_propagations_traceback_starts_in_its_own_code():
+    class Broken(mecsim.Propagation):
+        def mean_gain(self, links):
+            return links.altitude
+
+    with pytest.raises(mecsim.PluginError, match=r"propagation failed.\n.*\n.*test_cells.py"):
+        run({"channel.propagation": Broken, "nodes.grid": [2, 1]}, ONE)
+
+
 def test_models_and_their_options_can_be_swept_and_given_as_objects():
     @dataclass
     class Flat(mecsim.Propagation):
@@ -219,3 +229,12 @@ def test_models_and_their_options_can_be_swept_and_given_as_objects():
     devices = run({"channel.propagation": {"use": "uma", "sight": "nlos"}} | carriers, base).devices
     assert list(devices["channel.propagation.carrier"]) == [1e9, 1e10]
     assert np.diff(in_db(devices["mean_gain"])) == pytest.approx(-20)
+
+
+def test_a_margin_and_the_handovers_of_still_devices_raise_no_false_alarm():
+    town = {"nodes.grid": [2, 1], "area": {"width": 100, "height": 50}}
+    margin = {"sharing": "equal", "interference": True, "interference_margin": "3 dB"}
+    assert run(town | {"channel": margin}, ONE).warnings == []
+    for policy in ("greedy", "blur"):
+        warnings = run(town | {"handover.step": "5 ms", "policies": [policy]}, ONE).warnings
+        assert any("handover" in text for text in warnings) == (policy == "greedy")

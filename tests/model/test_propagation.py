@@ -1,8 +1,11 @@
 """Path loss, sight and shadowing, against published losses and their laws."""
 
+import importlib
+
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import ROOT
 from covering import BARE, UNSHADOWED, coverage_of, in_db, nodes_at, to_every_node
 from recording import run
 from scipy import stats
@@ -146,3 +149,25 @@ def test_nodes_on_one_mast_share_their_shadowing():
     gains = to_every_node(coverage_of(city), ring(100, 50))
     assert (gains[:, 0] == gains[:, 1]).all()
     assert (gains[:, 0] != gains[:, 2]).all()
+
+
+@pytest.fixture
+def calibration(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    return importlib.import_module("calibration")
+
+
+@pytest.mark.parametrize("model", ["uma", "umi"])
+def test_the_calibration_example_comes_near_3gpps_curves(calibration, model):
+    measured = calibration.measure(model)
+    for name, within in (("Coupling gain", 2), ("Geometry", 1)):
+        ours = np.percentile(measured[name], calibration.PERCENTILES)
+        assert ours == pytest.approx(calibration.PUBLISHED[model, name], abs=within)
+
+
+def test_the_quoted_percentiles_are_the_published_ones(calibration, real_data):
+    table = pd.read_csv(real_data / "3gpp" / "calibration_R1-165974.csv", index_col=[0, 1, 2])
+    metrics = {"Coupling gain": "coupling_gain_db", "Geometry": "geometry_sir_db"}
+    for (model, name), quoted in calibration.PUBLISHED.items():
+        row = table.loc[metrics[name], f"UM{model[-1]}", 6]
+        assert [row[f"p{percentile}"] for percentile in calibration.PERCENTILES] == quoted

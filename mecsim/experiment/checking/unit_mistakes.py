@@ -37,9 +37,9 @@ class Suspect(NamedTuple):
 
 
 def amplifying_gains(scenario: Scenario) -> Iterator[str]:
-    """No channel gives out more than it takes in."""
-    for key, value, unit, *_ in _settings(scenario):
-        if unit == "dB" and value > 1:
+    """No channel gives out more than it takes in. A margin, 0 dB by default, is no gain."""
+    for key, value, unit, usual, _ in _settings(scenario):
+        if unit == "dB" and value > 1 > usual:
             doubt = f"{_written(value, unit)} is above 0 dB. Is its minus sign missing?"
             yield str(scenario.origin.error(key, doubt))
 

@@ -1,5 +1,6 @@
 """A plug-in's error, shown as its author would expect to see it."""
 
+import functools
 import importlib
 import traceback
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from mecsim.errors import InputError, PluginError
 from mecsim.experiment.plugins import scripts
 
 _PACKAGE = str(Path(__file__).parents[2] / "_")[:-1]
-_IMPORTING = ("<frozen importlib", importlib.__file__, scripts.__file__)
+_PLUMBING = ("<frozen importlib", importlib.__file__, scripts.__file__, functools.__file__)
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Failure:
         frames = [
             (f.filename, f.lineno or 0, f.name)
             for f in traceback.extract_tb(error.__traceback__)
-            if not f.filename.startswith(_IMPORTING)
+            if not f.filename.startswith(_PLUMBING)
         ]
         users = list(dropwhile(lambda frame: frame[0].startswith(_PACKAGE), frames))
         if isinstance(error, InputError | PluginError) and not users:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from mecsim.inputs.schema.sections import Channel
 from mecsim.model.jit.arrays import Floats, Integers, read_only
 from mecsim.model.plugins.outline import Checked
-from mecsim.model.radio.fields import Fields
+from mecsim.model.radio.fields import Fields, as_normal, as_uniform
 
 NEAREST = 1.0  # metres: in a city, the path loss holds from here on
 
@@ -57,12 +57,20 @@ class RadioLinks:
         squared = self.east**2 + self.north**2 + (self.node_height - self.height) ** 2
         return read_only(np.maximum(np.sqrt(squared), NEAREST))
 
-    def field(self, name: str, distance: ArrayLike) -> Floats:
+    @cached_property
+    def log10_distance(self) -> Floats:
+        return read_only(np.log10(self.distance))
+
+    def normal(self, name: str, distance: ArrayLike) -> Floats:
         """Standard normal numbers that belong to the places, independently by name and by node.
 
         Those of two places that are Δ apart have the correlation e^(−Δ/distance).
         """
-        return self._fields.at(name, self.node, self.x, self.y, distance)
+        return as_normal(self._fields.levels(name, self.node, self.x, self.y, distance))
+
+    def uniform(self, name: str, distance: ArrayLike) -> Floats:
+        """Where those same numbers fall in their law, between 0 and 1."""
+        return as_uniform(self._fields.levels(name, self.node, self.x, self.y, distance))
 
 
 class Propagation(Checked, ABC):
@@ -83,11 +91,11 @@ class Propagation(Checked, ABC):
     It is read after `setup`, like those below.
     """
 
-    candidates: int = 64
+    candidates: int = 48
     """Among how many of its nearest nodes a device looks for the best."""
 
     masts: ArrayLike | None = None
-    """By node, the node whose shadowing and other fields it shares. By default, its own."""
+    """By node, the node whose shadowing and other random numbers it shares. By default, its own."""
 
     def setup(self, scene: Scene) -> None:
         """Prepare, and draw whatever belongs to a device or a node."""

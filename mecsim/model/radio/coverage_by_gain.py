@@ -28,9 +28,10 @@ class CoverageByGain(Coverage):
             rows, theirs = places[:, tied].reshape(-1, 2), np.tile(asked[tied], steps)
             gains[:, tied] = self.mean_gains(rows, np.tile(tied, steps), theirs).reshape(steps, -1)
             nodes[:, tied] = np.where(np.isnan(places[:, tied, 0]), NOWHERE, asked[tied])
-        for part in self._parts(len(choosing), self._links.candidates):
+        links_each = self._links.candidates + 1
+        for part in self._parts(len(choosing), links_each):
             devices, done = choosing[part], 0
-            stride = max(LINKS_AT_ONCE // (len(devices) * self._links.candidates), 1)
+            stride = max(LINKS_AT_ONCE // (len(devices) * links_each), 1)
             while done < steps:
                 held = nodes[done - 1, devices] if done else attached[devices]
                 ahead = places[done : done + stride, devices]

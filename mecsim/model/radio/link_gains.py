@@ -13,7 +13,7 @@ from mecsim.model.plugins.propagation import Propagation, RadioLinks, Scene
 from mecsim.model.radio.doubts import Doubts
 from mecsim.model.radio.fields import Fields
 
-LINKS_AT_ONCE = 16_384  # so that a propagation's arrays stay in the processor's cache
+LINKS_AT_ONCE = 32_768  # so that a propagation's arrays stay in the processor's cache
 
 _NEPERS_IN_A_DB = math.log(10) / 10
 
@@ -31,6 +31,8 @@ class LinkGains:
         self._fields = Fields(self._masts(), stream)
         if not isinstance(law.candidates, int | np.integer) or law.candidates < 1:
             raise self._fault(f"candidates must be a whole number above 0, not {law.candidates!r}")
+        if np.shape(law.valid_distances) != (2,):
+            raise self._fault("valid_distances must be a pair, the least and the most in metres")
         self.candidates: int = min(int(law.candidates), len(scene.sites))
 
     def between(self, places: Floats, devices: Integers, nodes: Integers, sites: Floats) -> Floats:
@@ -68,7 +70,7 @@ class LinkGains:
         spread = (given.sigma, given.distance) if given else self._own_shadowing(links)
         if spread is None or not np.any(spread[0]):
             return 1.0
-        return np.exp(_NEPERS_IN_A_DB * spread[0] * links.field("shadowing", spread[1]))
+        return np.exp(_NEPERS_IN_A_DB * spread[0] * links.normal("shadowing", spread[1]))
 
     def _own_shadowing(self, links: RadioLinks) -> tuple[Floats, Floats] | None:
         if (own := self._law.shadowing(links)) is None:

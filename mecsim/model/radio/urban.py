@@ -68,18 +68,16 @@ class Urban(Propagation):
         return np.exp(np.maximum(loss, 0) * (-math.log(10) / 10))
 
     def shadowing(self, links: RadioLinks) -> tuple[Floats, Floats]:
-        spreads = np.array([self.shadowing_out_of_sight, self.shadowing_in_sight], float)
-        sigma, distance = spreads.T.take(self.in_sight(links), axis=1)
-        return sigma, distance
+        sigma, distance = np.array([self.shadowing_out_of_sight, self.shadowing_in_sight], float).T
+        state = self.in_sight(links).astype(np.intp)
+        return sigma[state], distance[state]
 
     def in_sight(self, links: RadioLinks) -> Flags:
-        from scipy.special import ndtr
-
         if self.sight != "random":
             return np.full(len(links), self.sight == "los")
         last, sight = self._last_sight
         if links is not last:  # the shadowing asks about the same links as the gain
-            sight = ndtr(links.field("sight", _SIGHT_DISTANCE)) <= self.chance_of_sight(links)
+            sight = links.uniform("sight", _SIGHT_DISTANCE) < self.chance_of_sight(links)
             self._last_sight = links, sight
         return sight
 
@@ -91,8 +89,10 @@ class Urban(Propagation):
         """lg D² − lg(b² + (H − h)²) beyond the breakpoint b, and 0 before it."""
         above = (links.node_height - _CLUTTER_HEIGHT) * (links.height - _CLUTTER_HEIGHT)
         breakpoint = np.maximum(4 * self.carrier / _LIGHT * above, 1)
-        at_breakpoint = breakpoint**2 + (links.node_height - links.height) ** 2
-        return np.asarray(np.log10(np.maximum(links.distance**2 / at_breakpoint, 1)))
+        past, far = np.zeros(len(links)), np.flatnonzero(links.ground_distance > breakpoint)
+        at_breakpoint = breakpoint[far] ** 2 + (links.node_height[far] - links.height[far]) ** 2
+        past[far] = 2 * links.log10_distance[far] - np.log10(at_breakpoint)
+        return past
 
 
 class Uma(Urban):
@@ -102,11 +102,11 @@ class Uma(Urban):
     shadowing_in_sight, shadowing_out_of_sight = Spread(4, 37), Spread(6, 50)
 
     def loss_in_sight(self, links: RadioLinks) -> Floats:
-        near: Floats = 28 + 20 * self._lg_carrier + 22 * np.log10(links.distance)
+        near: Floats = 28 + 20 * self._lg_carrier + 22 * links.log10_distance
         return near + 9 * self._past_breakpoint(links)
 
     def loss_out_of_sight(self, links: RadioLinks) -> Floats:
-        at_ground = 13.54 + 20 * self._lg_carrier + 39.08 * np.log10(links.distance)
+        at_ground = 13.54 + 20 * self._lg_carrier + 39.08 * links.log10_distance
         return at_ground - 0.6 * (links.height - 1.5)
 
     def chance_of_sight(self, links: RadioLinks) -> Floats:
@@ -125,11 +125,11 @@ class Umi(Urban):
     shadowing_in_sight, shadowing_out_of_sight = Spread(4, 10), Spread(7.82, 13)
 
     def loss_in_sight(self, links: RadioLinks) -> Floats:
-        near: Floats = 32.4 + 20 * self._lg_carrier + 21 * np.log10(links.distance)
+        near: Floats = 32.4 + 20 * self._lg_carrier + 21 * links.log10_distance
         return near + 9.5 * self._past_breakpoint(links)
 
     def loss_out_of_sight(self, links: RadioLinks) -> Floats:
-        at_ground = 22.4 + 21.3 * self._lg_carrier + 35.3 * np.log10(links.distance)
+        at_ground = 22.4 + 21.3 * self._lg_carrier + 35.3 * links.log10_distance
         return at_ground - 0.3 * (links.height - 1.5)
 
     def chance_of_sight(self, links: RadioLinks) -> Floats:
