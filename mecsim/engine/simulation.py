@@ -62,7 +62,6 @@ class Simulation:
         self.now = 0  # the next slot to decide
         self.done = False
         self.steers_drain = self.takes_lists = self.follows_moves = False  # as a policy's
-        self.may_attach = False  # so that every block ends at a handover step, just in case
         self._absence = Absence() if world.comes_and_goes else None
         self._series = Series(world.measured_slots, world.scenario.slot)
         self._book, self.totals = book or Book(), Totals(world, self._series)
@@ -260,7 +259,7 @@ class Simulation:
         )
         if self.follows_moves or not self.takes_lists:
             stop = min(stop, stages.links.next_move(start))
-        if self.may_attach or not start:  # a first decision with `attach` declares it in time
+        if not start:  # a first decision with `attach` declares it in time
             stop = min(stop, stages.links.step_after(start))
         return range(start, max(math.ceil(stop), start + 1)), tasks
 
@@ -309,8 +308,7 @@ def play(simulation: Simulation, policy: Policy) -> None:
     policy.setup(context := simulation.context)
     simulation.steers_drain, simulation.follows_moves = policy.steers_drain, policy.follows_moves
     simulation.takes_lists = policy.windowed and takes_lists(policy, "decide")
-    simulation.may_attach = policy.attaches is None and not policy.windowed
-    simulation.expect_switches(attaches=bool(policy.attaches), renames=policy.renames)
+    simulation.expect_switches(attaches=policy.attaches, renames=policy.renames)
     groups = policy.groups
     if policy.groups_in_step and groups is not None:
         simulation.align(groups, lockstep=policy.groups_in_lockstep)

@@ -95,19 +95,19 @@ def test_a_device_uses_the_node_asked_for_from_the_next_step(style, moves, windo
 
 @pytest.mark.parametrize("moves", [False, True])
 @pytest.mark.parametrize("style", ["one slot", "grid", "list"])
-def test_a_policy_of_one_slot_or_that_attaches_at_once_need_not_declare_it(style, moves):
+def test_a_policy_that_attaches_at_once_need_not_declare_it(style, moves):
     wishes = random_wishes(0)
-    if style != "one slot":
-        wishes[0, 0] = 1
+    wishes[0, 0] = 1
     assert_obeyed(wishes, {"policies": [asking(wishes, style)]} | (MOVING if moves else {}))
 
 
-@pytest.mark.parametrize("style", ["grid", "list"])
-def test_a_windowed_policy_that_attaches_later_is_run_again(style):
+@pytest.mark.parametrize("moves", [False, True])
+@pytest.mark.parametrize("style", ["one slot", "grid", "list"])
+def test_a_policy_that_attaches_later_need_not_either(style, moves):
     wishes = random_wishes(0)
     results = [
-        run({"policies": [asking(wishes, style, attaches=flag)]} | MOVING, TOWN).nodes
-        for flag in (None, True)
+        run({"policies": [asking(wishes, style, attaches=flag)]} | (MOVING if moves else {}), TOWN).nodes
+        for flag in (False, True)
     ]
     pd.testing.assert_frame_equal(*results)
 

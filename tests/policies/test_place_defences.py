@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import ROOT
 from recording import record, run
 from scipy import stats
 
@@ -52,6 +53,14 @@ def test_nothing_is_on_the_air_within_the_fence(deadline, window):
     tried = [np.isin(own.outcome, [Outcome.OFFLOAD, Outcome.LATE]) for own in (fenced, free)]
     np.testing.assert_array_equal(tried[0][~inside], tried[1][~inside])
     assert (fenced.upload[~inside] >= 0).any()
+
+
+def test_the_hole_in_the_uploads_gives_homes_away():
+    holes = {"use": f"{ROOT / 'examples' / 'holes.py'}:Holes", "radius": 150, "silence": 5}
+    settings = {"policies": [{"use": "geofence", "radius": 150}], "metrics": [holes]}
+    settings |= {"devices.count": 100, "nodes.grid": [4, 4], "tasks.arrival_rate": 5}
+    found = [run(settings | {"window": n}, TOWN).runs["hole_found"][0] for n in (None, 3)]
+    assert found[0] == found[1] > 3 / 16
 
 
 def test_geofence_with_no_homes_names_the_cause():

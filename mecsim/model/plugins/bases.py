@@ -82,10 +82,10 @@ class Policy(Checked, ABC):
     groups_in_lockstep: bool = False
     """Whether, on a shared band, no member of a group in step sends faster than the others can."""
 
-    attaches: bool | None = None
+    attaches: bool = False
     """Whether it gives `Decision.attach`, so that each window must end at a handover step.
 
-    Unless it says so, a windowed policy whose first decision has no `attach` may be run twice.
+    Unless it says so, a policy whose first decision has no `attach` may be run twice.
     """
 
     renames: bool = False

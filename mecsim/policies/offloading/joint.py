@@ -24,8 +24,6 @@ class Joint(Policy):
 
     load: Positive = 1  # the share of a node's cycles in a slot that it may fill
 
-    attaches = False
-
     def check_scenario(self, outline: Outline) -> None:
         scenario = outline.scenario
         if scenario.channel.sharing != "active":

@@ -31,7 +31,7 @@ class Lyapunov(Policy):
 
     price: Annotated[Joules, Field(gt=0)] = 1e-7  # of one task in a queue; 1/V
 
-    steers_drain, attaches = True, False
+    steers_drain = True
 
     def check_scenario(self, outline: Outline) -> None:
         warn_of_blind_spots(outline, "lyapunov", "circuit", "shared band", "modem", "limits")

@@ -18,7 +18,6 @@ class Opportunistic(Policy):
     """Decides like greedy, and sends more in good slots and less in bad ones."""
 
     steers_drain = takes_lists = True
-    attaches = False
 
     def check_scenario(self, outline: Outline) -> None:
         if outline.tasks_wait:
