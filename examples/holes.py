@@ -1,6 +1,6 @@
 """An observer that finds a home by the hole which a geofence leaves in a device's uploads.
 
-    mecsim run scenarios/commuters.yaml --set "metrics=[home, examples/holes.py:Holes]"
+mecsim run scenarios/commuters.yaml --set "metrics=[home, examples/holes.py:Holes]"
 """
 
 from dataclasses import dataclass

@@ -106,7 +106,9 @@ def test_a_policy_that_attaches_at_once_need_not_declare_it(style, moves):
 def test_a_policy_that_attaches_later_need_not_either(style, moves):
     wishes = random_wishes(0)
     results = [
-        run({"policies": [asking(wishes, style, attaches=flag)]} | (MOVING if moves else {}), TOWN).nodes
+        run(
+            {"policies": [asking(wishes, style, attaches=flag)]} | (MOVING if moves else {}), TOWN
+        ).nodes
         for flag in (False, True)
     ]
     pd.testing.assert_frame_equal(*results)

@@ -14,7 +14,7 @@ def as_complex(places: Floats) -> Any:
 
 
 def as_rows(places: Any) -> Floats:
-    return np.column_stack([places.real, places.imag])
+    return np.ascontiguousarray(places, np.complex128).view(np.float64).reshape(-1, 2)
 
 
 def require_room(terrain: Terrain) -> None:
