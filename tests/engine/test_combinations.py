@@ -102,6 +102,42 @@ def combination(seed):
     return settings | {"policies": [policy], "replications": 2, "metrics": [Books, *observers]}
 
 
+class Visitors(mecsim.Mobility):
+    """They circle the middle of the area, and each is away for a third of the time."""
+
+    def positions(self, time):
+        angles = np.arange(DEVICES) + 20 * time
+        return 75 + 60 * np.column_stack([np.cos(angles), np.sin(angles)])
+
+    def is_present(self, time):
+        return (np.arange(DEVICES) + round(time / 0.007) // 3) % 3 > 0
+
+
+def on_the_move(seed):
+    """The same in a city, with real cells, people who move and pseudonyms that change."""
+    rng, settings = np.random.default_rng([seed, 1]), combination(seed)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    commute = {"use": "commute", "day": "90 ms"}
+    settings |= {"area": {"width": 150, "height": 150}, "nodes": {"grid": [2, 2]}}
+    settings |= {"handover": {"step": "7 ms", "interruption": pick(0, "2 ms")}}
+    settings |= {"devices.mobility": pick(commute, commute, Visitors)}
+    settings |= {"privacy.pseudonym_life": pick(None, "10 ms", "upload")}
+    settings |= pick({}, {"channel.shadowing.sigma": "6 dB"}, {"channel.propagation": "umi"})
+    if rng.random() < 0.6:
+        settings |= {"channel.sharing": pick("equal", "active"), "channel.interference": True}
+    if seed >= len(POLICIES) and rng.random() < 0.8:
+        settings["policies"] = [{"use": pick("unison", "metronome"), "regroup": "21 ms"}]
+    return settings
+
+
+COUNT = int(os.environ.get("MECSIM_COMBINATIONS", 48))
+CASES = [(combination, seed) for seed in range(COUNT)]
+CASES += [(on_the_move, seed) for seed in range(COUNT * 2 // 3)]
+
+
 @pytest.fixture(scope="module")
 def workers():
     with loky.ProcessPoolExecutor(2, env={"PYTHONPATH": os.pathsep.join(sys.path)}) as pool:
@@ -118,9 +154,9 @@ def interrupted_and_resumed(settings, folder):
     return run(settings, out=folder, resume=True, plots=False)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("MECSIM_COMBINATIONS", 48))))
-def test_it_is_refused_by_name_or_keeps_the_books_and_repeats(seed, workers, tmp_path):
-    settings = combination(seed)
+@pytest.mark.parametrize(("mixed", "seed"), CASES)
+def test_it_is_refused_by_name_or_keeps_the_books_and_repeats(mixed, seed, workers, tmp_path):
+    settings = mixed(seed)
     try:
         results = run(settings)
     except mecsim.InputError as refusal:

@@ -19,7 +19,9 @@ def stamp_of(manifest: Manifest) -> int:
 def require_same(path: Path, old: Manifest, new: Manifest) -> None:
     before, now = _settings(old), _settings(new)
     with suppress(InputError):  # a key that did not exist then stood at its default
-        before = dict(_leaves(_scenario(plain(load(old.scenario).model_dump())), "")) | before
+        usual = _leaves(_scenario(plain(load(old.scenario).model_dump())), "")
+        # A plug-in that was given as a class is stored with `use`, and loads as a bare name.
+        before = {key: value for key, value in usual if f"{key}.use" not in before} | before
     changes = [
         f"{key} was {before.get(key, 'absent')} and is now {now.get(key, 'absent')}"
         for key in before | now
