@@ -51,7 +51,16 @@ class EveryOtherCell(mecsim.Policy):
         return decision
 
 
-def main():
+def far_cells():
+    """What is lost by letting only some nodes hear each sender, among 64."""
+    city = {"nodes.grid": [8, 8], "area": {"width": 4000, "height": 4000}, "devices.count": 1280}
+    settings = city | {"slots": 500, "replications": 1, "policies": ["greedy", "unison"]}
+    settings |= {"metrics": [], "sweep": {"channel.interference_reach": [4, 12, 24, 63]}}
+    runs = mecsim.run(mecsim.load(SCENARIO, settings)).runs
+    print(runs[["policy", *settings["sweep"], "interference_rise_db", "energy_per_task_j"]])
+
+
+def bystanders():
     entries = [{"use": EveryOtherCell, "defence": name, "label": name} for name in DEFENCES]
     settings = {"policies": entries, "metrics": [], "replications": 10}
     devices = mecsim.run(mecsim.load(SCENARIO, settings)).devices
@@ -77,4 +86,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    bystanders()
+    far_cells()

@@ -44,8 +44,8 @@ def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
         ),
         "interference": (
             channel.interference,
-            "its plan allows for channel.interference only by the margin, so it may send so much "
-            "that the cells jam each other",
+            "its plan allows for channel.interference only by interference_margin, so it may count "
+            "on rates that it will not reach",
         ),
         "slow fading": (
             channel.trace or (channel.fading != "none" and channel.correlation > 0.7),

@@ -187,3 +187,20 @@ def test_the_warm_up_is_left_out_of_both_columns():
 def test_a_band_that_is_not_shared_is_refused_with_the_fix():
     with pytest.raises(mecsim.InputError, match=r"interference.*sharing to equal or active"):
         run({"nodes": {"grid": [2, 2]}, "channel.interference": True})
+
+
+@pytest.mark.parametrize("policy", ["lyapunov", "opportunistic", "metronome"])
+def test_a_policy_that_plans_for_silence_says_so(policy):
+    said = run({"policies": [policy], "slots": 5}, BUSY_TOWN).warnings
+    assert any(text.startswith(policy) and "interference_margin" in text for text in said)
+
+
+@pytest.mark.parametrize("radio", RADIOS)
+@pytest.mark.parametrize("sharing", ["equal", "active"])
+def test_the_members_of_unison_keep_one_air(radio, sharing):
+    still = {"devices.mobility": None, "handover.step": "100 ms", "channel.sharing": sharing}
+    seen = record("unison", RADIOS[radio] | still | {"channel.bandwidth": "3 MHz"}, BUSY_TOWN)
+    air, groups = np.array(list(seen.air.values())), seen.results.devices["group"]
+    assert seen.row["interference_rise_db"] > 1
+    for group in groups.unique():
+        assert (air[..., groups == group] == air[..., [groups.eq(group).argmax()]]).all()

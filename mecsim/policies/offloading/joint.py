@@ -41,7 +41,7 @@ class Joint(Policy):
                 "joint runs each job at the node that hears it, so it cannot follow this routing. "
                 "Set routing: attached, or use another policy"
             )
-        warn_of_blind_spots(outline, "joint", "latency")
+        warn_of_blind_spots(outline, "joint", "latency", "interference")
 
     def setup(self, context: Context) -> None:
         self._devices = np.arange(context.device_count)

@@ -15,7 +15,7 @@ from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.model.plugins.window_frame import Waiting
 from mecsim.model.radio import link_rate
-from mecsim.policies.blind_spots import warn_of_blind_spots
+from mecsim.policies.blind_spots import Part, warn_of_blind_spots
 from mecsim.policies.offloading.simple import lower_of
 from mecsim.policies.offloading.steering import Preparations, joined_by
 
@@ -34,7 +34,8 @@ class Lyapunov(Policy):
     steers_drain = True
 
     def check_scenario(self, outline: Outline) -> None:
-        warn_of_blind_spots(outline, "lyapunov", "circuit", "shared band", "modem", "limits")
+        spots: tuple[Part, ...] = "circuit", "shared band", "modem", "limits", "interference"
+        warn_of_blind_spots(outline, "lyapunov", *spots)
 
     def setup(self, context: Context) -> None:
         cycles = [

@@ -22,7 +22,7 @@ class Opportunistic(Policy):
     def check_scenario(self, outline: Outline) -> None:
         if outline.tasks_wait:
             spots: tuple[Part, ...] = "slow fading", "shared band", "modem", "limits"
-            warn_of_blind_spots(outline, "opportunistic", *spots)
+            warn_of_blind_spots(outline, "opportunistic", *spots, "interference")
 
     def setup(self, context: Context) -> None:
         self.windowed = not context.tasks_wait
