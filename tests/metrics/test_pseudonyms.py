@@ -145,7 +145,9 @@ class Declared(Renaming):
     renames = True
 
 
-@pytest.mark.parametrize(("policy", "life", "warmup"), [(Declared, None, 0), (Declared, 40, 30)])
+@pytest.mark.parametrize(
+    ("policy", "life", "warmup"), [(Declared, None, 0), (Declared, 40, 30), (Renaming, None, 0)]
+)
 def test_a_policy_renames_one_device_from_that_slot_on(policy, life, warmup):
     settings = {"privacy.pseudonym_life": life and life / 1000, "warmup": warmup / 1000}
     starts = listen(INTERLEAVED | settings | {"window": 16}, policy).heard.query("first")

@@ -53,6 +53,9 @@ class Pseudonyms:
     def devices(self, pseudonyms: ArrayLike) -> Integers:
         return np.asarray(pseudonyms)
 
+    def births(self, pseudonyms: ArrayLike) -> Integers:
+        return np.zeros(np.shape(pseudonyms), np.int64)
+
     def rename(self, cells: Cells) -> None:
         raise UndeclaredRenames(
             f"slot {cells.slot[0]}: a decision renames a device, but the observers were not told "
@@ -108,11 +111,17 @@ class ChangingPseudonyms(Pseudonyms):
         return self._of(began, jobs["device"])
 
     def devices(self, pseudonyms: ArrayLike) -> Integers:
+        return self._deciphered(pseudonyms)[1]
+
+    def births(self, pseudonyms: ArrayLike) -> Integers:
+        return self._deciphered(pseudonyms)[0] // STARTS_IN_A_SLOT
+
+    def _deciphered(self, pseudonyms: ArrayLike) -> tuple[Integers, Integers]:
         numbers = np.asarray(pseudonyms)
         if not numbers.size or numbers.dtype.kind in "iu":
             born, devices = np.divmod(self._cipher.reveal(numbers.ravel()), self._devices)
             if (born < self._slots * STARTS_IN_A_SLOT).all():
-                return np.asarray(devices.reshape(numbers.shape))
+                return born.reshape(numbers.shape), devices.reshape(numbers.shape)
         raise PluginError(
             "an observer gave numbers that are no pseudonyms. Take them from uploads.pseudonym "
             "where something was sent, and keep them as 64-bit integers, which floats would round."

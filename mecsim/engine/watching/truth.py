@@ -1,7 +1,11 @@
 """Answers an observer that marks its own work."""
 
+from typing import cast
+
+import numpy as np
 from numpy.typing import ArrayLike
 
+from mecsim.engine.radio import channels as radio
 from mecsim.engine.watching.pseudonyms import Pseudonyms
 from mecsim.model.block import Channels
 from mecsim.model.cells import Cells
@@ -25,6 +29,12 @@ class Scene:
             self._uploads = self._unmasked.uploads(self._air, self.channels, as_list=True)
         return self._uploads
 
+    def attachments(self) -> tuple[Integers, Integers]:
+        where, slots = cast(radio.Channels, self.channels).where, self._air.cells.slots
+        starts = where.first + np.arange(len(where.node)) * where.step
+        own = slice(starts.searchsorted(slots.start, "right") - 1, starts.searchsorted(slots.stop))
+        return starts[own].clip(slots.start) - self._unmasked.lives.warmup, where.node[own]
+
     def cells(self, slot: ArrayLike, device: ArrayLike) -> Cells:
         """From an observer's slots to the run's."""
         slots, count, before = (
@@ -44,7 +54,7 @@ class RunTruth:
 
     @property
     def homes(self) -> Floats | None:
-        return getattr(self._scene.context, "homes", None)
+        return self._scene.context.homes
 
     @property
     def profiles(self) -> Floats:
@@ -53,12 +63,24 @@ class RunTruth:
     def devices(self, pseudonyms: ArrayLike) -> Integers:
         return self._pseudonyms.devices(pseudonyms)
 
+    def births(self, pseudonyms: ArrayLike) -> Integers:
+        return self._pseudonyms.births(pseudonyms) - self._pseudonyms.lives.warmup
+
     @property
     def uploads(self) -> Uploads:
         return self._scene.uploads()
 
     def nodes(self, slot: ArrayLike, device: ArrayLike) -> Integers:
         return self._scene.channels.nodes(self._scene.cells(slot, device))
+
+    def attachments(self) -> tuple[Integers, Integers]:
+        return self._scene.attachments()
+
+    def best_nodes(self, slot: ArrayLike, device: ArrayLike) -> Integers:
+        channels, cells = self._scene.channels, self._scene.cells(slot, device)
+        if channels.coverage is None or not len(cells):
+            return channels.nodes(cells)
+        return channels.coverage.best(channels.positions(cells), cells.device)
 
     def positions(self, slot: ArrayLike, device: ArrayLike) -> Floats:
         return self._scene.channels.positions(self._scene.cells(slot, device))

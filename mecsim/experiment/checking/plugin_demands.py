@@ -26,6 +26,7 @@ def ask_plugins(case: Case, resolver: Resolver) -> list[str]:
         types=world.types,
         longest_deadline=world.catalogue.longest_deadline,
         warn=warnings.append,
+        task_count=world.arrival_probability.sum() * len(world.measured_slots),
         has_homes=world.homes is not None,
         comes_and_goes=world.comes_and_goes,
     )

@@ -11,6 +11,7 @@ import numpy as np
 from mecsim.engine.accounting.columns import COLUMNS
 from mecsim.errors import PluginError
 from mecsim.model.jit.arrays import Floats, ratio
+from mecsim.model.plugins.column import TrackTable
 
 MAX_ARRAY = 100_000
 # Users' metrics could have these names before the engine did, so there the engine gives way.
@@ -32,6 +33,10 @@ def add_results(
         is_taken = name in table or name in identity or (table is arrays and name == "index")
         table[f"{label}.{name}" if is_taken else name] = values
 
+    if isinstance(result, Mapping) and isinstance(tracks := result.get("tracks"), TrackTable):
+        result = {name: value for name, value in result.items() if name != "tracks"}
+        if tables.get("paths"):  # they are drawn beside the true ones
+            tables.setdefault("tracks", tracks._asdict())
     for name, value in _as_arrays(result, label).items():
         if value.ndim == 0:
             put(tables["runs"], name, [float(value)])

@@ -101,6 +101,11 @@ class Results:
         return self._table("coverage")
 
     @cached_property
+    def tracks(self) -> pd.DataFrame:
+        """Where the observer `tracking` took those devices to be, at up to 200 times."""
+        return self._table("tracks")
+
+    @cached_property
     def arrays(self) -> pd.DataFrame:
         """The arrays that metrics returned, with a row for each run and `index`."""
         return self._table("arrays")

@@ -3,7 +3,7 @@
 # Every folder has these, even with no rows.
 ALWAYS = ("runs", "devices", "types", "series", "shares")
 # These are written only if some run has rows for them, and read as empty where they are missing.
-OPTIONAL = ("latency", "nodes", "node_series", "paths", "coverage", "arrays")
+OPTIONAL = ("latency", "nodes", "node_series", "paths", "tracks", "coverage", "arrays")
 TABLES = (*ALWAYS, *OPTIONAL)
 DERIVED = ("summary", "differences")
 

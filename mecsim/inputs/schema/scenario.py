@@ -144,7 +144,8 @@ class Scenario(Section):
     )
     metrics: Entries = key(
         _OBSERVERS,
-        "Metrics, in the same form. With `nodes` the default has `places` too, and with "
+        "Metrics, in the same form. With `nodes` the default has `places` and `sightings` too, "
+        "and with "
         "`channel.trace` it has `continuity`.",
     )
     processes: Entries = key([], "Your own SimPy processes, in the same form.")
@@ -160,7 +161,7 @@ class Scenario(Section):
     @classmethod
     def _with_further_observers(cls, values: object) -> object:
         if isinstance(values, Mapping) and values.get("nodes"):
-            return {"metrics": [*_OBSERVERS, "places"], **values}
+            return {"metrics": [*_OBSERVERS, "places", "sightings"], **values}
         if isinstance(values, Mapping) and _names_a_trace(values):
             return {"metrics": [*_OBSERVERS, "continuity"], **values}
         return values
@@ -212,6 +213,7 @@ class Scenario(Section):
             "channel.correlation": channel.correlation and channel.fading != "none",
             "devices.modem": self.devices.have_modems,
             "channel.trace": channel.trace,
+            "channel.shadowing": channel.has_shadowing,
             "channel.interference": channel.interference,
         }
         return tuple(name for name, is_set in causes.items() if is_set)

@@ -20,6 +20,7 @@ class Outline:
     warn: Callable[[str], None]
     has_homes: bool = False  # whether any device has one
     comes_and_goes: bool = False  # whether any can be absent
+    task_count: float = 0  # expected in the run, at the rates that it starts with
 
     @property
     def tasks_wait(self) -> bool:

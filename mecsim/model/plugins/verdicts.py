@@ -74,7 +74,7 @@ def judge_pseudonyms(
         problem = "its guesses must list each row's pseudonym, as Guesses(scores, pseudonyms=…)"
         raise PluginError(f"observer '{observer}': {problem}, and no targets.")
     # Or one lucky guess about the first pseudonym to be heard would count as naming everybody.
-    passed = max(guesses.passed, devices - len(names))
+    passed = max(guesses.passed, min(devices, EARLY_TARGETS) - len(names))
     about_devices, order = (
         Guesses(guesses.scores, known.truth.devices(names), passed),
         names.argsort(),

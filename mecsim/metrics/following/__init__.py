@@ -1,0 +1,1 @@
+"""The observers that follow a person from one pseudonym to the next."""

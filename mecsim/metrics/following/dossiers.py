@@ -1,0 +1,110 @@
+"""What is known of every pseudonym: when and where it began and ended, and what it sent."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mecsim.errors import InputError, PluginError
+from mecsim.metrics.following.stays import StayLog, Stays
+from mecsim.model.jit.arrays import Floats, Integers, Records, in_place
+from mecsim.model.plugins.outline import Outline
+from mecsim.model.plugins.uploads import Knowledge, Uploads
+
+MAX_PSEUDONYMS, MAX_STAYS = 3_000_000, 20_000_000
+_MOST_TYPES = 16  # further ones share their counts with these
+
+DOSSIER = np.dtype(
+    [
+        ("pseudonym", "i8"),
+        ("born", "i8"),  # the slot in which it was issued
+        *((name, "i4") for name in ("first_slot", "last_slot", "first_node", "last_node")),
+        ("heard", "i4"),  # in so many slots
+        ("starts", "i4"),
+        ("speed", "f8"),  # the sum of the logarithms of its rates
+        ("speed_squared", "f8"),
+    ],
+    align=True,
+)
+
+
+class Files(NamedTuple):
+    """In the order in which the pseudonyms were issued, and then of their numbers."""
+
+    dossiers: Records
+    types: Records  # pseudonyms × types: the uploads that started
+    stays: Stays
+    places: Integers  # by row, as `Dossiers.add` gave them out: its place here
+
+
+def require_room(outline: Outline, observer: str) -> None:
+    life, scenario = outline.privacy.pseudonym_life, outline.scenario
+    pseudonyms = outline.task_count if life else 0
+    if isinstance(life, float):
+        lives = math.ceil(scenario.slots * scenario.slot / life)
+        pseudonyms = min(pseudonyms, outline.device_count * lives)
+    if pseudonyms > MAX_PSEUDONYMS:
+        raise InputError(
+            f"{observer} takes up to {MAX_PSEUDONYMS:,} pseudonyms, and this run would have about "
+            f"{pseudonyms:,.0f}. Set privacy.pseudonym_life to a longer time, or lower slots"
+        )
+
+
+class Dossiers:
+    def __init__(self, knowledge: Knowledge, observer: str) -> None:
+        self._truth, self._observer = knowledge.truth, observer
+        self._rows: dict[int, int] = {}
+        self._dossiers, self._stays = np.zeros(0, DOSSIER), StayLog()
+        self._types = np.zeros((0, min(knowledge.type_count, _MOST_TYPES)), np.float32)
+
+    def add(self, uploads: Uploads) -> Integers:
+        """Take in a list of uploads, and return each entry's row."""
+        names, places = np.unique(uploads.pseudonym, return_inverse=True)
+        known = self._rows
+        rows = np.array([known.setdefault(name, len(known)) for name in names.tolist()], np.int64)
+        if len(known) > MAX_PSEUDONYMS or self._stays.size > MAX_STAYS:
+            raise PluginError(
+                f"{self._observer} takes up to {MAX_PSEUDONYMS:,} pseudonyms and {MAX_STAYS:,} "
+                f"changes of node, and passed that in slot {uploads.start:,}. Lower slots, or "
+                "lengthen privacy.pseudonym_life or the policy's regroup."
+            )
+        if len(known) > len(self._dossiers):
+            self._dossiers = _with_room(self._dossiers, len(known))
+            self._types = _with_room(self._types, len(known))
+        self._dossiers["pseudonym"][rows], nodes = names, uploads.node
+        heard = uploads.slot, rows[places], nodes, uploads.type, uploads.first
+        _note(heard, uploads.length, uploads.bits, self._dossiers, self._types)
+        self._stays.add(*heard[:3])
+        return heard[1]
+
+    def closed(self) -> Files:
+        """After the run."""
+        dossiers, self._rows = self._dossiers[: len(self._rows)], {}
+        dossiers["born"] = self._truth.births(dossiers["pseudonym"])
+        order = np.lexsort((dossiers["pseudonym"], dossiers["born"]))
+        places, stays = np.argsort(order), self._stays.stays()
+        stays = stays._replace(holder=places[stays.holder])
+        files = Files(dossiers[order], self._types[order], stays, places)
+        del self._dossiers, self._types
+        return files
+
+
+def _with_room(table: Records, rows: int) -> Records:
+    larger = np.zeros((rows + rows // 2, *table.shape[1:]), table.dtype)
+    larger[: len(table)] = table
+    return larger
+
+
+@in_place
+def _note(heard: Any, lengths: Floats, sizes: Floats, dossiers: Records, counts: Records) -> None:
+    slots, rows, nodes, types, first = heard
+    for entry in range(len(rows)):
+        own = dossiers[rows[entry]]
+        if not own.heard:
+            own.first_slot, own.first_node = slots[entry], nodes[entry]
+        own.last_slot, own.last_node = slots[entry], nodes[entry]
+        is_timed = lengths[entry] > 0 and sizes[entry] > 0
+        speed = math.log(sizes[entry] / lengths[entry]) if is_timed else 0.0
+        own.heard, own.starts = own.heard + 1, own.starts + first[entry]
+        own.speed, own.speed_squared = own.speed + speed, own.speed_squared + speed**2
+        counts[rows[entry], types[entry] % counts.shape[1]] += first[entry]
