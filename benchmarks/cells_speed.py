@@ -11,6 +11,14 @@ import mecsim
 
 UMA = {"propagation": "uma"}  # with its own shadowing, and sight drawn for each place
 ROUNDS = 7
+MOSTLY_IDLE = {
+    **{"slots": 20_000, "slot": "50 ms", "replications": 1, "policies": ["greedy"], "metrics": []},
+    "area": {"width": "4 km", "height": "4 km"},
+    "nodes": {"grid": [8, 8]},
+    "handover": {"step": "1 s"},
+    "devices": {"count": 200, "mobility": "waypoint"},
+    "tasks": {"arrival_rate": 1 / 60, "deadline": "2 s"},
+}
 
 
 def scenario(devices=2000, nodes=64, **channel):
@@ -38,6 +46,8 @@ def main():
     plain, uma = seconds(scenario(), scenario(**UMA))
     print(f"The power law, 2,000 devices and 64 nodes: {1 / plain:.1f} million tasks a second")
     print(f"uma with shadowing: {plain / uma:.2f} × its rate {held(plain / uma, 0.5)}")
+    plain, uma = seconds(MOSTLY_IDLE, MOSTLY_IDLE | {"channel": UMA}, rounds=3)
+    print(f"The same with a task a minute, and a step a second: {plain / uma:.2f} × its rate")
     for sharing in ("equal", "active"):  # interference needs a shared band
         heard = scenario(**UMA, sharing=sharing, interference=True)
         plain, shared, heard = seconds(scenario(), scenario(sharing=sharing), heard)
