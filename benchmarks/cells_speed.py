@@ -12,7 +12,11 @@ import mecsim
 UMA = {"propagation": "uma"}  # with its own shadowing, and sight drawn for each place
 ROUNDS = 7
 MOSTLY_IDLE = {
-    **{"slots": 20_000, "slot": "50 ms", "replications": 1, "policies": ["greedy"], "metrics": []},
+    "slots": 20_000,
+    "slot": "50 ms",
+    "replications": 1,
+    "policies": ["greedy"],
+    "metrics": [],
     "area": {"width": "4 km", "height": "4 km"},
     "nodes": {"grid": [8, 8]},
     "handover": {"step": "1 s"},
