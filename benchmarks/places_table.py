@@ -53,18 +53,24 @@ def measured(settings, metres):
     rows = {}
     for name, policy in defences(metres).items():
         metrics = [*NAMING, "usage", "tracking", "home"]
-        metrics += [{"use": HOLES, "radius": metres}] * (policy["use"] == "geofence")
+        if policy["use"] == "geofence":  # its radius is no secret
+            metrics += [{"use": "home", "label": "told", "radius": metres}]
+            metrics += [{"use": HOLES, "radius": metres}]
         own = {"policies": [policy], "metrics": metrics, "replications": REPLICATIONS}
         runs = mecsim.run(mecsim.load(COMMUTERS, settings | own)).runs
         rows[name] = runs.mean(numeric_only=True)
-        print(name, rows[name].filter(regex="^(reid|usage|track|ho)").round(3).to_dict(), flush=True)
+        print(
+            name,
+            rows[name].filter(regex="^(reid|usage|track|ho|told|cut|under)").round(3).to_dict(),
+            flush=True,
+        )
     return pd.DataFrame(rows).T
 
 
 def lines(people, rows):
     for name, row in rows.iterrows():
-        hole = f" ({row.hole_found:.0%} by the hole)" if row.hole_found >= 0 else ""
-        secrets = f"{row.reid_strongest:.0%} | {row.usage_found:.0%} | {row.home_found:.0%}{hole}"
+        where = row.filter(regex="home_found|hole_found").max()
+        secrets = f"{row.reid_strongest:.0%} | {row.usage_found:.0%} | {where:.0%}"
         price = f"{1e3 * row.energy_per_task_j:,.0f} | {row.miss_rate:.1%} | {row.offload_rate:.0%}"
         yield f"| {people if name == 'None' else ''} | {name} | {secrets} | {price} |"
 
@@ -72,7 +78,9 @@ def lines(people, rows):
 def check_targets(rows):
     """A blind guess at everybody's commonest type is the yardstick for `usage`."""
     for defence in ("unison", "metronome"):
-        fixed, regrouped = (rows.loc[f"`{defence}`, {how}"] for how in ("fixed groups", "`regroup`"))
+        fixed, regrouped = (
+            rows.loc[f"`{defence}`, {how}"] for how in ("fixed groups", "`regroup`")
+        )
         named = regrouped.reid_strongest
         print(f"{defence} with regroup: {named:.3f} are named", held(named, at_most=1 / K))
         named = fixed.reid_strongest

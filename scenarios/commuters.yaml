@@ -27,3 +27,4 @@ policies:
   - {use: unison, label: fixed unison}
   - {use: unison, regroup: 1 min}
   - {use: metronome, regroup: 1 min}
+metrics: [linking, places, sightings, usage, tracking, home]   # who (three), what and where (two)
