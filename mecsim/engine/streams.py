@@ -7,8 +7,8 @@ _PURPOSES = (
     *("profiles", "distance", "phase", "arrival", "type", "repeat", "deadline", "gain", "ties"),
     *("policy", "metric", "process", "workload"),
     *("size", "cycles", "scatter", "harvest", "moments", "sites", "positions", "mobility"),
-    *("routing", "submitted", "uplink", "propagation", "shadowing", "sight", "interference"),
-    *("pseudonym", "sightings"),
+    *("routing", "submitted", "uplink", "propagation", "shadowing", "sightings", "interference"),
+    "pseudonym",
 )
 
 

@@ -8,7 +8,7 @@ from recording import record, run
 import mecsim
 from mecsim.engine.devices.modem import Modems
 from mecsim.policies.offloading import holding
-from mecsim.policies.privacy.neighbourhoods import nodes_for_weakest
+from mecsim.policies.privacy.nearby_groups import nodes_for_weakest
 from mecsim.policies.privacy.together import Together
 from mecsim.policies.privacy.weakest import Members
 from policies.test_exact_anonymity import FIELDS, Camera

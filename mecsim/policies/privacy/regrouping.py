@@ -14,7 +14,7 @@ from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.model.pricing.prices import NONE
 from mecsim.policies.privacy.controls import Part
-from mecsim.policies.privacy.neighbourhoods import group_by_place, nodes_for_weakest
+from mecsim.policies.privacy.nearby_groups import group_by_place, nodes_for_weakest
 from mecsim.policies.privacy.timetable import NEVER
 from mecsim.policies.privacy.weakest import Members
 
