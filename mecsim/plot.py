@@ -24,6 +24,7 @@ from mecsim.report.figures.node_series import NodeCurves, NodeHeatmap
 from mecsim.report.figures.style import HEIGHT, WIDTH, callers_style, is_set
 from mecsim.report.figures.sweep_plots import Heatmap, MetricChart
 from mecsim.report.figures.timeline import timeline_of
+from mecsim.report.figures.track_map import TrackMap
 from mecsim.report.figures.tradeoff import Tradeoff
 from mecsim.report.figures.within_runs import TABLE_ALONG, Profile
 
@@ -40,6 +41,7 @@ __all__ = [
     "panels",
     "series",
     "timeline",
+    "tracks",
     "tradeoff",
 ]
 
@@ -141,6 +143,13 @@ def map(results: Results, ax: Axes | None = None, *, where: Where = None) -> Axe
 def coverage(results: Results, ax: Axes | None = None, *, where: Where = None) -> Axes:
     """The best node's mean gain all over a city, with the sites and some paths."""
     return _drawn(CoverageMap(results, where), ax)
+
+
+def tracks(
+    results: Results, device: int | None = None, ax: Axes | None = None, *, where: Where = None
+) -> Axes:
+    """A device's true path, beside what the observer `tracking` made of it."""
+    return _drawn(TrackMap(results, device, where), ax)
 
 
 def node(

@@ -28,7 +28,11 @@ class Frequency(NamingObserver):
     """The paper's observer: names the device whose U is nearest, in L1, to the upload shares."""
 
     columns: ClassVar = {
-        "reid_frequency": Column("Re-identified by frequency", "%", "The share of devices named.")
+        "reid_frequency": Column(
+            "Re-identified by frequency",
+            "%",
+            "The share of devices named or, where pseudonyms change, of those.",
+        )
     }
     takes_lists = honours_pseudonyms = True
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mecsim.metrics.roster import half_times, latest_of
+from mecsim.metrics.roster import half_times, latest_of, relabelled
 from mecsim.model.jit.arrays import Integers
 from mecsim.model.plugins.uploads import Knowledge, Uploads
 from mecsim.model.pricing.prices import NONE
@@ -26,7 +26,7 @@ class Openers:
         is_new = self._pseudonyms[heard] == NONE
         self._pseudonyms[heard[is_new]] = names[firsts[is_new]]
         opens = self._pseudonyms[devices] == names
-        return uploads.relabelled(own[opens], devices[opens].astype(np.int32)), stale
+        return relabelled(uploads, own[opens], devices[opens], len(self._pseudonyms)), stale
 
     def rows_of(self, pseudonyms: Integers) -> Integers:
         """With -1 for one that is no opener."""

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mecsim.model.jit.arrays import Integers
-from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.cells import Cells
+from mecsim.model.jit.arrays import Integers, read_only
+from mecsim.model.plugins.uploads import Air, Knowledge, Uploads
 from mecsim.model.plugins.verdicts import Guesses, most_pseudonyms
 
 _NOBODY = np.empty(0, np.int64)
@@ -69,7 +70,7 @@ class Sample(Roster):
         places = self.pseudonyms.searchsorted(names[own])
         own, rows = own[places < self.size], self.rows[places[places < self.size]]
         np.maximum.at(self._last_heard, rows, slots[own])
-        return uploads.relabelled(own, rows.astype(np.int32)), fresh
+        return relabelled(uploads, own, rows, self.size), fresh
 
     def guesses(self, scores: Callable[[Integers], ArrayLike]) -> Guesses:
         rows = self.rows
@@ -94,6 +95,15 @@ class Sample(Roster):
         fresh = np.concatenate([self.rows[dropped[dropped < count]], np.arange(count, len(kept))])
         self.pseudonyms, self.rows = everybody[kept], np.concatenate([self.rows, fresh])[kept]
         return fresh, newcomers
+
+
+def relabelled(uploads: Uploads, entries: Integers, rows: Integers, size: int) -> Uploads:
+    """Some entries of a list, in their order, with rows in place of their pseudonyms."""
+    senders = read_only(uploads.slot[entries]), read_only(rows.astype(np.int32))
+    cells = Cells(range(uploads.start, uploads.stop), size, *senders, ordered=False)
+    sent = uploads.type[entries], uploads.first[entries]
+    air = Air(cells, *sent, lambda: (uploads.length[entries], uploads.bits[entries]))
+    return Uploads(air, lambda: uploads.node[entries], True)
 
 
 def whole_run(knowledge: Knowledge) -> Roster:

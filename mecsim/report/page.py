@@ -9,11 +9,11 @@ from typing import NamedTuple
 import jinja2
 
 from mecsim.engine.accounting.columns import COLUMNS
-from mecsim.experiment.analysis import summary_table
+from mecsim.experiment.analysis import secrets, summary_table
 from mecsim.experiment.analysis.anonymity import observer_columns
 from mecsim.experiment.analysis.statistics import summarise
 from mecsim.experiment.analysis.summary_table import Field, Table, figures, labels
-from mecsim.experiment.analysis.table_notes import cost_note, watch_note
+from mecsim.experiment.analysis.table_notes import cost_note, watch_note, who_is_named
 from mecsim.experiment.analysis.watch_times import watch_columns
 from mecsim.experiment.storage.results import Results
 from mecsim.inputs import documents
@@ -85,11 +85,14 @@ def _sections(results: Results) -> Iterator[PagePart]:
         about += f" {summary_table.UNDERSIZED_NOTE}"
     yield section("Results", about, summary_table.service(rows, glossary) + score)
     if observers:
+        named = who_is_named(results.scenario)
         each = [*figures(rows, glossary, observers), summary_table.bound(rows)]
-        yield section("Observers", "The share of devices that each one names.", each)
+        yield section("Observers", f"The share of {named} that each one names.", each)
     if times := watch_columns(results.metrics)[1:]:
         about = "How long each observer must watch to name three devices in four."
         yield section("Time to be named", about, figures(rows, glossary, times))
+    for secret in secrets.measured(results.metrics):
+        yield section(secret.title, secret.meaning, figures(rows, glossary, secret.columns))
     about = (
         f"Latency is over the tasks that finished in time. {whole_deadline_note(results)} Fairness "
         "is Jain's index of the devices' cost per task, which is 1 where all pay the same."
@@ -102,7 +105,7 @@ def _sections(results: Results) -> Iterator[PagePart]:
     rest = [name for name in COLUMNS if name in rows and name not in _SHOWN]
     if rest := [name for name in rest if not rows[name].dropna().isin([0, 1]).all()]:
         yield section("More measures", "", figures(rows, glossary, rest))
-    if added := summary_table.added_metrics(results.metrics):
+    if added := secrets.others(summary_table.added_metrics(results.metrics)):
         yield section("Workloads and other metrics", "", figures(rows, glossary, added))
     if results.axes:
         return

@@ -31,6 +31,13 @@ def cost_note(rows: pd.DataFrame, glossary: Glossary, scenario: Mapping[str, Any
     return f"Cost is energy plus {' and '.join(parts)}. That makes up as much as {most} of it here."
 
 
+def who_is_named(scenario: Mapping[str, Any]) -> str:
+    """What the share named is a share of, as far as the scenario shows it."""
+    parts = [scenario.get(name) for name in ("privacy", "policies", "sweep")]
+    may_change = any(key in repr(parts) for key in ("pseudonym_life'", "regroup'"))
+    return "pseudonyms" if may_change else "devices"
+
+
 def watch_note(metrics: Sequence[str]) -> str:
     if not watch_times.watch_columns(metrics):
         return ""

@@ -88,13 +88,6 @@ class Uploads:
             return self
         return self._padded if with_silence else replace(self, _as_list=True, _with_silence=False)
 
-    def relabelled(self, entries: Integers, pseudonyms: Integers) -> "Uploads":
-        """Some entries of a list, in their order, with other numbers for their pseudonyms."""
-        cells = self._cells.part(self._cells.slots, entries)
-        lists = self.type[entries], self.first[entries]
-        air = Air(cells, *lists, lambda: (self.length[entries], self.bits[entries]))
-        return Uploads(air, lambda: self.node[entries], True, _pseudonyms=pseudonyms)
-
     @property
     def start(self) -> int:
         """The first slot's number, counted from the end of the warm-up."""

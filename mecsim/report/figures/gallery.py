@@ -22,6 +22,7 @@ from mecsim.report.figures.exposure import Ranks, TimesNamed, exposure
 from mecsim.report.figures.headline import headline
 from mecsim.report.figures.node_series import node_heatmap
 from mecsim.report.figures.sweep_plots import Heatmap, MetricChart
+from mecsim.report.figures.track_map import track_map
 from mecsim.report.figures.tradeoff import Tradeoff
 from mecsim.report.figures.within_runs import TABLE_ALONG, Profile, columns_along
 
@@ -100,6 +101,7 @@ def usual(results: Results, skipped: list[str]) -> Iterator[Picture]:
         makers[name] = partial(_picture, name, draw, results), False
     makers["map"] = partial(_picture, "map", city_map, results), False
     makers["coverage"] = partial(_picture, "coverage", coverage_map, results), False
+    makers["tracks"] = partial(_picture, "tracks", track_map, results), False
     makers["nodes"] = partial(_picture, "nodes", node_heatmap, results), False
     for about, (make, is_asked_for) in makers.items():
         try:

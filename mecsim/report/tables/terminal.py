@@ -7,10 +7,10 @@ from collections.abc import Iterator
 import pandas as pd
 from rich.cells import cell_len
 
-from mecsim.experiment.analysis import summary_table
+from mecsim.experiment.analysis import secrets, summary_table
 from mecsim.experiment.analysis.anonymity import observer_columns
 from mecsim.experiment.analysis.summary_table import Field, Table, figures, labels
-from mecsim.experiment.analysis.table_notes import cost_note, watch_note
+from mecsim.experiment.analysis.table_notes import cost_note, watch_note, who_is_named
 from mecsim.experiment.storage.results import Results
 from mecsim.report.console import print_table, say
 from mecsim.report.deadlines import whole_deadline_note
@@ -32,18 +32,22 @@ def print_results(results: Results) -> None:
     tables = list(_tables(results, rows, _room(names)))
     for table in tables:
         _print(names + table)
+    for secret in (measured := list(secrets.measured(results.metrics))):
+        say(secret.title, "bold")
+        _print(names + figures(rows, results.glossary, secret.columns))
     if hidden := len(results.summary) - len(rows):
         say(f"… and {hidden:,} more rows in summary.csv.")
     about = "Energy and cost are per task."
     if observer_columns(results.metrics):
-        about += " Re-id is the strongest observer's share of devices named."
+        about += (
+            f" Re-id is the strongest observer's share of {who_is_named(results.scenario)} named."
+        )
     if summary_table.undersized(rows):
         about += f" {summary_table.UNDERSIZED_NOTE}"
     stars = summary_table.STAR_NOTE * any(map(summary_table.has_stars, tables))
     cost, watch = cost_note(rows, results.glossary, results.scenario), watch_note(results.metrics)
-    for note in filter(
-        None, (about, stars, watch, cost, whole_deadline_note(results), *results.notes)
-    ):
+    notes = about, stars, watch, *(secret.meaning for secret in measured), cost
+    for note in filter(None, (*notes, whole_deadline_note(results), *results.notes)):
         _remark(note)
 
 
@@ -57,7 +61,7 @@ def print_comparisons(results: Results, comparisons: pd.DataFrame) -> None:
 def _tables(results: Results, rows: pd.DataFrame, room: int) -> Iterator[Table]:
     glossary = results.glossary
     plotted = {name for f in results.scenario.get("figures", []) for name in (f["x"], f["y"])}
-    added = summary_table.added_metrics(results.metrics)
+    added = secrets.others(summary_table.added_metrics(results.metrics))
     own = figures(rows, glossary, [m for m in added if m in plotted or not m.startswith("type.")])
     if results.axes:
         yield summary_table.headline(rows, glossary) + own
