@@ -12,7 +12,7 @@ import mecsim
 ROOT = Path(__file__).parents[1]
 COMMUTERS = ROOT / "scenarios" / "commuters.yaml"
 HOLES = f"{ROOT / 'examples' / 'holes.py'}:Holes"
-K, REPLICATIONS = 5, 3
+K, REPLICATIONS = 5, 2
 TIME_LAPSE, WEEKS = 60, 2  # of the check-ins, so that an hour of theirs is one regrouping
 NAMING = ["frequency", "linking", "sequence", "length", "timing", "places", "sightings"]
 NAMING += ["continuity", "learned"]
@@ -61,7 +61,10 @@ def measured(settings, metres):
         rows[name] = runs.mean(numeric_only=True)
         print(
             name,
-            rows[name].filter(regex="^(reid|usage|track|ho|told|cut|under)").round(3).to_dict(),
+            rows[name]
+            .filter(regex="^(reid|usage|track|ho|told|cut|under|energy|miss|offload_r)")
+            .round(3)
+            .to_dict(),
             flush=True,
         )
     return pd.DataFrame(rows).T
