@@ -24,7 +24,7 @@ policies:
   - {use: greedy, label: pseudonyms, pseudonym_life: 1 min}
   - {use: geofence, radius: 200 m}
   - {use: blur, shift: 200 m}
-  - {use: unison, label: fixed unison}
-  - {use: unison, regroup: 1 min}
-  - {use: metronome, regroup: 1 min}
+  - {use: unison, label: unison fixed}
+  - {use: unison, label: unison regroup, regroup: 1 min}
+  - {use: metronome, label: metronome regroup, regroup: 1 min}
 metrics: [linking, places, sightings, usage, tracking, home]   # who (three), what and where (two)
