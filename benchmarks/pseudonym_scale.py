@@ -25,7 +25,7 @@ def commuters(devices, slots, life, metrics, side=4):
         "handover": {"step": "5 s"},
         "channel": {"reference_gain": "-30 dB"},
         "devices": {"count": devices, "mobility": {"use": "commute", "day": "2 h", "start": "7 h"}},
-        "tasks": {"deadline": "2 s", "cycles_per_bit": 1e9, "arrival_rate": 0.05},
+        "tasks": {"deadline": "2 s", "cycles_per_bit": 1e7, "arrival_rate": 0.05},
         "privacy": {"pseudonym_life": life},
         "policies": ["greedy"],
         "metrics": metrics,

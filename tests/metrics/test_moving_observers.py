@@ -220,6 +220,7 @@ def test_silence_leaves_the_scores_empty(life):
             "privacy.pseudonym_life",
         ),
         ("home", {"privacy.pseudonym_life": 2, "slots": 10**6}, "20,000,000.*pseudonym_life"),
+        ("home", {"privacy.pseudonym_life": "upload", "devices.count": 10**4}, "uploads × devices"),
         ("usage", {"devices.count": 5001}, "Lower devices.count"),
         ("home", {"nodes": None, "area": None}, "needs a city"),
     ],

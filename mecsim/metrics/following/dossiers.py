@@ -10,8 +10,10 @@ from mecsim.metrics.following.stays import StayLog, Stays
 from mecsim.model.jit.arrays import Floats, Integers, Records, in_place
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.uploads import Knowledge, Uploads
+from mecsim.model.pricing.prices import NONE
 
 MAX_PSEUDONYMS, MAX_STAYS = 3_000_000, 20_000_000
+MAX_COMPARISONS = 5_000_000_000  # of a pseudonym with a track, where each upload has its own
 _MOST_TYPES = 16  # further ones share their counts with these
 
 DOSSIER = np.dtype(
@@ -48,51 +50,78 @@ def require_room(outline: Outline, observer: str) -> None:
             f"{observer} takes up to {MAX_PSEUDONYMS:,} pseudonyms, and this run would have about "
             f"{pseudonyms:,.0f}. Set privacy.pseudonym_life to a longer time, or lower slots"
         )
+    if life == "upload" and pseudonyms * outline.device_count > MAX_COMPARISONS:
+        raise InputError(
+            f"{observer} compares each upload's pseudonym with every device's track, and uploads × "
+            f"devices would pass its limit of {MAX_COMPARISONS:,}. Set privacy.pseudonym_life to a "
+            "time, or lower slots"
+        )
 
 
 class Dossiers:
     def __init__(self, knowledge: Knowledge, observer: str) -> None:
         self._truth, self._observer = knowledge.truth, observer
-        self._rows: dict[int, int] = {}
+        self._index, self._count = np.empty(0, np.int32), 0  # a hash table of rows, and how many
         self._dossiers, self._stays = np.zeros(0, DOSSIER), StayLog()
         self._types = np.zeros((0, min(knowledge.type_count, _MOST_TYPES)), np.float32)
 
     def add(self, uploads: Uploads) -> Integers:
         """Take in a list of uploads, and return each entry's row."""
-        names, places = np.unique(uploads.pseudonym, return_inverse=True)
-        known = self._rows
-        rows = np.array([known.setdefault(name, len(known)) for name in names.tolist()], np.int64)
-        if len(known) > MAX_PSEUDONYMS or self._stays.size > MAX_STAYS:
+        names, nodes = np.array(uploads.pseudonym, np.int64), uploads.node
+        if self._count + len(names) > len(self._dossiers):
+            self._make_room(self._count + len(names))
+        rows = np.empty(len(names), np.int64)
+        self._count = _find(names, self._index, self._dossiers, self._count, rows)
+        if self._count > MAX_PSEUDONYMS or self._stays.size > MAX_STAYS:
             raise PluginError(
                 f"{self._observer} takes up to {MAX_PSEUDONYMS:,} pseudonyms and {MAX_STAYS:,} "
                 f"changes of node, and passed that in slot {uploads.start:,}. Lower slots, or "
                 "lengthen privacy.pseudonym_life or the policy's regroup."
             )
-        if len(known) > len(self._dossiers):
-            self._dossiers = _with_room(self._dossiers, len(known))
-            self._types = _with_room(self._types, len(known))
-        self._dossiers["pseudonym"][rows], nodes = names, uploads.node
-        heard = uploads.slot, rows[places], nodes, uploads.type, uploads.first
+        heard = uploads.slot, rows, nodes, uploads.type, uploads.first
         _note(heard, uploads.length, uploads.bits, self._dossiers, self._types)
-        self._stays.add(*heard[:3])
-        return heard[1]
+        self._stays.add(uploads.slot, rows, nodes)
+        return rows
 
     def closed(self) -> Files:
         """After the run."""
-        dossiers, self._rows = self._dossiers[: len(self._rows)], {}
+        dossiers = self._dossiers[: self._count]
         dossiers["born"] = self._truth.births(dossiers["pseudonym"])
         order = np.lexsort((dossiers["pseudonym"], dossiers["born"]))
         places, stays = np.argsort(order), self._stays.stays()
         stays = stays._replace(holder=places[stays.holder])
         files = Files(dossiers[order], self._types[order], stays, places)
-        del self._dossiers, self._types
+        del self._dossiers, self._types, self._index, self._stays
         return files
+
+    def _make_room(self, rows: int) -> None:
+        known = self._dossiers["pseudonym"][: self._count].copy()
+        self._dossiers, self._types = (
+            _with_room(self._dossiers, rows),
+            _with_room(self._types, rows),
+        )
+        self._index = np.full(2 * len(self._dossiers), NONE, np.int32)
+        _find(known, self._index, self._dossiers, 0, np.empty_like(known))
 
 
 def _with_room(table: Records, rows: int) -> Records:
     larger = np.zeros((rows + rows // 2, *table.shape[1:]), table.dtype)
     larger[: len(table)] = table
     return larger
+
+
+@in_place
+def _find(names: Integers, index: Integers, dossiers: Records, count: int, rows: Integers) -> int:
+    """Set each pseudonym's row, and return how many there now are. A dict would take far more."""
+    for entry in range(len(names)):
+        place = names[entry] % len(index)
+        while index[place] != NONE and dossiers[index[place]].pseudonym != names[entry]:
+            place = (place + 1) % len(index)
+        if index[place] == NONE:
+            index[place], dossiers[count].pseudonym = count, names[entry]
+            count += 1
+        rows[entry] = index[place]
+    return count
 
 
 @in_place
