@@ -63,7 +63,8 @@ class Dossiers:
         self._truth, self._observer = knowledge.truth, observer
         self._index, self._count = np.empty(0, np.int32), 0  # a hash table of rows, and how many
         self._dossiers, self._stays = np.zeros(0, DOSSIER), StayLog()
-        self._types = np.zeros((0, min(knowledge.type_count, _MOST_TYPES)), np.float32)
+        counted = np.int8 if knowledge.lives.each_upload else np.int32
+        self._types = np.zeros((0, min(knowledge.type_count, _MOST_TYPES)), counted)
 
     def add(self, uploads: Uploads) -> Integers:
         """Take in a list of uploads, and return each entry's row."""
@@ -85,27 +86,27 @@ class Dossiers:
 
     def closed(self) -> Files:
         """After the run."""
-        dossiers = self._dossiers[: self._count]
+        dossiers, types = self._dossiers[: self._count], self._types[: self._count]
+        stays = self._stays.stays()
+        del self._dossiers, self._types, self._index, self._stays
         dossiers["born"] = self._truth.births(dossiers["pseudonym"])
         order = np.lexsort((dossiers["pseudonym"], dossiers["born"]))
-        places, stays = np.argsort(order), self._stays.stays()
-        stays = stays._replace(holder=places[stays.holder])
-        files = Files(dossiers[order], self._types[order], stays, places)
-        del self._dossiers, self._types, self._index, self._stays
-        return files
+        for column in (*(dossiers[name] for name in DOSSIER.names or ()), *types.T):
+            column[:] = column[order]  # one at a time, since a copy of all would be large
+        places = np.argsort(order).astype(np.int32)
+        stays.holder[:] = places[stays.holder]
+        return Files(dossiers, types, stays, places)
 
     def _make_room(self, rows: int) -> None:
         known = self._dossiers["pseudonym"][: self._count].copy()
-        self._dossiers, self._types = (
-            _with_room(self._dossiers, rows),
-            _with_room(self._types, rows),
-        )
+        self._dossiers = _with_room(self._dossiers, rows)
+        self._types = _with_room(self._types, rows)
         self._index = np.full(2 * len(self._dossiers), NONE, np.int32)
         _find(known, self._index, self._dossiers, 0, np.empty_like(known))
 
 
 def _with_room(table: Records, rows: int) -> Records:
-    larger = np.zeros((rows + rows // 2, *table.shape[1:]), table.dtype)
+    larger = np.zeros((rows + rows // 4, *table.shape[1:]), table.dtype)
     larger[: len(table)] = table
     return larger
 
