@@ -102,6 +102,16 @@ def test_means_over_time_leave_the_absent_out(seed, warmup):
     assert row["idle_energy_per_task_j"] == pytest.approx(2e-3)
 
 
+def test_a_node_that_moves_at_a_step_changes_no_speed():
+    def chaser(run):
+        while True:
+            yield run.handover(0)
+            run.set({"nodes.0.y": run.rng.uniform(0, 60)})
+
+    plain, chased = (run(visitors()[0] | {"processes": own}, TOWN) for own in ([], [chaser]))
+    np.testing.assert_allclose(chased.devices["speed_mean_m_s"], plain.devices["speed_mean_m_s"])
+
+
 def test_an_absent_battery_stands_still_and_is_in_no_mean():
     settings, present = visitors()
     power = {"battery": {"capacity": 9, "initial": 1}, "harvest": {"power": 5, "law": "constant"}}

@@ -106,9 +106,10 @@ def _tally(
 ) -> Integers:
     rules, silent_until = _Rules(*ruled), np.empty(nodes.shape, np.int64)
     for step, slot in enumerate(slots):
+        # Or else a node moved, which it may do just after a step.
+        is_a_step = slot > since and slot % (rules.followed_from - rules.measured_from) == 0
         stay, since = max(slot - max(since, rules.measured_from), 0), slot
         is_followed = slot >= rules.followed_from
-        is_a_step = slot % (rules.followed_from - rules.measured_from) == 0  # or else a node moved
         for device in range(len(rovers)):
             rover, node = rovers[device], nodes[step, device]
             x, y = places[step, device, 0], places[step, device, 1]
