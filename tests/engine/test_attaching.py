@@ -114,6 +114,22 @@ def test_a_policy_that_attaches_later_need_not_either(style, moves):
     pd.testing.assert_frame_equal(*results)
 
 
+@pytest.mark.parametrize("window", [1, STEP])
+def test_an_answer_follows_a_device_whose_attaching_was_not_declared(window):
+    def decide(self, window):
+        attach = (window.node + 1) % 3 if window.start == 2 * STEP - 1 else None
+        return Decision(action=Action.OFFLOAD, duration=1e-3, attach=attach)
+
+    settings = {"window": window, "edge": {"cores": 99, "frequency": "0.1 GHz"}}
+    settings |= {"backhaul.latency": "2 ms", "tasks.deadline": "30 ms"}
+    declared, undeclared = (
+        run(settings | {"policies": [policy_of("one slot", decide, attaches=flag)]}, TOWN).devices
+        for flag in (True, False)
+    )
+    assert declared["offload_rate"].min() > 0.5
+    pd.testing.assert_frame_equal(declared, undeclared)
+
+
 def test_a_policy_that_keeps_denying_that_it_attaches_is_told():
     policy = asking(
         random_wishes(0), "grid", setup=lambda self, _: setattr(self, "attaches", False)

@@ -16,6 +16,7 @@ from mecsim.engine.nodes import dispatch
 from mecsim.engine.nodes.core_queues import DEPARTURE, Stations
 from mecsim.engine.nodes.dispatch import CONTROL, DESTINATION, Dispatch
 from mecsim.engine.nodes.single import QueuedNode
+from mecsim.engine.orders.switches import UndeclaredAttach
 from mecsim.engine.pool import END
 from mecsim.engine.radio.channels import FOREVER, Whereabouts, step_at
 from mecsim.engine.radio.handover import CityLinks
@@ -68,6 +69,7 @@ class RoutedNodes(QueuedNode):
         )
         # Answers that a handover may yet overtake, with their departures.
         self._unsent = NO_COMPLETIONS, np.empty(0, DEPARTURE)
+        self._has_answered_in_place = False
         self._senders: dict[tuple[Any, ...], list[int]] = {}  # of the jobs that await the routing
 
     def read_senders(self, report: Report, senders_of: Callable[[Report], Integers]) -> None:
@@ -77,6 +79,9 @@ class RoutedNodes(QueuedNode):
                 self._senders.setdefault(upload, []).append(pseudonym)
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
+        if self._links.moves_when_asked and self._has_answered_in_place:
+            raise UndeclaredAttach(slots.start)  # some of those answers may have to follow a device
+        self._has_answered_in_place |= not self._links.moves
         self._stations.common["notes_departures"] = self._links.moves
         return super().serve(jobs, slots, world)
 

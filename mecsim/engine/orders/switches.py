@@ -14,7 +14,7 @@ NAMES = frozenset({"attach", "rename"})
 
 
 class UndeclaredAttach(PluginError):
-    """The slots after the next handover step are drawn already, so the run must start again."""
+    """Slots were drawn or served as if no device would change its node, so the run starts again."""
 
     def __init__(self, slot: int) -> None:
         super().__init__(

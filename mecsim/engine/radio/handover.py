@@ -51,7 +51,8 @@ class CityLinks(Links):
 
     def keep_stepping(self, start: int) -> None:
         if not self._steps and len(self.sites) > 1:
-            self.moves, self._steps, self._next_step = True, True, self._boundary_after(start)
+            self.moves = self.moves_when_asked = self._steps = True
+            self._next_step = self._boundary_after(start)
 
     def attach(self, cells: Cells, nodes: Integers) -> None:
         """Tie devices to nodes from the next step on, or with -1 let them choose again."""

@@ -17,6 +17,7 @@ class Links(Stage):
     """Devices that stay where they are."""
 
     moves = False
+    moves_when_asked = False  # and for no other reason
 
     def __init__(self, world: World) -> None:
         channel, self._devices = world.scenario.channel, world.device_count
