@@ -28,6 +28,10 @@ class Holes(mecsim.Observer):
         "hole_error_m": mecsim.Column("Distance from that guess to the home", "m"),
     }
 
+    def check_scenario(self, outline):
+        if not outline.has_homes:
+            raise mecsim.InputError("no device has a home to find. Set devices.mobility: commute")
+
     def setup(self, knowledge):
         self.knowledge, devices = knowledge, knowledge.device_count
         self.long = self.silence / knowledge.slot
@@ -60,6 +64,8 @@ class Holes(mecsim.Observer):
         fence = weights @ sites / weights.sum(axis=1, keepdims=True)
         onwards = fence - sites[work]
         guesses = fence + self.radius * onwards / np.linalg.norm(onwards, axis=1)[:, None].clip(1)
+        has_home = ~np.isnan(homes[:, 0])
+        guesses, homes = guesses[has_home], homes[has_home]
         guessed, true = (
             np.linalg.norm(places[:, None] - sites, axis=2).argmin(axis=1)
             for places in (guesses, homes)

@@ -23,6 +23,7 @@ TOWN = {
     "devices": {"count": 20, "mobility": {"use": "commute", "day": 30, "speed": 0.05}},
     "tasks": {"size": "20 kbit", "cycles_per_bit": 1e5, "deadline": 3, "arrival_rate": 1},
 }
+HOLES = {"use": f"{ROOT / 'examples' / 'holes.py'}:Holes", "radius": 150, "silence": 5}
 
 
 def followed(policy, settings=None):
@@ -56,11 +57,26 @@ def test_nothing_is_on_the_air_within_the_fence(deadline, window):
 
 
 def test_the_hole_in_the_uploads_gives_homes_away():
-    holes = {"use": f"{ROOT / 'examples' / 'holes.py'}:Holes", "radius": 150, "silence": 5}
-    settings = {"policies": [{"use": "geofence", "radius": 150}], "metrics": [holes]}
+    settings = {"policies": [{"use": "geofence", "radius": 150}], "metrics": [HOLES]}
     settings |= {"devices.count": 100, "nodes.grid": [4, 4], "tasks.arrival_rate": 5}
     found = [run(settings | {"window": n}, TOWN).runs["hole_found"][0] for n in (None, 3)]
     assert found[0] == found[1] > 3 / 16
+
+
+def test_holes_are_sought_only_for_those_who_have_a_home():
+    cars = {"count": 9, "mobility": "waypoint"}
+    settings = {"metrics": [HOLES], "policies": ["greedy"], "slots": 20, "nodes.grid": [1, 2]}
+    row = run(settings | {"devices": {"classes": {"cars": cars, "desks": {"count": 1}}}}, TOWN).runs
+    assert row["hole_found"][0] in (0, 1)
+    assert np.isfinite(row["hole_error_m"][0])
+    with pytest.raises(mecsim.InputError, match="no device has a home"):
+        run(settings | {"devices": cars}, TOWN)
+
+
+def test_geofence_warns_if_nobody_leaves_home():
+    settings = {"policies": ["geofence"], "devices.mobility": None, "slots": 5}
+    with pytest.warns(mecsim.MecsimWarning, match="geofence uploads nothing"):
+        mecsim.run(mecsim.load(TOWN | {"handover": {}}, settings))
 
 
 def test_geofence_with_no_homes_names_the_cause():
@@ -115,6 +131,20 @@ def test_blur_draws_again_only_after_a_move_whatever_the_window():
     changed = np.diff(blurred.node[5::5], axis=0) != 0
     assert changed[moved[:-1]].mean() > 0.3
     assert not changed[~moved[:-1]].any()
+
+
+@pytest.mark.parametrize("window", [None, 3])
+def test_blur_among_one_node_uploads_after_its_first_step(window):
+    settings = {"nodes.grid": [1, 1], "devices.mobility": None, "slots": 30, "window": window}
+    blurred, free = (record(policy, settings, TOWN) for policy in ("blur", "greedy"))
+    assert (free.upload[5:] >= 0).any()
+    np.testing.assert_array_equal(blurred.upload[5:], free.upload[5:])
+
+
+def test_blur_chooses_again_for_the_same_false_position_when_a_node_moves():
+    swap = [{"at": 1.2, "set": {"nodes.0.x": 200, "nodes.1.x": 0}}]
+    nodes = followed({"use": "blur", "shift": 100}, BORDER | {"events": swap}).node
+    np.testing.assert_array_equal(nodes[20], 1 - nodes[10])
 
 
 def test_blur_pays_in_path_loss():

@@ -12,6 +12,7 @@ from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import Controls, Decision
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
+from mecsim.model.radio.coverage import Coverage
 from mecsim.policies.offloading.simple import lower_of
 
 
@@ -36,13 +37,15 @@ class Blur(Policy):
 
     def setup(self, context: Context) -> None:
         self._rng, self._step = context.rng, context.step
-        self._drawn_at = np.full((context.device_count, 2), np.nan)
+        self._drawn_at, self._false = np.full((2, context.device_count, 2), np.nan)
+        self._coverage: Coverage | None = None
         # Until its first choice takes effect, a device is at its true node and uploads nothing.
-        self._hidden = self._has_chosen = np.zeros(context.device_count, bool)
+        self._hidden_from = np.full(context.device_count, np.inf)
 
     def decide(self, window: Window) -> Decision:
         controls = None if window.start % self._step else self._choose_nodes(window)
-        offload = np.where(self._hidden[window.device], window.offload_energy, np.inf)
+        is_hidden = window.slot >= self._hidden_from[window.device]
+        offload = np.where(is_hidden, window.offload_energy, np.inf)
         return Decision(action=lower_of(window.local_energy, offload), controls=controls)
 
     def _choose_nodes(self, window: Window) -> Controls | None:
@@ -50,10 +53,13 @@ class Blur(Policy):
         places = window.links.position
         present = ~np.isnan(places[:, 0])
         drawing = np.flatnonzero(present & (self.fresh | (places != self._drawn_at).any(axis=1)))
-        self._hidden, self._has_chosen = self._has_chosen, self._has_chosen | present
-        if not len(drawing):
-            return None
         self._drawn_at[drawing] = places[drawing]
-        false = places[drawing] + planar_laplace(len(drawing), self.shift, self._rng)
-        nodes = window.coverage.best(false, drawing)
-        return Controls(slot=window.start, device=drawing, attach=nodes)
+        self._false[drawing] = places[drawing] + planar_laplace(len(drawing), self.shift, self._rng)
+        self._hidden_from[drawing] = self._hidden_from[drawing].clip(max=window.start + self._step)
+        choosing = drawing
+        if window.coverage is not self._coverage:  # a node may have moved
+            self._coverage, choosing = window.coverage, np.flatnonzero(self._hidden_from < np.inf)
+        if not len(choosing):
+            return None
+        nodes = window.coverage.best(self._false[choosing], choosing)
+        return Controls(slot=window.start, device=choosing, attach=nodes)

@@ -31,6 +31,11 @@ class Geofence(Policy):
                 "come from devices.mobility: commute, from a trace with between: stay, or from "
                 "devices.positions"
             )
+        if not outline.scenario.devices.move:
+            outline.warn(
+                "geofence uploads nothing here, since no device ever leaves its home. Set "
+                "devices.mobility"
+            )
 
     def setup(self, context: Context) -> None:
         assert context.homes is not None
