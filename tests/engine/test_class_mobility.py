@@ -70,6 +70,22 @@ def test_a_log_names_the_tracks_of_a_class():
     assert speeds({"classes": classes}, **{"tasks.replay.file": log}) == pytest.approx([0, 5])
 
 
+def test_classes_with_one_file_share_its_tracks_out():
+    one = BUSES | {"count": 1}
+    assert speeds({"classes": {"old": one, "new": one}}) == pytest.approx([3, 5])
+    later = {"count": 1, "mobility": BUSES["mobility"] | {"start": 1}}
+    assert speeds({"classes": {"old": one, "later": later}}) == pytest.approx([3, 3])
+    with pytest.raises(mecsim.InputError, match=r"new.mobility: .* 1 in .* earlier classes"):
+        speeds({"classes": {"old": one, "new": BUSES}})
+
+
+def test_a_class_whose_users_have_no_tracks_warns():
+    log = pd.DataFrame({"user": ["b", "c"], "task": "t", "time": [0, 3.9]})
+    settings = {"devices.classes": {"bus": BUSES}, "tasks.replay.file": log, "area": None}
+    with pytest.warns(mecsim.MecsimWarning, match="bus.mobility: .* paired in order"):
+        mecsim.run(mecsim.load(TOWN, settings))
+
+
 def test_a_classs_mobility_can_be_an_object_and_can_be_swept():
     cars = {"count": 2, "mobility": Waypoint(Speeds(min=7, max=7))}
     assert speeds({"classes": {"cars": cars}}) == pytest.approx([7, 7], rel=0.02)

@@ -1,5 +1,7 @@
 """Commuters and check-ins: where people are, and where they live."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -152,3 +154,52 @@ def test_much_time_outside_the_fixes_warns():
     settings = {"slot": 0.1, "slots": 40, "devices.mobility": {"use": "trace", "file": fixes}}
     with pytest.warns(mecsim.MecsimWarning, match="12% of the devices' time.*outside: absent"):
         mecsim.run(mecsim.load(QUIET, settings))
+
+
+LOG = pd.DataFrame(
+    {
+        "user": list("aababa"),
+        "task": "t",
+        "time": [0, 3, 4, 5, 7, 9],
+        "x": range(10, 70, 10),
+        "y": 1,
+    }
+)
+
+
+def replaying(log, **options):
+    mobility = {"use": "trace", "file": log, "between": "stay", **options}
+    return {"slot": 1, "area": {}, "devices.mobility": mobility, "tasks.replay.file": log}
+
+
+@pytest.mark.parametrize("lost_by", ["a gap", "a box"])
+def test_a_first_check_in_with_no_place_moves_no_other_in_time(lost_by):
+    seen = []
+
+    class Places(mecsim.Metric):
+        takes_lists = True
+
+        def observe(self, outcomes):
+            seen.extend(outcomes.position[:, 0])
+
+        def result(self):
+            return {}
+
+    gap, box = LOG.assign(x=LOG["x"].where(LOG["time"] > 0)), {"x": [15, 99], "y": [0, 9]}
+    settings = replaying(gap) if lost_by == "a gap" else replaying(LOG, within=box)
+    run(settings | {"metrics": [Places]}, QUIET)
+    assert seen == [20, 20, 30, 40, 50, 60]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        (replaying(LOG) | {"tasks.replay.speed": 2}, "tasks.replay.speed changes the pace"),
+        (replaying(LOG, start=2), "run 2 s ahead of the log.*Remove start"),
+        (replaying(LOG.replace({"x": {10: None}}), between="straight"), "3 s ahead.*the rows"),
+    ],
+    ids=["speed", "start", "gap"],
+)
+def test_a_log_that_is_out_of_step_with_its_tracks_warns(settings, message, recwarn):
+    mecsim.run(mecsim.load(QUIET, settings))
+    assert any(re.search(message, str(warning.message)) for warning in recwarn)

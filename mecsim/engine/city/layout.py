@@ -26,6 +26,7 @@ class City:
     homes: Points | None = None
     tracks: Tracks | None = None  # if one file moves all the devices
     class_tracks: Mapping[Key, Tracks] = field(default_factory=dict)  # or else, by mobility
+    doubts: tuple[str, ...] = ()  # about how the tracks fit the tasks
 
     @property
     def device_count(self) -> int | None:
@@ -49,7 +50,7 @@ class Layout:
     ) -> None:
         self._scenario, self._city, self._stream = scenario, city, stream
         self._device_class, self._followers = device_class, followers(scenario, device_class)
-        self.doubts: dict[str, None] = {}
+        self.doubts = dict.fromkeys(city.doubts)
         self.low, self.high = map(read_only, self._corners())
         self.sites = read_only(self._sites())
         self._spots = read_only(self._standing_places())

@@ -25,7 +25,8 @@ class Absence:
         if self._left_out:
             warn(
                 f"{self._left_out:,} of the log's tasks came while their device was absent, and "
-                "are in no result. Check that the log and the movement start at the same time."
+                "are in no result. Check that the log and the movement start at the same time, and "
+                "that slot is so short that no task slips past its device's last fix."
             )
 
 

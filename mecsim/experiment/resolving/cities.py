@@ -1,6 +1,6 @@
 """Resolves a city's plug-ins, and puts the places in its files on one plane."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.engine.city.layout import City
+from mecsim.engine.city.mobilities import Trace
 from mecsim.engine.city.movement import MOBILITY_OF_ALL, chosen_mobilities, followers
 from mecsim.engine.world import World
 from mecsim.experiment.plugins.resolver import MOBILITY, ROUTING, Plugin, Resolver
@@ -80,42 +81,89 @@ class Cities:
 
     def matched(self, world: World) -> World:
         """Give each device its own place or track."""
-        city, scenario, devices = world.city, world.scenario, world.device_count
-        if city and city.class_tracks:
-            city = replace(city, class_tracks=_matched_by_class(world, city.class_tracks))
-            world, devices = replace(world, city=city), devices - city.tracked_by_class
-        if not city or not (file := city.tracks or city.homes) or not (places := city.device_count):
+        if not (city := world.city):
             return world
-        origin, at, name = scenario.origin, ("devices", "count"), file.path.name
-        if devices > MAX_DEVICES:
-            raise origin.error(at, f"{name} has more devices than the limit of {MAX_DEVICES:,}")
-        if devices > places:
-            raise origin.error(at, f"{devices:,} devices are more than the {places:,} in {name}")
-        if not city.tracks:
-            return world
-        tracks = _of_devices(world, city.tracks, np.arange(devices))
-        return replace(world, city=replace(city, tracks=tracks))
+        doubts: list[str] = []
+        if city.class_tracks:
+            city = replace(city, class_tracks=self._by_class(world, city.class_tracks, doubts))
+        _require_places(world, city)
+        if city.tracks:
+            tracks = _of_devices(world, city.tracks, np.arange(world.device_count))
+            doubts += self._out_of_step(world, MOBILITY_OF_ALL, tracks, world.user_names)
+            city = replace(city, tracks=tracks)
+        return replace(world, city=replace(city, doubts=tuple(doubts)))
 
-
-def _matched_by_class(world: World, files: Mapping[Key, Tracks]) -> dict[Key, Tracks]:
-    matched = {}
-    for at, devices in followers(world.scenario, world.device_class).items():
-        if tracks := files.get(at):
-            if len(devices) > len(tracks.users):
+    def _by_class(
+        self, world: World, files: Mapping[Key, Tracks], doubts: list[str]
+    ) -> dict[Key, Tracks]:
+        matched, error = {}, world.scenario.origin.error
+        taken: dict[Any, set[str]] = {}  # or two devices would make one and the same journey
+        for at, devices in followers(world.scenario, world.device_class).items():
+            if not (tracks := files.get(at)):
+                continue
+            mobility, name = self._resolver.sample(at), tracks.path.name
+            own = taken.setdefault((mobility.recording(), getattr(mobility, "start", 0)), set())
+            if len(devices) > (left := len(tracks.users) - len(own)):
+                whose = " that earlier classes have left" if own else ""
                 problem = (
-                    f"its {len(devices):,} devices are more than the {len(tracks.users):,} in "
-                    f"{tracks.path.name}. Lower the class's count"
+                    f"its {len(devices):,} devices are more than the {left:,} in {name}{whose}"
                 )
-                raise world.scenario.origin.error(at, problem)
-            matched[at] = _of_devices(world, tracks, devices)
-    return matched
+                raise error(at, f"{problem}. Lower the class's count")
+            matched[at] = tracks = _of_devices(world, tracks, devices, own)
+            own.update(tracks.users)
+            names = _names_of(world, devices)
+            if names and names != tracks.users and len(files[at].users) > 1:
+                doubt = f"not all of its devices' users are in {name}, so the two files are paired"
+                doubts.append(
+                    str(error(at, f"{doubt} in order. Users join classes in sorted order"))
+                )
+            doubts += self._out_of_step(world, at, tracks, names)
+        return matched
+
+    def _out_of_step(
+        self, world: World, at: Key, tracks: Tracks, names: tuple[str, ...]
+    ) -> Iterator[str]:
+        """Whether people's logged tasks would come from where they were at some other time."""
+        trace, replay = self._resolver.sample(at), world.scenario.tasks.replay
+        if not (replay and isinstance(trace, Trace) and names == tracks.users):
+            return
+        ahead = trace.beginning(tracks) + tracks.delay if trace.file == replay.file else 0
+        if replay.speed != 1:
+            cause = "tasks.replay.speed changes the pace of the log, and not that of the tracks"
+            fix = "Remove it, and lengthen slot if the run is too long"
+        elif ahead:
+            cause = f"the tracks run {ahead:g} s ahead of the log, which is the same file"
+            fix = "Remove start" if trace.start else "Remove the rows before the earliest fix"
+        else:
+            return
+        doubt = f"{cause}, so tasks are not sent from where they were logged. {fix}"
+        yield str(world.scenario.origin.error(at, doubt))
 
 
-def _of_devices(world: World, tracks: Tracks, devices: Integers) -> Tracks:
-    """The tracks of their users' names if the file has them all, or else the first."""
-    users, names = tracks.users[: len(devices)], world.user_names
-    if names and set(named := tuple(names[device] for device in devices)) <= set(tracks.users):
-        users = named
+def _require_places(world: World, city: City) -> None:
+    if not (file := city.tracks or city.homes) or not (places := city.device_count):
+        return
+    devices, name = world.device_count - city.tracked_by_class, file.path.name
+    error = partial(world.scenario.origin.error, ("devices", "count"))
+    if devices > MAX_DEVICES:
+        raise error(f"{name} has more devices than the limit of {MAX_DEVICES:,}")
+    if devices > places:
+        which = " with no track" if city.class_tracks else ""
+        raise error(f"{devices:,} devices{which} are more than the {places:,} in {name}")
+
+
+def _names_of(world: World, devices: Integers) -> tuple[str, ...]:
+    names = world.user_names
+    return tuple(names[device] for device in devices) if names else ()
+
+
+def _of_devices(
+    world: World, tracks: Tracks, devices: Integers, taken: Container[str] = ()
+) -> Tracks:
+    """The tracks of their users' names if the file has them all, or else the first free ones."""
+    users = _names_of(world, devices)
+    if not (users and set(users) <= set(tracks.users)):
+        users = tuple(user for user in tracks.users if user not in taken)[: len(devices)]
     if users == tracks.users:
         return tracks
     numbers = {user: device for device, user in enumerate(users)}

@@ -1,11 +1,12 @@
 """Files of places: sites, fixed positions, and GPS traces."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mecsim.errors import InputError
+from mecsim.errors import InputError, MecsimWarning
 from mecsim.inputs.datasets.capacities import read_cores, read_frequency
 from mecsim.inputs.datasets.coordinates import (
     CoordinateColumns,
@@ -77,6 +78,7 @@ class Tracks(Located):
     users: tuple[str, ...]
     user: NDArray[np.int32]  # positions in `users`
     seconds: NDArray[np.float64]  # from the earliest fix of all
+    delay: float = 0  # from the file's earliest row to that fix, if rows were left out
 
     @property
     def starts(self) -> NDArray[np.intp]:
@@ -106,7 +108,7 @@ def read_points(source: TableSource, settings: PointFile, *, are_sites: bool = T
 def read_tracks(source: TableSource, settings: TrackFile) -> Tracks:
     """Read fixes in any order. Of a user's fixes at one time, the last in the file is kept."""
     columns = settings.columns
-    table = settings.read(source, [*columns.expected, expected_time(columns.time)])
+    whole = table = settings.read(source, [*columns.expected, expected_time(columns.time)])
     mover = table.require(columns.user) if columns.user else table.find(*_MOVER_NAMES)
     east, north, in_degrees = coordinate_columns(table, columns)
     everyone = set(table.distinct(mover)[0] if mover and not settings.within else ())
@@ -140,7 +142,19 @@ def read_tracks(source: TableSource, settings: TrackFile) -> Tracks:
         users=tuple(users.names),
         user=user[kept].astype(np.int32),
         seconds=seconds[kept],
+        delay=_delay(whole, table, settings) if len(table) < len(whole) else 0,
     )
+
+
+def _delay(whole: Table, kept: Table, settings: TrackFile) -> float:
+    """Where the file is also a log, a row with no place is a task, and may start its clock."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", MecsimWarning)
+        try:
+            nanoseconds, _ = read_times(whole, settings.columns.time, settings.time_format)
+        except InputError:  # so it is no log
+            return 0
+    return float(nanoseconds[np.isin(whole.lines, kept.lines)].min() / 1e9)
 
 
 def _require_one_mover(

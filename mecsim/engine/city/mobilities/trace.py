@@ -41,9 +41,14 @@ class Trace(Mobility):
         given = {name: getattr(self, name) for name in TrackFile.model_fields}
         return TrackFile(**{name: value for name, value in given.items() if value is not None})
 
+    def beginning(self, tracks: Tracks) -> float:
+        """When the run starts, on the tracks' clock. Check-ins keep that of their file as a log."""
+        return self.start - tracks.delay * (self.between == "stay")
+
     def setup(self, terrain: Terrain) -> None:
         assert terrain.tracks
         self._tracks = tracks = terrain.tracks
+        self._begins = self.beginning(tracks)
         self._starts = starts = tracks.starts
         self._first, self._last = tracks.seconds[starts[:-1]], tracks.seconds[starts[1:] - 1]
         # Laid end to end, all the tracks take one interpolation.
@@ -57,9 +62,9 @@ class Trace(Mobility):
 
     def positions(self, time: float) -> Floats:
         if self.between == "stay":
-            until = float(self.start + time + self._lead)
+            until = float(self._begins + time + self._lead)
             return self._tracks.coordinates[_latest(self._tracks.seconds, self._starts, until)]
-        times = np.clip(self.start + time, self._first, self._last) + self._offsets
+        times = np.clip(self._begins + time, self._first, self._last) + self._offsets
         return as_rows(np.interp(times, self._times, self._places))
 
     @property
@@ -69,16 +74,16 @@ class Trace(Mobility):
     def is_present(self, time: float) -> ArrayLike:
         if self.outside == "still":
             return True
-        now, lingers = self.start + time, self._hair if self.between == "stay" else -self._hair
+        now, lingers = self._begins + time, self._hair if self.between == "stay" else -self._hair
         return (self._first <= now + self._lead) & (now <= self._last + lingers)
 
     def home_positions(self, terrain: Terrain) -> Floats | None:
         return _longest_stays(self._tracks) if self.between == "stay" else None
 
     def _warn_of_time_outside(self, terrain: Terrain) -> None:
-        end = self.start + terrain.duration
-        recorded = (self._first < end) & (self._last > self.start)
-        inside = self._last.clip(self.start, end) - self._first.clip(self.start, end)
+        start, end = self._begins, self._begins + terrain.duration
+        recorded = (self._first < end) & (self._last > start)
+        inside = self._last.clip(start, end) - self._first.clip(start, end)
         outside = 1 - inside.mean() / terrain.duration
         if recorded.mean() < 0.5:
             others = "stand still" if self.outside == "still" else "are absent"
