@@ -102,7 +102,8 @@ class Cities:
             if not (tracks := files.get(at)):
                 continue
             mobility, name = self._resolver.sample(at), tracks.path.name
-            own = taken.setdefault((mobility.recording(), getattr(mobility, "start", 0)), set())
+            start = mobility.start if isinstance(mobility, Trace) else 0
+            own = taken.setdefault((mobility.recording(), start), set())
             if len(devices) > (left := len(tracks.users) - len(own)):
                 whose = " that earlier classes have left" if own else ""
                 problem = (
