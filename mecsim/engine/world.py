@@ -277,7 +277,7 @@ class World:
     @cached_property
     def prices(self) -> Prices:
         scenario, catalogue = self.scenario, self.catalogue
-        hardware, classes = self._hardware.rows(self.attached_if_present)
+        hardware, classes = self._hardware.rows(self.attached, self.attached_if_present)
         has_levels = bool(hardware["level_count"].any())
         common = catalogue.cost_table, self.fading, scenario.slot, has_levels
         exact = Prices(hardware, classes, self.mean_gains, *common)
@@ -285,7 +285,7 @@ class World:
 
     def prices_at(self, attached: Integers, mean_gains: Floats) -> Prices:
         """The prices once devices have moved, for steps × devices."""
-        hardware, classes = self._hardware.rows(attached)
+        hardware, classes = self._hardware.rows(attached, attached)
         listed = None if self._hardware.is_shared else self.prices.listed
         return replace(
             self.prices, hardware=hardware, classes=classes, mean_gain=mean_gains, listed=listed

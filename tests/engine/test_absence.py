@@ -231,3 +231,10 @@ def test_each_real_check_in_is_sent_from_its_own_place(real_data):
     degrees = np.column_stack([checkins[["lat", "lon"]], np.ones(len(checkins))])
     metres = degrees @ np.linalg.lstsq(degrees, sent[["x", "y"]], rcond=None)[0]
     assert (np.abs(metres - sent[["x", "y"]].to_numpy()).max(axis=1) < 150).mean() > 0.995
+
+
+def test_a_device_that_starts_absent_is_planned_for_at_its_first_node():
+    (settings, present), slow = visitors(), {"edge.frequency": 9e9, "nodes.1.frequency": 1e9}
+    context = record("greedy", settings | slow, TOWN).context
+    assert (context.node[~present[0]] == 0).any()
+    np.testing.assert_allclose(1 / context.seconds_per_edge_cycle, np.where(context.node, 1e9, 9e9))

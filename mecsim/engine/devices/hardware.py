@@ -54,12 +54,15 @@ class Hardware:
         hardware["poor_gain"] = fading.at_quantile(np.array([_POOR_QUANTILE]))
         hardware["queue_margin"] = (scenario.edge.queue_margin if scenario.edge else 0) + forwarding
 
-    def rows(self, attached: Integers) -> tuple[Records, Integers]:
-        """The rows, and each device's. Unless the band is shared, the rows are always the same."""
+    def rows(self, attached: Integers, sharing: Integers) -> tuple[Records, Integers]:
+        """The rows, and each device's. Unless the band is shared, the rows are always the same.
+
+        Both arrays have each device's node, but in `sharing` an absent device has none.
+        """
         channel, classes, count = self._scenario.channel, len(self.by_class), len(self._frequencies)
         kinds, kind_of = np.arange(count) + count, self._frequency_of
         if self.is_shared:
-            sharers = np.bincount(attached[attached >= 0], minlength=len(kind_of)).clip(1)
+            sharers = np.bincount(sharing[sharing >= 0], minlength=len(kind_of)).clip(1)
             kinds, kind_of = np.unique(sharers * count + kind_of, return_inverse=True)
         if len(kinds) * classes > MAX_ROWS:
             problem = f"classes × unlike cells is above the limit of {MAX_ROWS:,}"
