@@ -12,6 +12,7 @@ import mecsim
 ROOT = Path(__file__).parents[1]
 COMMUTERS = ROOT / "scenarios" / "commuters.yaml"
 HOLES = f"{ROOT / 'examples' / 'holes.py'}:Holes"
+TALLIES = f"{ROOT / 'examples' / 'tallies.py'}:Tallies"
 K, REPLICATIONS = 5, 2
 TIME_LAPSE, WEEKS = 60, 2  # of the check-ins, so that an hour of theirs is one regrouping
 NAMING = ["frequency", "linking", "sequence", "length", "timing", "places", "sightings"]
@@ -52,7 +53,7 @@ def real_people(file):
 def measured(settings, metres):
     rows = {}
     for name, policy in defences(metres).items():
-        metrics = [*NAMING, "usage", "tracking", "home"]
+        metrics = [*NAMING, "usage", TALLIES, "tracking", "home"]
         if policy["use"] == "geofence":  # its radius is no secret
             metrics += [{"use": "home", "label": "told", "radius": metres}]
             metrics += [{"use": HOLES, "radius": metres}]
@@ -62,7 +63,7 @@ def measured(settings, metres):
         print(
             name,
             rows[name]
-            .filter(regex="^(reid|usage|track|ho|told|cut|under|energy|miss|offload_r)")
+            .filter(regex="^(reid|usage|tally|track|ho|told|cut|under|energy|miss|offload_r)")
             .round(3)
             .to_dict(),
             flush=True,
@@ -72,8 +73,9 @@ def measured(settings, metres):
 
 def lines(people, rows):
     for name, row in rows.iterrows():
+        what = max(row.usage_found, row.tally_found)
         where = row.filter(regex="home_found|hole_found").max()
-        secrets = f"{row.reid_strongest:.0%} | {row.usage_found:.0%} | {where:.0%}"
+        secrets = f"{row.reid_strongest:.0%} | {what:.0%} | {where:.0%}"
         price = f"{1e3 * row.energy_per_task_j:,.0f} | {row.miss_rate:.1%} | {row.offload_rate:.0%}"
         yield f"| {people if name == 'None' else ''} | {name} | {secrets} | {price} |"
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import ROOT
 from recording import record, run
 
 import mecsim
@@ -188,6 +189,18 @@ def test_changing_company_gives_usage_away_and_keeping_it_does_not():
         for every in (10, 1e6)
     )
     assert changing > 0.8 and keeping < 0.4
+
+
+def test_tallies_are_a_plain_count_when_every_path_is_unique():
+    settings = hopping() | {"tasks.arrival_probability": 0.4, "slots": 300, "window": 7}
+    sent = record("greedy", settings, ROW)
+    counts = (sent.air["type"][..., None] == np.arange(sent.context.type_count)).sum(axis=0)
+    is_highest = counts == counts.max(axis=1, keepdims=True)
+    right = is_highest[np.arange(40), sent.context.profiles.argmax(axis=1)] / is_highest.sum(axis=1)
+    tallies = [f"{ROOT / 'examples' / 'tallies.py'}:Tallies"]
+    assert means(settings, tallies)["tally_found"] == pytest.approx(right.mean())
+    unison = {"policies": [{"use": "unison", "regroup": 10}], "tasks.deadline": 3}
+    assert means(settings | unison, tallies)["tally_found"] < right.mean() / 2
 
 
 @pytest.mark.parametrize("life", [None, 17, "upload"])
