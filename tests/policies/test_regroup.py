@@ -206,6 +206,44 @@ def test_nobody_sends_without_company_when_devices_come_and_go(policy):
     assert any("fewer than k = 3 devices were present" in text for text in seen.results.warnings)
 
 
+def starting(how):
+    class Starting(mecsim.Mobility):
+        """Unlike itself for the first two periods."""
+
+        def setup(self, terrain):
+            self.homes = terrain.homes
+
+        def positions(self, time):
+            return self.homes + 900 * (how == "far" and time < 0.1)
+
+        def is_present(self, time):
+            return np.arange(DEVICES) < (1 if how == "alone" and time < 0.1 else DEVICES)
+
+    return Starting
+
+
+@pytest.mark.parametrize("how", ["far", "alone"])
+def test_the_schedule_follows_the_crowd_and_not_how_it_started(how):
+    settings = {"channel.fading": "none", "channel.sharing": "equal", "warmup": "120 ms"}
+    settings |= {"tasks.size": "4 kbit", "tasks.arrival_probability": 0.1}
+    policy = entry("metronome", period=None)
+    usual, other = (
+        record(policy, settings | {"devices.mobility": starting(own)}, RUSH_HOUR)
+        for own in ("as usual", how)
+    )
+    assert usual.row["offload_rate"] > 0.3
+    for name in ("offload_rate", "energy_per_task_j"):
+        assert other.row[name] == pytest.approx(usual.row[name], rel=0.1)
+
+
+@pytest.mark.parametrize("channel", ["plain", "modems"])
+def test_every_group_has_turns_in_a_period_that_is_shorter_than_the_deadline(channel):
+    settings = {"tasks.deadline": "300 ms", "tasks.arrival_probability": 0.01, "warmup": "60 ms"}
+    settings |= CHANNELS[channel] | {"channel.fading": "none", "tasks.drop_cost": 1}
+    seen = record(entry("metronome", period=None), settings, RUSH_HOUR)
+    assert seen.air["first"].reshape(-1, PERIOD, DEVICES).any(axis=1).all()
+
+
 @pytest.mark.parametrize(
     ("options", "settings", "message"),
     [
@@ -217,6 +255,7 @@ def test_nobody_sends_without_company_when_devices_come_and_go(policy):
         ({"regroup": "1 ms"}, {}, "multiple of handover.step, which is 0.01 s"),
         ({"regroup": "20 ms"}, {"handover.interruption": "20 ms"}, "longer than handover.interr"),
         ({"regroup": 0}, {}, "regroup"),
+        (entry("metronome", period="61 ms"), {}, "period .* must be at most regroup"),
     ],
 )
 def test_a_time_that_cannot_work_is_refused(options, settings, message):

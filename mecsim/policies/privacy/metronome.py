@@ -1,6 +1,5 @@
 """Metronome: every member uploads by one public schedule, with a task or without."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -18,7 +17,13 @@ from mecsim.policies.blind_spots import warn_of_blind_spots
 from mecsim.policies.privacy import timetable
 from mecsim.policies.privacy.metronome_bursts import BURST, make_bursts
 from mecsim.policies.privacy.metronome_plan import make_schedule
-from mecsim.policies.privacy.metronome_shared import Schedule, typical, update_chances
+from mecsim.policies.privacy.metronome_shared import (
+    Crowd,
+    Schedule,
+    shorten_turns,
+    typical,
+    update_chances,
+)
 from mecsim.policies.privacy.regrouping import Period
 from mecsim.policies.privacy.timetable import NEVER, NewTasks, Sheet, Timetable
 from mecsim.policies.privacy.together import Together
@@ -40,6 +45,11 @@ class Metronome(Together):
             self.period / slot
         ):
             raise InputError(f"period must be a whole number of slots of {slot:g} s")
+        if self.period and self.regroup and self.period > self.regroup * ROUNDING:
+            raise InputError(
+                f"period ({self.period:g} s) must be at most regroup ({self.regroup:g} s), since "
+                "the turns start afresh at each regrouping"
+            )
         if not self.period:
             warn_of_blind_spots(outline, "metronome without a period", "interference")
         if not outline.tasks_wait and len(outline.types) > 1:
@@ -59,11 +69,9 @@ class Metronome(Together):
 
     def changed(self, context: Context) -> None:
         super().changed(context)
-        self._shared: Schedule | None = None
+        self._planned_for: Crowd | None = None
         if not self.regroup:
             self._adopt(self._planned(), np.zeros(context.type_count))
-        elif self._next_turn is not None:
-            self._regrouped()
 
     def _begin(self, period: Period) -> None:
         super()._begin(period)
@@ -86,7 +94,9 @@ class Metronome(Together):
         else:
             periods, turns = make_schedule(*known, period)
             schedule = Schedule(periods, turns, np.zeros(len(periods), BURST))
-        schedule = typical(schedule, self._table) if self.regroup else schedule
+        if self.regroup:
+            schedule = typical(schedule, self._table)
+            shorten_turns(schedule, self._table, self.regroup - context.handover.interruption)
         if not schedule.periods.all() and self._opens.min() < NEVER:
             context.warn(
                 "some groups send nothing, since no turn is expected to save what it costs. "
@@ -95,24 +105,31 @@ class Metronome(Together):
         return schedule
 
     def _regrouped(self) -> None:
-        """The schedule is planned as soon as anybody is there. The credit lasts, for rare types."""
-        shared = self._shared or self._planned()
-        self._shared = shared if self._opens.min() < NEVER else self._shared
-        self._adopt(shared.of(np.zeros(len(self._opens), int)), self._credit[0])
+        """A schedule lasts while it suits the crowd, and so does its credit, for rare types."""
+        crowd, credit = Crowd.of(self._table), self._credit[0]
+        if not (self._planned_for and self._planned_for.is_like(crowd)):
+            self._shared, self._planned_for, credit = self._planned(), crowd, 0 * credit
+        self._adopt(self._shared.of(np.zeros(len(self._opens), int)), credit)
         update_chances(self._table, self._schedule.turns)
 
     def _adopt(self, schedule: Schedule, credit: Floats) -> None:
         self._schedule, self._credit = schedule, np.tile(credit, (len(schedule.periods), 1))
+        turns, table = schedule.turns[schedule.turns["share"] > 0], self._table
+        lengths = np.ceil((turns["lead"] + turns["airtime"]) / (table.slot * ROUNDING)).clip(1)
+        longest, shortest = int(lengths.max(initial=1)), int(lengths.min(initial=NEVER))
+        self._stop = min(table.slots, table.closes + 1 - longest)
+        self._ends = table.closes - max(longest - shortest, 0)
+        if self._next_turn is not None:
+            return
         # Groups start apart, so that they do not all reach the node at once.
         numbers, cycles = np.arange(len(schedule.periods)), schedule.bursts["cycle"]
         staggered = np.where(
             cycles, numbers * cycles // len(numbers), numbers % schedule.periods.clip(1)
         )
-        if self._next_turn is None:
-            self._next_turn = self._period.opens + staggered
-        turns = schedule.turns[schedule.turns["share"] > 0]
-        longest = (turns["lead"] + turns["airtime"]).max(initial=0) / (self._table.slot * ROUNDING)
-        self._stop = min(self._table.slots, self._table.closes + 1 - max(math.ceil(longest), 1))
+        if self.regroup:  # but none so late that its first burst does not fit
+            burst = (schedule.bursts["turns"] - 1).clip(0) * schedule.periods
+            staggered = np.minimum(staggered, (self._stop - 1 - burst - self._period.opens).clip(0))
+        self._next_turn = self._period.opens + staggered
 
     def _profiles_to_group_by(self, context: Context) -> Floats:
         busy = context.arrival_probability
