@@ -206,6 +206,32 @@ def test_nobody_sends_without_company_when_devices_come_and_go(policy):
     assert any("fewer than k = 3 devices were present" in text for text in seen.results.warnings)
 
 
+def test_the_tasks_of_a_group_that_a_leaver_silences_are_cut_off():
+    settings = {"devices.mobility": Leavers, "slots": 120, "warmup": "80 ms"}
+    settings |= {"tasks.types": {"x": {"local": False}}, "tasks.arrival_probability": 0.1}
+    seen = record(entry("unison"), settings | {"channel.fading": "none"}, RUSH_HOUR)
+    is_silent = ~seen.air["first"].any(axis=0)
+    had_tasks = seen.type >= 0
+    assert had_tasks[:, is_silent].any(axis=0).sum() >= K
+    assert seen.row["cut_off_rate"] == pytest.approx(
+        had_tasks[:, is_silent].sum() / had_tasks.sum()
+    )
+
+
+def test_urgent_tasks_are_cut_off_when_metronome_stops_early_for_a_long_turn():
+    types = {
+        "x": {"deadline": "4 ms"},
+        "y": {"deadline": "20 ms", "size": "40 kbit", "weight": 0.1},
+    }
+    settings = {"tasks.types": {name: own | {"local": False} for name, own in types.items()}}
+    settings |= {"channel.fading": "none", "tasks.arrival_probability": 0.01, "warmup": "60 ms"}
+    seen = record(entry("metronome", period="1 ms"), settings | {"slots": 660}, RUSH_HOUR)
+    last_turn = np.flatnonzero(seen.air["first"][:PERIOD].any(axis=1))[-1]
+    slot = np.nonzero(seen.outcome[:-PERIOD] == mecsim.Outcome.DROP)[0]
+    assert last_turn < PERIOD - 8
+    assert seen.row["cut_off_rate"] >= (slot % PERIOD > last_turn).sum() / seen.row["tasks"]
+
+
 def starting(how):
     class Starting(mecsim.Mobility):
         """Unlike itself for the first two periods."""

@@ -65,11 +65,13 @@ class Regrouping:
             parts.append(self._form(window, context))
         return period, parts
 
-    def count(self, window: Window, context: Context, period: Period, lost: Flags) -> None:
-        """`lost` says which of the window's entries are in no upload."""
+    def count(
+        self, window: Window, context: Context, opens: Integers, ends: int, lost: Flags
+    ) -> None:
+        """`opens` is by device, and `lost` says which of the window's entries are in no upload."""
         slot, tasks = window.slot.ravel(), window.type.ravel() != NONE
-        is_cut = window.deadline.ravel() > (period.closes - slot) * context.slot * ROUNDING
-        is_cut |= (slot < period.opens) | (period.groups[window.device.ravel()] == NONE)
+        is_cut = window.deadline.ravel() > (ends - slot) * context.slot * ROUNDING
+        is_cut |= slot < opens[window.device.ravel()]
         if window.start >= context.warmup:
             self._tasks += int(tasks.sum())
             self._cut_off += int((tasks & lost & is_cut).sum())

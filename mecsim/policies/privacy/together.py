@@ -127,7 +127,8 @@ class Together(Policy):
         controls = self._follow(window, window.links)
         of_tasks, sheet = (window.slot.ravel(), window.device.ravel()), self._booked(window)
         if self._regrouping:
-            self._regrouping.count(window, self._context, self._period, sheet.seats["bits"] == 0)
+            times = self._opens[self._members.groups], self._ends
+            self._regrouping.count(window, self._context, *times, sheet.seats["bits"] == 0)
         of_starts = sheet.starts["slot"], sheet.starts["device"]
         window = window.including(*of_starts)
         entries = window.entry_at(*of_tasks), window.entry_at(*of_starts)
@@ -168,6 +169,7 @@ class Together(Policy):
         """Start from nothing with some groups. Devices that are in none make a last, silent one."""
         context, groups = self._context, period.groups
         self.groups, self._period = groups, period
+        self._ends = period.closes  # a task that is due after this slot may have less time
         self._members = Members(np.where(groups == NONE, groups.max() + 1, groups))
         count, devices = len(self._members.sizes), context.device_count
         ring = math.ceil(self._longest / (context.slot * ROUNDING))
