@@ -221,3 +221,9 @@ def test_a_policy_can_replace_the_life_and_a_sweep_can_vary_it(tmp_path):
     assert varied[0] < varied[1] < varied[2] and fixed == [varied[0]] * 3
     again = mecsim.sweep(mecsim.load(tmp_path / "scenario.yaml"), jobs=1).runs
     assert again.query("policy == 'greedy'")["reid_frequency"].tolist() == varied
+
+
+@pytest.mark.parametrize("word", ["uploads", "never"])
+def test_a_wrong_word_for_a_life_is_told_the_right_ones(word):
+    with pytest.raises(mecsim.InputError, match=r"pseudonym_life.*neither a time.*'upload'"):
+        mecsim.load({"privacy": {"pseudonym_life": word}})

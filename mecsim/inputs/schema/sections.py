@@ -359,10 +359,19 @@ class Tasks(Section):
         return self
 
 
+def _no_other_word(life: object) -> object:
+    if isinstance(life, str) and life != "upload" and not units.split(life):
+        raise ValueError(
+            f"{life!r} is neither a time, such as 1 min, nor 'upload'. Leave it out for no changes"
+        )
+    return life
+
+
 _Life = one_of(lambda value: value == "upload", Literal["upload"], units.PositiveSeconds)
 PseudonymLife = Annotated[
     float | Literal["upload"] | None,
     GetPydanticSchema(lambda _, handler: handler.generate_schema(_Life | None)),
+    BeforeValidator(_no_other_word),
 ]
 
 
