@@ -29,6 +29,11 @@ CHANNELS["all"] = {key: value for own in CHANNELS.values() for key, value in own
     "channel.sharing": "active",
     "channel.shadowing": {"sigma": "6 dB", "distance": "20 m"},
 }
+# A weak member falls below the least ratio while the modems wake.
+CHANNELS["drowned"] = CHANNELS["interference"] | {
+    "devices.modem": {"promotion": "2.5 ms", "tail": "4 ms"},
+    "channel.min_snr": "6 dB",
+}
 RUSH_HOUR = {
     "slots": PERIOD * PERIODS,
     "replications": 1,
@@ -287,6 +292,12 @@ def test_every_group_has_turns_in_a_period_that_is_shorter_than_the_deadline(cha
 def test_a_time_that_cannot_work_is_refused(options, settings, message):
     with pytest.raises(mecsim.InputError, match=message):
         run(settings | {"policies": [{"use": "unison", **options}]}, RUSH_HOUR)
+
+
+def test_it_regroups_devices_that_stand_still_around_one_node():
+    still = {"nodes.grid": [1, 1], "devices.mobility": None, "policies": [entry("unison")]}
+    whole, stepped = (run(still | {"window": w}, RUSH_HOUR).runs.iloc[0] for w in (None, 10))
+    assert whole["offload_rate"] == stepped["offload_rate"] > 0.3
 
 
 def test_it_needs_places():

@@ -101,8 +101,8 @@ _declare("smallest_group", "group_sizes", lambda sizes: 1.0 * sizes.min(keepdims
 _declare("undersized_share", "group_sizes k", lambda n, k: np.array([n[n < k].sum() / n.sum()]),
          "In groups under k", "%", "The share of devices in groups of fewer than k.", "under k")
 _declare("cut_off_rate", "cut_off tasks", ratio,
-         "Cut off", "%", "With `regroup`: the share of tasks that stayed on their devices while a "
-         "regrouping cut their time short. It is the most that the pauses cost.", "cut off")
+         "Cut off", "%", "With `regroup`: the share of tasks that were given no upload while a "
+         "regrouping cut their time short, or their group was silent.", "cut off")
 _declare("modem_energy_per_task_j", "modem_energy tasks", ratio,
          "Modem energy per task", "J", "With a modem: its promotions and tails, a part of the "
          "energy.", "modem")

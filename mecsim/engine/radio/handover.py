@@ -50,7 +50,7 @@ class CityLinks(Links):
         return self._boundary_after(start) if len(self.sites) > 1 else math.inf
 
     def keep_stepping(self, start: int) -> None:
-        if not self._steps and len(self.sites) > 1:
+        if not self._steps:  # even with one node, since a policy may count on the steps
             self.moves = self.moves_when_asked = self._steps = True
             self._next_step = self._boundary_after(start)
 
