@@ -122,6 +122,15 @@ RADIOS = {
     "limits": {"channel.min_snr": "-3 dB", "channel.max_snr": "12 dB"},
     "prepared": {"tasks.types": {"a": {"prepare_cycles": 2e6}, "b": {"deadline": "3 ms"}}},
 }
+RADIOS["modem with limits"] = RADIOS["modem"] | {"channel.min_snr": "6 dB"}
+TRICKLE = {"devices.battery": {"capacity": 2e-5}, "devices.harvest": {"power": 2e-3}}
+QUICK_MODEM = {"promotion": 0, "tail": "3 ms", "tail_power": 3e-3, "bit_energy": 1e-9}
+STARVED = {
+    "flat": {"devices.battery": {"capacity": 1e-6}, "devices.harvest": {"power": 2e-4}},
+    "throttled": {"devices.battery": {"capacity": 1, "max_draw": 3e-7}},
+    "flat with a modem": TRICKLE | RADIOS["modem"],
+    "too flat to wake": TRICKLE | {"devices.modem": QUICK_MODEM, "devices.circuit_power": 0.01},
+}
 
 
 @pytest.mark.parametrize("radio", RADIOS)
@@ -133,7 +142,7 @@ def test_the_window_changes_nothing(policy, radio):
     np.testing.assert_array_equal(whole.energy, cut.energy)
 
 
-@pytest.mark.parametrize("radio", RADIOS)
+@pytest.mark.parametrize("radio", RADIOS | STARVED)
 def test_a_node_hears_the_power_that_its_neighbour_really_spends(radio):
     """Device 0 always sends at one power, so its bits tell what its node hears of device 1."""
 
@@ -144,15 +153,17 @@ def test_a_node_hears_the_power_that_its_neighbour_really_spends(radio):
 
     classes = {"a": {"count": 1}, "b": {"count": 1, "arrival_probability": 0.3}}
     settings = {"devices.classes": classes, "devices.capacitance": 1e-45, "slots": 400}
-    settings |= {key.replace("devices", "devices.classes.b"): v for key, v in RADIOS[radio].items()}
+    given = (RADIOS | STARVED)[radio]
+    settings |= {key.replace("devices", "devices.classes.b"): v for key, v in given.items()}
     settings |= {"tasks.deadline": "8 ms", "channel.max_snr": None}
     settings["events"] = [{"at": 0.39, "set": {"devices.classes.b.arrival_probability": 0}}]
     seen = record(Probe, settings, city([(0, 0), (60, 0)], [(10, 0), (40, 0)]))
     bits, length = seen.air["bits"].T, seen.air["length"].T
     heard = (0.05 * gain(10) / (2 ** (bits[0] / 1000) - 1) - NOISE) / gain(40)
     besides = seen.row.get("modem_energy_per_task_j", 0) * seen.row["tasks"]
-    besides += settings.get("devices.classes.b.circuit_power", 0) * length[1].sum()
-    assert bits[1].sum() > 5e4
+    besides += given.get("devices.circuit_power", 0) * length[1].sum()
+    besides += given.get("devices.modem", {}).get("bit_energy", 0) * bits[1].sum()
+    assert bits[1].sum() > 5e3 and seen.starved.any() == (radio in STARVED)
     assert heard.sum() * 1e-3 == pytest.approx(seen.energy[:, 1].sum() - besides, rel=1e-6)
 
 
@@ -168,11 +179,26 @@ def test_a_margin_raises_the_quotes_and_not_the_noise():
     assert timid.row["drop_rate"] == 1 and plain.row["drop_rate"] == 0
 
 
-def test_senders_that_are_drowned_below_min_snr_disturb_nobody():
-    base = city([(0, 0), (90, 0), (45, 60)], [(44, 0), (46, 0), (45, 50)], min_snr="3 dB")
-    seen = record(Steady, {}, base)
-    assert not seen.energy[:, :2].any() and (seen.outcome[:, 2] == Action.OFFLOAD).all()
+def test_of_two_senders_that_drown_each_other_the_weaker_falls_silent_and_disturbs_nobody():
+    seen = record(Steady, {}, city([(0, 0), (90, 0)], [(44, 0), (47, 0)], min_snr="6 dB"))
+    assert not seen.energy[:, 0].any() and (seen.outcome[:, 1] == Action.OFFLOAD).all()
     assert seen.row["interference_rise_db"] == 0
+
+
+@pytest.mark.parametrize(("own", "from_first"), [(20, 500), (1.9, 0)])
+def test_a_sender_that_must_stay_silent_drowns_nobody(own, from_first):
+    """The second device is drowned by the first, or by the noise alone. If it sent at p_max, it
+    would drown the third."""
+    snr_at_p_max = np.array([[1e3, from_first, 0], [0, own, 0.9 * own], [0, 0, 2.5]])
+
+    class Listed(mecsim.Propagation):
+        def mean_gain(self, links):
+            return NOISE * snr_at_p_max[links.device, links.node]
+
+    anywhere = [(0, 0), (1, 0), (2, 0)]
+    base = city(anywhere, anywhere, min_snr="3 dB", propagation=Listed)
+    seen = record({"use": Steady, "power": 1}, {"tasks.size": "1 Mbit"}, base)
+    assert (seen.air["bits"] > 0).all(axis=0).tolist() == [True, False, True]
 
 
 def test_the_warm_up_is_left_out_of_both_columns():

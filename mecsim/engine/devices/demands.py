@@ -24,6 +24,9 @@ SENDER = np.dtype(
         ("overhead", "f8"),  # a modem's circuit power as a signal, if that hurries its pace
         ("duty", "f8"),  # below 1 where it sends in bursts
         ("least", "f8"),  # `min_snr`
+        ("budget", "f8"),  # the mean power over the slot that its battery can pay for
+        ("circuit", "f8"),  # the watts that it draws besides the signal and its bits
+        ("nat_power", "f8"),  # those for its bits, at one nat
         ("rise", "f8"),  # the last that it has answered
         ("power", "f8"),  # that answer: its mean over the slot
         *((name, "u4") for name in ("device", "node", "first", "stop", "hearers")),
@@ -47,6 +50,8 @@ def describe(sender: Any, hardware: Any, link: Any) -> None:
         sender.fastest = min(sender.fastest, link_rate.nats_at(hardware.max_snr))
     hurries = is_paced and hardware.has_modem and math.isnan(link.min_rate)
     sender.overhead = hardware.circuit_power / sender.watts if hurries else 0.0
+    sender.circuit = sender.duty * hardware.circuit_power + (1 - sender.duty) * hardware.tail_power
+    sender.nat_power = sender.duty * hardware.bit_energy * link_rate.rate_of(1.0, band)
     sender.node = link.attached
 
 
@@ -60,7 +65,7 @@ def list_uploads(
     modems: Records,
     slot: int,
 ) -> None:
-    """Go through its queue as the transmitter would in a silent city, until the slot is full."""
+    """Go through its queue as the transmitter would in a silent city."""
     member, band = queues.heads[RADIO, sender.device], link.band * hardware.bandwidth
     began, spent, sender.stop = 1.0, 0.0, sender.first
     while member != END:
@@ -82,18 +87,36 @@ def list_uploads(
             began, spent = min(began, start), spent + _sending(sender, demand, start, 1.0)[1]
             sender.stop += 1
         member = piece.next
+    sender.budget = queues.budget[sender.device] / hardware.slot
+    if len(modems):
+        sender.budget -= _paid_before_sending(modems[sender.device], slot + began) / hardware.slot
+    if sender.budget <= 0:
+        sender.stop = sender.first
+
+
+@inlined
+def _paid_before_sending(own: Any, ready: float) -> float:
+    """What `modem.wake` and `modem.resume` will take, in joules."""
+    if ready - own.wait > own.active + own.tail:
+        return float(own.promotion_energy + own.tail_drain * (own.wait - own.promotion + own.tail))
+    return float(own.tail_drain * max(ready - own.active, 0.0))
 
 
 @inlined
 def mean_power(sender: Any, demands: Records, rise: float) -> float:
-    began, spent, signal = 1.0, 0.0, 0.0
+    began, spent, signal, budget = 1.0, 0.0, 0.0, sender.budget
+    watts = rise * sender.watts * sender.duty
     for position in range(sender.first, sender.stop):
         demand = demands[position]
         began = min(began, demand.release)
         start = max(demand.release, began + spent)
         snr, lasts = _sending(sender, demand, start, rise)
+        if budget < math.inf:
+            drawn = snr * watts + sender.circuit + sender.nat_power * link_rate.nats_at(snr)
+            lasts = min(lasts, budget / drawn)
+            budget = max(budget - lasts * drawn, 0.0)
         spent, signal = spent + lasts, signal + snr * lasts
-    return float(signal * rise * sender.watts * sender.duty)
+    return float(signal * watts)
 
 
 @inlined

@@ -24,7 +24,7 @@ from mecsim.model.radio.fading import Fading
 _SETTLED = 1 + 1e-7  # a sender does not answer a smaller growth of the rise
 _MOST_TURNS = 1000
 _DECIBELS = 10 / math.log(10)
-_NODE = np.dtype([("rise", "f8"), ("listens_in", "i8")])
+_NODE = np.dtype([("rise", "f8"), ("listens_in", "i8"), ("worst_heard", "f8")])
 _HEARER = np.dtype([("rise_per_watt", "f8"), ("node", "u8")])
 _TALLY = np.dtype([(name, "f8") for name in ("airtime", "sinr_db", "rise_db")])
 
@@ -71,12 +71,11 @@ def interfere(
         _find_hearers(ether, overheard, number, noise, step, slot)
     if len(fellow):
         _cap_at_weakest(senders, fellow, ether.weakest)
-    _settle(ether, senders)
-    drowned = False
     for sender in senders:
-        if sender.peak * ROUNDING < sender.least * ether.nodes[sender.node].rise:
-            sender.stop, links[sender.device].gain, drowned = sender.first, 0, True
-    if drowned:  # those below `min_snr` stay silent, and so disturb nobody
+        if _shortfall(sender, 1.0) > ROUNDING:
+            sender.stop, links[sender.device].gain = sender.first, 0
+    _settle(ether, senders)
+    while _silence_drowned(ether, senders, links):
         _settle(ether, senders)
     for sender in senders:
         link = links[sender.device]
@@ -108,8 +107,6 @@ def _listed(
             sender.device, sender.first, own = device, listed, hardware[link.hardware]
             demands.describe(sender, own, link)
             demands.list_uploads(sender, ether.demands, queues, own, link, modems, slot)
-            if not queues.budget[device]:
-                sender.stop = sender.first
             listed, count, ether.nodes[link.attached].listens_in = sender.stop, count + 1, slot
     return ether.senders[:count]
 
@@ -134,10 +131,34 @@ def _cap_at_weakest(senders: Records, fellow: Integers, weakest: Floats) -> None
     for sender in senders:
         weakest[fellow[sender.device]] = math.inf
     for sender in senders:
-        if sender.stop > sender.first:
-            weakest[fellow[sender.device]] = min(weakest[fellow[sender.device]], sender.peak)
+        weakest[fellow[sender.device]] = min(weakest[fellow[sender.device]], sender.peak)
     for sender in senders:
         sender.peak = min(weakest[fellow[sender.device]], sender.peak)
+
+
+@inlined
+def _shortfall(sender: Any, rise: float) -> float:
+    """`min_snr` over the best ratio that it can reach. A modem that only wakes needs none."""
+    sends = sender.least and sender.stop > sender.first
+    return float(sender.least * rise / sender.peak) if sends else 0.0
+
+
+@subroutine
+def _silence_drowned(ether: Ether, senders: Records, links: Records) -> bool:
+    """One that is disturbed by a worse-off sender is spared, since that one may fall silent."""
+    nodes, is_any = ether.nodes, False
+    for sender in senders:
+        nodes[sender.node].worst_heard = 0
+    for number, sender in enumerate(senders):
+        shortfall = _shortfall(sender, nodes[sender.node].rise)
+        for rank in range(sender.hearers if shortfall > ROUNDING else 0):
+            node = nodes[ether.hearers[number, rank].node]
+            node.worst_heard = max(node.worst_heard, shortfall)
+    for sender in senders:
+        shortfall = _shortfall(sender, nodes[sender.node].rise)
+        if shortfall > ROUNDING and shortfall * ROUNDING >= nodes[sender.node].worst_heard:
+            sender.stop, links[sender.device].gain, is_any = sender.first, 0, True
+    return is_any
 
 
 @subroutine
