@@ -61,6 +61,15 @@ def test_devices_follow_the_best_gain_as_a_plain_loop_does(law, seed):
     assert (coverage.best(places[0], devices[:count]) == np.where(here, strongest[:, 0], -1)).all()
 
 
+@pytest.mark.parametrize("law", ["power_law", "umi"])
+def test_one_row_of_nodes_serves_all_places_and_a_row_of_none_is_refused(law):
+    coverage = coverage_of({"channel.propagation": law, "nodes.grid": [3, 1]})
+    places = [[10, 20], [700, 30]]
+    assert (coverage.mean_gains(places, 0, [[0, 1, 2]]) == to_every_node(coverage, places)).all()
+    with pytest.raises(ValueError, match="count of 1 or more, not 0"):
+        coverage.strongest(places, 0, 0)
+
+
 def test_hysteresis_keeps_a_node_that_is_no_longer_among_the_nearest():
     street = np.column_stack([100.0 * np.arange(120), np.zeros(120)])
     coverage = coverage_of({"nodes": nodes_at(street), "channel.node_height": 10})
@@ -211,6 +220,16 @@ def test_a_propagations_traceback_starts_in_its_own_code():
 
     with pytest.raises(mecsim.PluginError, match=r"propagation failed.\n.*\n.*test_cells.py"):
         run({"channel.propagation": Broken, "nodes.grid": [2, 1]}, ONE)
+
+
+@pytest.mark.parametrize("distance", [0, np.nan])
+def test_a_pattern_with_no_correlation_distance_is_refused(distance):
+    class Patchy(mecsim.Propagation):
+        def mean_gain(self, links):
+            return 1e-9 * links.uniform("trees", distance)
+
+    with pytest.raises(mecsim.PluginError, match="distance of 'trees' must be above 0 m"):
+        run({"channel.propagation": Patchy, "nodes.grid": [2, 1]}, ONE)
 
 
 def test_models_and_their_options_can_be_swept_and_given_as_objects():

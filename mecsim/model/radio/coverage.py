@@ -21,7 +21,8 @@ class Coverage(ABC):
         """From each place to its node, or to each in its row of nodes."""
         at, who, is_absent = _present(places, devices)
         given = np.asarray(nodes)
-        rows = given if given.ndim == 2 else np.broadcast_to(given, len(at))[:, None]
+        rows = given if given.ndim == 2 else given.reshape(-1, 1)
+        rows = np.broadcast_to(rows, (len(at), rows.shape[1]))
         gains = self._gains(at, who, np.maximum(rows, 0))
         if (is_lost := is_absent[:, None] | (rows == NOWHERE)).any():
             gains = np.where(is_lost, NO_GAIN, gains)
@@ -38,6 +39,8 @@ class Coverage(ABC):
         self, places: ArrayLike, devices: ArrayLike, count: int
     ) -> tuple[Integers, Floats]:
         """A row of up to `count` nodes for each place, the best first, and their mean gains."""
+        if count < 1:
+            raise ValueError(f"strongest needs a count of 1 or more, not {count}")
         at, who, is_absent = _present(places, devices)
         nodes, gains = self._strongest(at, who, min(count, len(self.sites)))
         if is_absent.any():

@@ -29,6 +29,8 @@ class Fields:
     def levels(
         self, name: str, nodes: Integers, x: Floats, y: Floats, distance: ArrayLike
     ) -> Levels:
+        if not np.all(np.greater(distance, 0)):
+            raise ValueError(f"the correlation distance of '{name}' must be above 0 m")
         distances = np.broadcast_to(np.asarray(distance, float), len(nodes))
         return _read(_tile(), self._laying(name), nodes, x, y, distances)
 
