@@ -89,17 +89,10 @@ def list_uploads(
         member = piece.next
     sender.budget = queues.budget[sender.device] / hardware.slot
     if len(modems):
-        sender.budget -= _paid_before_sending(modems[sender.device], slot + began) / hardware.slot
+        paid = modem.paid_before_sending(modems[sender.device], slot + began)
+        sender.budget -= paid / hardware.slot
     if sender.budget <= 0:
         sender.stop = sender.first
-
-
-@inlined
-def _paid_before_sending(own: Any, ready: float) -> float:
-    """What `modem.wake` and `modem.resume` will take, in joules."""
-    if ready - own.wait > own.active + own.tail:
-        return float(own.promotion_energy + own.tail_drain * (own.wait - own.promotion + own.tail))
-    return float(own.tail_drain * max(ready - own.active, 0.0))
 
 
 @inlined

@@ -106,16 +106,26 @@ def waits_all_slot(modem: Any, slot: int) -> bool:
 
 
 @inlined
+def _energy_until(modem: Any, asked: float, ready: float) -> float:
+    if asked > modem.active + modem.tail:
+        awaiting_others = modem.wait - modem.promotion
+        return float(modem.promotion_energy + modem.tail_drain * (awaiting_others + modem.tail))
+    return float(modem.tail_drain * max(ready - modem.active, 0.0))
+
+
+@inlined
+def paid_before_sending(modem: Any, ready: float) -> float:
+    """The joules that `wake` and `resume` will take, if it starts to send at that time."""
+    return _energy_until(modem, ready - modem.wait, ready)
+
+
+@inlined
 def wake(modem: Any, queues: Queues, piece: Any, slot: int, now: float) -> float:
     """Get ready to send a piece. Return the part of this slot from which that is possible."""
     time = slot + now
     if _must_wake(modem, time):
-        ready, sleeps = time + modem.wait, modem.active + modem.tail
-        energy = modem.tail_drain * max(ready - modem.active, 0.0)
-        if time > sleeps:
-            awaiting_others = modem.wait - modem.promotion
-            energy = modem.promotion_energy + modem.tail_drain * (awaiting_others + modem.tail)
-        if not _afford(modem, queues, piece, energy):
+        ready = time + modem.wait
+        if not _afford(modem, queues, piece, _energy_until(modem, time, ready)):
             return 1.0
         _stay_awake(modem, time, ready)
         modem.ready, modem.must_wait = ready, False
