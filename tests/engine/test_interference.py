@@ -7,6 +7,7 @@ from recording import record, run
 
 import mecsim
 from mecsim import Action, Decision
+from mecsim.experiment.analysis.intervals import estimates
 
 NOISE = 1e-19 * 1e6
 
@@ -230,3 +231,13 @@ def test_the_members_of_unison_keep_one_air(radio, sharing):
     assert seen.row["interference_rise_db"] > 1
     for group in groups.unique():
         assert (air[..., groups == group] == air[..., [groups.eq(group).argmax()]]).all()
+
+
+@pytest.mark.parametrize("column", ["sinr_mean_db", "interference_rise_db"])
+def test_decibels_are_shown_as_they_are_stored(column):
+    scenario = city([(0, 0), (200, 0)], [(80, 0), (120, 0)], fading="rayleigh")
+    results = run({"policies": [Steady], "tasks.size": 100, "replications": 3}, scenario)
+    summary = results.summary.iloc[0]
+    assert summary["sinr_mean_db"] < 0 < summary["interference_rise_db"]
+    (cell,), _ = estimates(results.summary, results.glossary, column)
+    assert float(cell.mean.replace("−", "-")) == pytest.approx(summary[column], rel=0.05)

@@ -108,11 +108,13 @@ _declare("modem_energy_per_task_j", "modem_energy tasks", ratio,
          "energy.", "modem")
 _declare("awake_share", "awake modem_slots", ratio,
          "Radio awake", "%", "The share of the time in which a modem is not asleep.", "awake")
+# The unit "dB" is for a ratio that is only shown in decibels, and these are decibels already.
 _declare("sinr_mean_db", "sinr_db airtime", ratio,
-         "Mean SINR", "dB", "With `interference`: the signal over noise and interference, as a "
-         "mean of decibels over the time on the air.", "SINR")
+         "Mean SINR (dB)", "", "With `interference`: the signal over noise and interference, as a "
+         "mean of decibels over the time on the air.", "SINR (dB)")
 _declare("interference_rise_db", "rise_db airtime", ratio,
-         "Interference rise", "dB", "Likewise, noise and interference over noise alone.", "rise")
+         "Interference rise (dB)", "", "Likewise, noise and interference over noise alone.",
+         "rise (dB)")
 # fmt: on
 
 # Those of the other tables.

@@ -34,7 +34,7 @@ def possible_range(glossary: Glossary, name: str, means: "pd.Series[float]") -> 
         lowest, highest = 0.0, 1.0
     else:
         is_ours = name in COLUMNS or name in OTHER_COLUMNS or re.fullmatch("watch_(.+_)?s", name)
-        lowest, highest = 0.0 if is_ours else -math.inf, math.inf
+        lowest, highest = 0.0 if is_ours and name != "sinr_mean_db" else -math.inf, math.inf
     # A user's per cent may be a change, and not a share.
     return (-math.inf if means.lt(lowest).any() else lowest), (
         math.inf if means.gt(highest * (1 + 1e-9)).any() else highest
