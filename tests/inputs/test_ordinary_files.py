@@ -159,7 +159,7 @@ def test_a_log_with_no_user_is_dealt_if_asked(file):
 
 def test_a_track_with_no_user_is_one_device(file):
     path = file("time,lat,lon,ele\n10,48.851,2.35,31\n0,48.85,2.35,30\n")
-    world, warnings = planned(devices={"mobility": {"use": "trace", "file": path}})
+    world, warnings = planned(slots=10_000, devices={"mobility": {"use": "trace", "file": path}})
     assert (world.device_count, warnings) == (1, "")
     np.testing.assert_allclose(world.layout.movement()([5])[0], [[0, 55.6]], atol=0.01)
 
