@@ -16,7 +16,7 @@ from mecsim.model.plugins.verdicts import EARLY_TARGETS, Guesses, most_pseudonym
 
 _PERIODS = 24  # in a run, by default, as a day has hours
 _BYSTANDERS = 2_000_000  # that are kept, about; with more there would be fewer targets
-_LEAST_BATCH = 200_000
+_LEAST_BATCH = 50_000
 # A pseudonym that a node heard in a period.
 _VISIT = np.dtype(
     [("period", "i4"), ("node", "i4"), ("pseudonym", "i8"), ("starts", "?")], align=True
