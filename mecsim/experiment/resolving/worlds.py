@@ -10,6 +10,7 @@ from mecsim.engine.world import World
 from mecsim.errors import suggestion
 from mecsim.experiment.plugins.resolver import PROPAGATION, Plugin, Resolver
 from mecsim.experiment.resolving.cities import Cities
+from mecsim.experiment.resolving.matching import matched
 from mecsim.inputs.datasets.harvest_file import read_harvest
 from mecsim.inputs.datasets.replay_log import Log, Replay, read_log
 from mecsim.inputs.datasets.uplink_file import read_uplink
@@ -50,7 +51,7 @@ class Worlds:
             for at, harvest in recorded_harvests(scenario)
         }
         places = (city and city.device_count) or 0
-        return self._cities.matched(replace(world, harvests=harvests)), places
+        return matched(replace(world, harvests=harvests), self._resolver), places
 
     def _rates(self, scenario: Scenario) -> SteppedRates | None:
         if not (trace := scenario.channel.trace):
