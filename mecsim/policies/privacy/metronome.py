@@ -119,9 +119,11 @@ class Metronome(Together):
         longest, shortest = int(lengths.max(initial=1)), int(lengths.min(initial=NEVER))
         self._stop = min(table.slots, table.closes + 1 - longest)
         self._ends = table.closes - max(longest - shortest, 0)
-        if self._next_turn is not None:
-            return
-        # Groups start apart, so that they do not all reach the node at once.
+        if self._next_turn is None:
+            self._next_turn = self._first_turns(schedule)
+
+    def _first_turns(self, schedule: Schedule) -> Integers:
+        """Groups start apart, so that they do not all reach the node at once."""
         numbers, cycles = np.arange(len(schedule.periods)), schedule.bursts["cycle"]
         staggered = np.where(
             cycles, numbers * cycles // len(numbers), numbers % schedule.periods.clip(1)
@@ -129,7 +131,7 @@ class Metronome(Together):
         if self.regroup:  # but none so late that its first burst does not fit
             burst = (schedule.bursts["turns"] - 1).clip(0) * schedule.periods
             staggered = np.minimum(staggered, (self._stop - 1 - burst - self._period.opens).clip(0))
-        self._next_turn = self._period.opens + staggered
+        return np.asarray(self._period.opens + staggered)
 
     def _profiles_to_group_by(self, context: Context) -> Floats:
         busy = context.arrival_probability
