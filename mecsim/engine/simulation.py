@@ -29,7 +29,7 @@ from mecsim.engine.traffic.drawn import no_tasks
 from mecsim.engine.watching.audience import Audience
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
-from mecsim.inputs.schema.sections import Privacy
+from mecsim.inputs.schema.privacy import Privacy
 from mecsim.model.block import Block, Tasks
 from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Floats, Integers

@@ -20,8 +20,10 @@ from mecsim.engine.traffic.slotted_log import Schedule
 from mecsim.inputs.datasets.harvest_file import PowerRecord
 from mecsim.inputs.datasets.usage import Usage
 from mecsim.inputs.schema import units
+from mecsim.inputs.schema.devices import DeviceClass
+from mecsim.inputs.schema.privacy import Privacy
 from mecsim.inputs.schema.scenario import Scenario
-from mecsim.inputs.schema.sections import DeviceClass, PlainType, Privacy, TaskType
+from mecsim.inputs.schema.tasks import PlainType, TaskType
 from mecsim.model.jit.arrays import Floats, Integers, read_only
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.city import Network

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from mecsim.inputs.documents import Key
 from mecsim.inputs.schema.city import Sites
+from mecsim.inputs.schema.privacy import Privacy
 from mecsim.inputs.schema.scenario import PolicyEntry, Scenario
-from mecsim.inputs.schema.sections import Privacy
 
 _USUAL = Scenario.model_validate({})
 _ARRIVALS = ("arrival_probability", "arrival_rate")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mecsim.inputs.schema.sections import MAX_LEVELS
+from mecsim.inputs.schema.devices import MAX_LEVELS
 from mecsim.model.jit.arrays import Floats, inlined, subroutine
 from mecsim.model.radio import link_rate
 

@@ -7,7 +7,7 @@ from recording import AIR, FIELDS, LATER_FIELDS, record, run
 
 import mecsim
 from mecsim import Action, Controls, Decision, policies
-from mecsim.inputs.schema.sections import Channel
+from mecsim.inputs.schema.channel import Channel
 from mecsim.model.jit.arrays import compiled
 from mecsim.model.radio.fading import fading_of, relative_gain
 from mecsim.model.radio.site_map import SiteMap

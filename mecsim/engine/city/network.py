@@ -4,8 +4,8 @@ import numpy as np
 
 from mecsim.inputs.datasets.places import Points
 from mecsim.inputs.schema.city import Capacity, Sites
+from mecsim.inputs.schema.edge import Edge
 from mecsim.inputs.schema.scenario import Scenario
-from mecsim.inputs.schema.sections import Edge
 from mecsim.model.jit.arrays import Floats, read_only
 from mecsim.model.plugins.city import Network
 

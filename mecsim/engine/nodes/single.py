@@ -15,7 +15,7 @@ from mecsim.engine.nodes.core_queues import Stations
 from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Report, Stage
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
-from mecsim.inputs.schema.sections import Edge
+from mecsim.inputs.schema.edge import Edge
 from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, in_place, inlined
 from mecsim.model.pricing.prices import NONE
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mecsim.engine.traffic.slotted_log import Schedule
 from mecsim.inputs.schema.laws import Law, mean_of
-from mecsim.inputs.schema.sections import PlainType, Tasks, TaskType
+from mecsim.inputs.schema.tasks import PlainType, Tasks, TaskType
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, read_only
 from mecsim.model.physics import COST
 from mecsim.model.plugins.workload import CostRecord

@@ -12,7 +12,7 @@ from mecsim.engine.watching.cipher import Cipher
 from mecsim.engine.watching.renames import Renames
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
-from mecsim.inputs.schema.sections import Privacy
+from mecsim.inputs.schema.privacy import Privacy
 from mecsim.model.block import Channels
 from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Floats, Integers, read_only

@@ -8,7 +8,8 @@ from mecsim.engine.world import World
 from mecsim.experiment.resolving.worlds import REPLACED_BY_LOG, recorded_harvests
 from mecsim.inputs.documents import Key
 from mecsim.inputs.schema.city import Sites
-from mecsim.inputs.schema.sections import Edge, Tasks
+from mecsim.inputs.schema.edge import Edge
+from mecsim.inputs.schema.tasks import Tasks
 
 _USUAL_EDGE, _USUAL_TASKS = Edge.model_validate({}), Tasks.model_validate({})
 

@@ -7,7 +7,7 @@ from mecsim.experiment.plugins.resolver import Plugin, Resolver
 from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.experiment.resolving.cases import Case
 from mecsim.inputs.documents import Key
-from mecsim.inputs.schema.sections import Privacy
+from mecsim.inputs.schema.privacy import Privacy
 from mecsim.model.plugins.outline import Outline, TooFewDevices
 from mecsim.model.radio.doubts import PROPAGATION_KEY
 

@@ -12,7 +12,7 @@ from mecsim.inputs.documents import Key
 from mecsim.inputs.loading import changed
 from mecsim.inputs.schema import units
 from mecsim.inputs.schema.scenario import Scenario
-from mecsim.inputs.schema.sections import Span
+from mecsim.inputs.schema.spans import Span
 from mecsim.model.plugins.column import Column
 
 PHYSICAL = ("devices", "channel", "tasks", "edge", "area")

@@ -24,8 +24,9 @@ from mecsim.experiment.resolving.worlds import Worlds, propagation_plugin
 from mecsim.experiment.running.metric_results import YIELDING_COLUMNS
 from mecsim.inputs.documents import Key
 from mecsim.inputs.loading import changed
+from mecsim.inputs.schema.privacy import Privacy
 from mecsim.inputs.schema.scenario import Scenario
-from mecsim.inputs.schema.sections import Privacy, WorkloadType
+from mecsim.inputs.schema.tasks import WorkloadType
 from mecsim.model.plugins.column import Column
 
 _KINDS = {"policies": POLICY, "metrics": METRIC, "processes": PROCESS}

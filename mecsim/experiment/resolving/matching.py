@@ -14,7 +14,7 @@ from mecsim.engine.world import World
 from mecsim.experiment.plugins.resolver import Resolver
 from mecsim.inputs.datasets.places import Tracks
 from mecsim.inputs.documents import Key
-from mecsim.inputs.schema.sections import MAX_DEVICES
+from mecsim.inputs.schema.devices import MAX_DEVICES
 from mecsim.model.jit.arrays import Integers
 
 

@@ -17,7 +17,7 @@ from mecsim.inputs.loading import changed, child
 from mecsim.inputs.schema.city import Sites
 from mecsim.inputs.schema.ranges import MAX_POINTS, sweep_values
 from mecsim.inputs.schema.scenario import Entry, Event, Scenario
-from mecsim.inputs.schema.sections import Span
+from mecsim.inputs.schema.spans import Span
 from mecsim.inputs.schema.units import symbol_of
 
 Change = tuple[str, Any, Key]  # a dotted key, its value as typed, and where the sweep is

@@ -1,13 +1,18 @@
-"""How the sections of a scenario declare their keys."""
+"""How the sections of a scenario declare their keys, whose descriptions are the reference page."""
 
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, GetPydanticSchema
 
+from mecsim.inputs.schema import units
 from mecsim.inputs.schema.unions import one_of
 
 MAX_TYPES = 1000
+ONE_ARRIVAL_KEY = "this and arrival_probability say the same thing. Keep one of the two"
+INHERITED = "Replaces the scenario's value for this {}."
 
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+Rate = Annotated[float, Field(ge=0), units.FREQUENCY]
 ColumnNames = Annotated[
     tuple[str, ...],
     BeforeValidator(

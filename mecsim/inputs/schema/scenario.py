@@ -20,17 +20,13 @@ from mecsim.errors import InputError
 from mecsim.inputs.documents import Key
 from mecsim.inputs.files import require
 from mecsim.inputs.schema import units
+from mecsim.inputs.schema.channel import Channel
 from mecsim.inputs.schema.city import Area, Backhaul, Chosen, CloudNode, Handover, Nodes
-from mecsim.inputs.schema.keys import key
-from mecsim.inputs.schema.sections import (
-    Channel,
-    Devices,
-    Edge,
-    Name,
-    Privacy,
-    PseudonymLife,
-    Tasks,
-)
+from mecsim.inputs.schema.devices import Devices
+from mecsim.inputs.schema.edge import Edge
+from mecsim.inputs.schema.keys import Name, key
+from mecsim.inputs.schema.privacy import Privacy, PseudonymLife
+from mecsim.inputs.schema.tasks import Tasks
 from mecsim.inputs.schema.validation import Origin, Problem, Section
 
 Sweep = dict[str, Any]

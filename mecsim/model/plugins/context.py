@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from mecsim.inputs.schema.city import Handover
-from mecsim.inputs.schema.sections import Edge, Privacy
+from mecsim.inputs.schema.edge import Edge
+from mecsim.inputs.schema.privacy import Privacy
 from mecsim.model.jit.arrays import Flags, Floats, Integers, read_only
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.city import Network

@@ -4,8 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from mecsim.errors import InputError
+from mecsim.inputs.schema.privacy import Privacy
 from mecsim.inputs.schema.scenario import Scenario
-from mecsim.inputs.schema.sections import Privacy, TaskType
+from mecsim.inputs.schema.tasks import TaskType
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mecsim.inputs.schema.sections import Channel
+from mecsim.inputs.schema.channel import Channel
 from mecsim.model.jit.arrays import Floats, Integers, read_only
 from mecsim.model.plugins.outline import Checked
 from mecsim.model.radio.fields import Fields, as_normal, as_uniform

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mecsim.inputs.schema.sections import Channel
+from mecsim.inputs.schema.channel import Channel
 from mecsim.model.jit.arrays import Floats, Integers, compiled, read_only
 from mecsim.model.radio.coverage import NOWHERE, Coverage
 from mecsim.model.radio.propagation import NEAREST, distance, gain_at, nearer_by

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mecsim.inputs.schema.sections import Channel
+from mecsim.inputs.schema.channel import Channel
 from mecsim.model.jit.arrays import Floats, in_place, inlined, read_only
 
 # Cells of the quantile, finest in the tails: an upload's expected power comes from the deep fades.

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mecsim.inputs.schema import units
-from mecsim.inputs.schema.sections import Channel
+from mecsim.inputs.schema.channel import Channel
 from mecsim.model.jit.arrays import Floats, inlined, read_only
 from mecsim.model.plugins.propagation import NEAREST, Propagation, RadioLinks, Scene
 

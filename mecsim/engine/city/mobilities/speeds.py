@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from mecsim.inputs.schema.city import SPEED
-from mecsim.inputs.schema.sections import Span
+from mecsim.inputs.schema.spans import Span
 
 _Speed = Annotated[float, Field(gt=0), SPEED]
 
