@@ -34,6 +34,7 @@ SECTIONS = {
     "Replay": "`tasks.replay`",
     "ReplayColumns": "`tasks.replay.columns`",
     "PlainType": "`tasks.types.<name>`",
+    "Variant": "An entry of a type's `variants`",
     "WorkloadType": "`tasks.types.<name>`, with a workload",
     "Profiles": "`tasks.profiles`",
     "LogColumns": "`tasks.profiles.columns`",

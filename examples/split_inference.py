@@ -46,9 +46,12 @@ def stages(side: int, classes: int, attention: bool) -> list[Stage]:
 
 @dataclass
 class SplitInference(Workload):
-    """The device runs the stages before `cut` and uploads their output. The edge runs the rest."""
+    """The device runs the stages before `cut` and uploads their output. The edge runs the rest.
 
-    cut: Cut = "stem"
+    With `cut: every`, each cut is a variant, and each task takes the one that suits its channel.
+    """
+
+    cut: Literal[Cut, "every"] = "stem"
     side: PositiveInt = 256
     classes: PositiveInt = 4
     attention: bool = True
@@ -57,13 +60,18 @@ class SplitInference(Workload):
 
     def measure(self, rng):
         network = stages(self.side, self.classes, self.attention)
-        position = [stage.name for stage in network].index(self.cut)
         cycles = [stage.multiply_adds / self.multiply_adds_per_cycle for stage in network]
-        cost = CostRecord(
-            local_cycles=sum(cycles),
-            prepare_cycles=sum(cycles[:position]),
-            upload_bits=network[position].inputs * self.bits_per_value,
-            edge_cycles=sum(cycles[position:]),
-            download_bits=32 * self.classes,
-        )
-        return Measurement(cost, {"upload_bits": cost.upload_bits})
+        cuts = {
+            stage.name: CostRecord(
+                name=stage.name,
+                local_cycles=sum(cycles),
+                prepare_cycles=sum(cycles[:position]),
+                upload_bits=stage.inputs * self.bits_per_value,
+                edge_cycles=sum(cycles[position:]),
+                download_bits=32 * self.classes,
+            )
+            for position, stage in enumerate(network)
+        }
+        if self.cut == "every":
+            return Measurement(list(cuts.values()))
+        return Measurement(cuts[self.cut], {"upload_bits": cuts[self.cut].upload_bits})

@@ -26,6 +26,7 @@ from mecsim.report.figures.sweep_plots import Heatmap, MetricChart
 from mecsim.report.figures.timeline import timeline_of
 from mecsim.report.figures.track_map import TrackMap
 from mecsim.report.figures.tradeoff import Tradeoff
+from mecsim.report.figures.variant_shares import variant_shares
 from mecsim.report.figures.within_runs import TABLE_ALONG, Profile
 
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "timeline",
     "tracks",
     "tradeoff",
+    "variants",
 ]
 
 
@@ -183,6 +185,12 @@ def timeline(
     """The Figure that `mecsim timeline` draws from the trace. Times are seconds, or have a unit."""
     with callers_style(is_new=True):
         return timeline_of(results, devices, start, span, replication, where)
+
+
+def variants(results: Results, *, where: Where = None) -> Figure:
+    """The share of each type's tasks that were uploaded as each variant."""
+    with callers_style(is_new=True):
+        return variant_shares(results, where)
 
 
 def panels(

@@ -1,6 +1,8 @@
 """The one place that chooses a run's stages."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from mecsim.engine.accounting.journal import Journal
 from mecsim.engine.accounting.series import Series
@@ -8,12 +10,15 @@ from mecsim.engine.devices.one_slot import OneSlotDevices
 from mecsim.engine.devices.queued import QueuedDevices
 from mecsim.engine.nodes.routed import RoutedNodes
 from mecsim.engine.nodes.single import InstantNode, QueuedNode
+from mecsim.engine.orders import variants
 from mecsim.engine.radio.handover import CityLinks
 from mecsim.engine.radio.links import Links
 from mecsim.engine.traffic.drawn import DrawnTraffic, Traffic
 from mecsim.engine.traffic.replayed import ReplayedTraffic
 from mecsim.engine.world import World
+from mecsim.model.block import Block, Channels, Tasks
 from mecsim.model.plugins.battery_window import BatteryWindow
+from mecsim.model.plugins.variant_window import VariantBatteryWindow, VariantWindow
 from mecsim.model.plugins.window import Window
 
 
@@ -23,6 +28,8 @@ class Stages:
     links: Links
     devices: OneSlotDevices | QueuedDevices
     node: InstantNode
+    quote: Callable[[Tasks, Channels], Block]
+    window: type[Window]
     one_slot_window: type[Window]
     journal: Journal
 
@@ -39,6 +46,8 @@ def assemble(world: World, series: Series, journal: Journal) -> Stages:
         node: InstantNode = RoutedNodes(world, series, journal, links)
     else:
         node = QueuedNode(world, series, journal) if scenario.edge else InstantNode()
+    window: type[Window] = VariantWindow if world.catalogue.variants else Window
+    on_battery = VariantBatteryWindow if world.catalogue.variants else BatteryWindow
     return Stages(
         traffic=(ReplayedTraffic if world.log else DrawnTraffic)(world),
         links=links,
@@ -46,6 +55,10 @@ def assemble(world: World, series: Series, journal: Journal) -> Stages:
         if world.needs_queues
         else OneSlotDevices(world.device_count, journal, answered_at_once=node.answers_at_once),
         node=node,
-        one_slot_window=BatteryWindow if scenario.devices.have_batteries else Window,
+        quote=partial(variants.quoted, world.catalogue)
+        if world.catalogue.variants
+        else Block.quoted,
+        window=window,
+        one_slot_window=on_battery if scenario.devices.have_batteries else window,
         journal=journal,
     )

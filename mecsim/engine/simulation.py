@@ -18,7 +18,7 @@ from mecsim.engine.accounting.task_book import Book
 from mecsim.engine.accounting.totals import Totals
 from mecsim.engine.assembly import assemble
 from mecsim.engine.clock import Clock, Steps
-from mecsim.engine.orders import switches
+from mecsim.engine.orders import switches, variants
 from mecsim.engine.orders.decisions import Decisions
 from mecsim.engine.orders.quotes import checked
 from mecsim.engine.orders.ranges import Impossible
@@ -81,7 +81,7 @@ class Simulation:
         """The next slot or, if `windowed`, all that are drawn. An event may renew `context`."""
         if (block := self._block or self._next_block()) is None:
             raise PluginError("the run is over.")
-        kind = Window if windowed else self._stages.one_slot_window
+        kind = self._stages.window if windowed else self._stages.one_slot_window
         self._window = kind(self, block, self.now, not windowed, self.takes_lists)
         return self._window
 
@@ -110,6 +110,8 @@ class Simulation:
         try:
             if not switches.NAMES.isdisjoint(given):
                 self._switch(given, part)
+            if "variant" in given:
+                part = variants.take_from(given, part, self.context)
             orders, steering = checked(given, self._decisions.controlled, part, self.context)
             if orders.need_queues or len(steering.slot) or self.world.needs_queues:
                 stages.use_queues(self.world, self._series)
@@ -272,7 +274,7 @@ class Simulation:
         return self._decided
 
     def _offer(self, tasks: Tasks) -> None:
-        self._block = Block.quoted(tasks, self._stages.links.channels)
+        self._block = self._stages.quote(tasks, self._stages.links.channels)
         self._decisions = Decisions(tasks.cells, self.label)
 
     def _end(self, block: Block) -> None:

@@ -29,7 +29,7 @@ from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.city import Network
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.propagation import Propagation
-from mecsim.model.plugins.workload import CostRecord
+from mecsim.model.plugins.workload import Costs
 from mecsim.model.pricing.prices import Prices
 from mecsim.model.radio.coverage import NOWHERE, Coverage
 from mecsim.model.radio.coverage_by_distance import CoverageByDistance
@@ -51,12 +51,13 @@ class World:
     scenario: Scenario
     usage: Usage | None = None
     replication: int = 0
-    measured: Mapping[str, CostRecord] = field(default_factory=dict)  # the workloads' types
+    measured: Mapping[str, Costs] = field(default_factory=dict)  # the workloads' types
     log: Schedule | None = None
     harvests: Mapping[str, PowerRecord] = field(default_factory=dict)  # by their sections' JSON
     city: City | None = None
     rates: SteppedRates | None = None  # of `channel.trace`
     propagation: Callable[[], Propagation] = PowerLaw
+    fixed_variants: tuple[int, ...] | None = None  # by type, as a policy may ask
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker works the arrays out for itself."""
@@ -111,7 +112,9 @@ class World:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.scenario.tasks, self.types, self.measured, self.log)
+        return Catalogue(
+            self.scenario.tasks, self.types, self.measured, self.log, self.fixed_variants
+        )
 
     @cached_property
     def measured_slots(self) -> range:
@@ -296,7 +299,7 @@ class World:
     @cached_property
     def drop_costs(self) -> Floats:
         """Classes × types: the paper's 10·κ·C·f_max² or, with no local run, ten dearest uploads."""
-        hardware, costs = self._hardware.by_class[:, None], self.prices.costs
+        hardware, costs = self._hardware.by_class[:, None], self.catalogue.dearest
         per_cycle = hardware["capacitance"] * hardware["max_frequency"] ** 2
         computing = per_cycle * costs["local_cycles"]
         radio = hardware["max_power"] + hardware["circuit_power"]
@@ -306,6 +309,8 @@ class World:
         drop_costs: Floats = 10 * np.where(np.isfinite(costs["local_cycles"]), computing, uploading)
         # Or else dropping would be the cheap way to be private.
         np.maximum(drop_costs, _WAKINGS_FOR_A_DROP * hardware["waking_energy"], out=drop_costs)
+        if variants := self.catalogue.variants:  # a missed task loses all of its quality
+            drop_costs += variants.quality_weight * variants.listed
         for position, task in enumerate(self.types.values()):
             for given in (self.scenario.tasks.drop_cost, task.drop_cost):
                 if given is not None:
@@ -315,7 +320,7 @@ class World:
     def context(
         self, privacy: Privacy, rng: np.random.Generator, warn: Callable[[str], None]
     ) -> Context:
-        scenario = self.scenario
+        scenario, variants = self.scenario, self.catalogue.variants
         return Context(
             slot=scenario.slot,
             slots=scenario.slots,
@@ -332,6 +337,7 @@ class World:
             sizes=self.catalogue.sizes,
             repeat_probability=scenario.tasks.repeat_probability,
             latency_weight=scenario.tasks.latency_weight,
+            quality_weight=scenario.tasks.quality_weight,
             divisible=self.catalogue.divisible,
             sharing=scenario.channel.sharing,
             lasting_luck=scenario.lasting_luck,
@@ -347,6 +353,7 @@ class World:
             max_draw=self.battery("max_draw"),
             _prices=self.prices,
             _drop_cost=self.drop_costs,
+            _variants=variants,
         )
 
     def by_class(self, key: str) -> list[Any]:
@@ -360,7 +367,7 @@ class World:
 
     @cached_property
     def _hardware(self) -> Hardware:
-        costs = self.catalogue.cost_table
+        costs = self.catalogue.dearest
         sends_to = self.city.routing().sends_to if self.city else "attached"
         aside = set_aside(
             self.network, sends_to, (costs["upload_bits"] + costs["download_bits"]).max()

@@ -21,7 +21,7 @@ from mecsim.inputs.datasets.frames import StoredFrame, as_stored
 from mecsim.inputs.loading import plain
 from mecsim.inputs.schema.instances import Instance
 from mecsim.inputs.schema.scenario import PolicyEntry, Scenario
-from mecsim.model.plugins.workload import CostRecord, Measurement
+from mecsim.model.plugins.workload import CostRecord, Costs, Measurement
 
 _MAX_JUDGED = 1000
 _MAX_MAPS = 6
@@ -133,10 +133,8 @@ class Plan:
         document["inputs"] = {name: f.kept_at for name, f in self.cases.resolver.files.items()}
         return {key: value for key, value in document.items() if value != {}}
 
-    def _measured(
-        self, case: Case, replication: int
-    ) -> tuple[dict[str, CostRecord], dict[str, float]]:
-        costs: dict[str, CostRecord] = {}
+    def _measured(self, case: Case, replication: int) -> tuple[dict[str, Costs], dict[str, float]]:
+        costs: dict[str, Costs] = {}
         figures: dict[str, float] = {}
         for workload in case.workloads:
             name = workload.label
@@ -154,9 +152,12 @@ def _measurement_key(case: Case, workload: Plugin, replication: int) -> object:
 def _measure(scenario: Scenario, workload: Plugin, replication: int) -> Measurement:
     name, rng = workload.label, stream(scenario.seed, replication, "workload")
     try:
-        measurement = workload.bound()().measure(rng)
-        if not (isinstance(measurement, Measurement) and isinstance(measurement.cost, CostRecord)):
-            raise PluginError("measure must return a Measurement that holds a CostRecord.")
+        measurement: Measurement = workload.bound()().measure(rng)
+        cost = measurement.cost if isinstance(measurement, Measurement) else None
+        if not all(isinstance(c, CostRecord) for c in (cost if type(cost) is tuple else [cost])):
+            raise PluginError(
+                "measure must return a Measurement that holds a CostRecord, or a list of them."
+            )
         return replace(measurement, figures={n: float(v) for n, v in measurement.figures.items()})
     except InputError as error:
         raise scenario.origin.error(("tasks", "types", name), str(error)) from None

@@ -10,6 +10,7 @@ from mecsim.inputs.documents import Key
 from mecsim.inputs.schema.city import Sites
 from mecsim.inputs.schema.privacy import Privacy
 from mecsim.inputs.schema.scenario import PolicyEntry, Scenario
+from mecsim.inputs.schema.tasks import PlainType, TaskType
 
 _USUAL = Scenario.model_validate({})
 _ARRIVALS = ("arrival_probability", "arrival_rate")
@@ -20,6 +21,7 @@ _REPLACED_BY_TRACE = (
     *("path_loss_exponent", "fading", "rician_k", "correlation"),
     *("propagation", "shadowing", "node_height"),
 )
+_OF_VARIANTS = ("prepare_cycles", "edge_cycles", "download_size")
 _OF_POWER_LAW = ("reference_gain", "path_loss_exponent")
 _OF_PLACES = re.compile(
     r"channel\.(reference_gain|path_loss_exponent|propagation|shadowing|node_height)(\..*)?"
@@ -84,6 +86,7 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
     # A profile file may hold types that the scenario does not name.
     from_file = tasks.profiles.file or tasks.replay
     types = [] if isinstance(tasks.types, int) or from_file else [*tasks.types.values()]
+    declared = {} if isinstance(tasks.types, int) else tasks.types
     channel, has_distances = scenario.channel, scenario.has_places or any(d for _, d in gains)
     is_urban = channel.law in ("uma", "umi")
     listed_nodes = scenario.nodes if isinstance(scenario.nodes, tuple) else ()
@@ -125,6 +128,10 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
             reason = f"every class has its own {name}. Change devices.classes.NAME.{name}"
         case "tasks", _ if _all_replace(types, name):
             reason = f"every type has its own {name}. Change tasks.types.NAME.{name}"
+        case "tasks", "quality_weight" if not any(map(_may_have_variants, declared.values())):
+            reason = "no type has variants. Set tasks.types.NAME.variants"
+        case "tasks", "types" if cost := _replaced_by_variants(declared, dotted):
+            reason = f"every variant has its own {cost}. Change variants.NUMBER.{cost}"
         case "tasks", "types" if from_file and isinstance(tasks.types, int):
             reason = "the file sets the types"
         case "privacy", _ if name in Privacy.model_fields and _all_replace(scenario.policies, name):
@@ -132,6 +139,16 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
         case _:
             return None
     return f"this does nothing, since {reason}"
+
+
+def _may_have_variants(task: TaskType) -> bool:
+    return not isinstance(task, PlainType) or bool(task.variants)
+
+
+def _replaced_by_variants(types: Mapping[str, TaskType], dotted: str) -> str | None:
+    name, _, cost = dotted.removeprefix("tasks.types.").rpartition(".")
+    variants = getattr(types.get(name), "variants", None) or ()
+    return cost if cost in _OF_VARIANTS and _all_replace(variants, cost) else None
 
 
 def _has_one_cell(scenario: Scenario) -> bool:

@@ -9,7 +9,18 @@ from typing import Any, NamedTuple, Protocol
 from mecsim.model.cells import Cells, scattered
 from mecsim.model.jit.arrays import Flags, Floats, Integers, read_only
 from mecsim.model.pricing.prices import NONE, Prices, Work
+from mecsim.model.pricing.variants import Options
 from mecsim.model.radio.coverage import Coverage
+
+
+class Chosen(NamedTuple):
+    """Each task's variant. It changes, with the task's row of costs, if a policy picks another."""
+
+    options: Options
+    variant: Integers
+
+    def part(self, entries: Any) -> "Chosen":
+        return Chosen(self.options.part(entries), self.variant[entries])
 
 
 @dataclass(slots=True, eq=False)
@@ -21,11 +32,18 @@ class Tasks:
     work: Work
     slipped: Flags | None = None  # the tasks that found their own slot taken
     any_submitted: bool = False
+    chosen: Chosen | None = None  # once they are quoted, if any type has variants
+
+    @property
+    def as_drawn(self) -> Work:
+        """Their work before it was any variant's."""
+        return self.chosen.options.own if self.chosen else self.work
 
     def part(self, slots: range, entries: Any) -> "Tasks":
         work = Work(self.work.costs, self.work.position[entries])
         own = self.type[entries], self.deadline[entries], self.deadline_index[entries]
-        return Tasks(self.cells.part(slots, entries), *own, work)
+        chosen = self.chosen.part(entries) if self.chosen else None
+        return Tasks(self.cells.part(slots, entries), *own, work, chosen=chosen)
 
     def only(self, kept: Flags) -> "Tasks":
         if kept.all():
@@ -46,7 +64,7 @@ class Tasks:
             scattered(self.type, *at, NONE),
             scattered(self.deadline, *at, slot),
             scattered(self.deadline_index, *at, 0),
-            Work(self.work.costs, scattered(self.work.position, *at, NONE)),
+            Work(self.as_drawn.costs, scattered(self.as_drawn.position, *at, NONE)),
             None if self.slipped is None else scattered(self.slipped, *at, False),
             self.any_submitted,
         )

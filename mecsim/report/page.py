@@ -28,7 +28,7 @@ _NODE = ("utilisation", "fake_load_share", "wait_mean_s")
 _SHOWN = (
     *(*summary_table.HEADLINE, *_LATENCY, *_NODE, "fairness", "tasks", "fake_energy_per_task_j"),
     *(f"{name}_rate" for name in ("local", "offload", "drop", "late", "starved", "fake")),
-    *("smallest_group", "undersized_share"),
+    *("smallest_group", "undersized_share", "quality_mean"),
 )
 _BY_TYPE = (
     "energy_per_task_j",
@@ -114,6 +114,9 @@ def _sections(results: Results) -> Iterator[PagePart]:
     if isinstance(results.scenario["tasks"]["types"], dict):
         about = "A fake's energy counts towards the type that it shows."
         yield PagePart("By task type", about, _by_type(results))
+    if len(results.variants):
+        about = "The tasks that were uploaded as each variant."
+        yield PagePart("By variant", about, _by_variant(results))
 
 
 def _differences(results: Results) -> PagePart:
@@ -124,6 +127,13 @@ def _differences(results: Results) -> PagePart:
         "The command mecsim compare gives the p-values."
     )
     return PagePart("Differences", about, comparison.side_by_side(comparisons, results.glossary))
+
+
+def _by_variant(results: Results) -> Table:
+    by, shown = ["type", "policy", "variant_name"], ["tasks", "energy_per_task_j", "late_rate"]
+    summary = summarise(results.variants, by, shown).head(_MAX_ROWS)
+    names = [Field(n.removesuffix("_name"), "", list(summary[n]), is_label=True) for n in by]
+    return names + figures(summary, results.glossary, shown)
 
 
 def _by_type(results: Results) -> Table:

@@ -38,7 +38,8 @@ _declare("tasks", "tasks", lambda tasks: tasks.astype(np.int64),
 _declare("energy_per_task_j", "energy tasks", ratio,
          "Energy per task", "J", "The devices' energy, fakes included.", "energy")
 _declare("cost_per_task_j", "cost tasks", ratio,
-         "Cost per task", "J", "Energy, E₀ for each missed task, and weighted latency.", "cost")
+         "Cost per task", "J", "Energy, E₀ for each missed task, and weighted latency and loss of "
+         "quality.", "cost")
 _declare("local_rate", "local tasks", ratio,
          "Computed locally", "%", "The share of tasks computed on the device in time.")
 _declare("offload_rate", "offloaded tasks", ratio,
@@ -115,6 +116,9 @@ _declare("sinr_mean_db", "sinr_db airtime", ratio,
 _declare("interference_rise_db", "rise_db airtime", ratio,
          "Interference rise (dB)", "", "Likewise, noise and interference over noise alone.",
          "rise (dB)")
+_declare("quality_mean", "lost_quality finished", lambda lost, tasks: 1 - ratio(lost, tasks),
+         "Mean quality", "", "With variants: over the tasks that finished in time. One that was "
+         "computed on the device has 1.", "quality")
 # fmt: on
 
 # Those of the other tables.

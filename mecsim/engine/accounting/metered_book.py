@@ -8,8 +8,9 @@ import numpy as np
 from mecsim.engine.accounting.task_book import Book, Page
 from mecsim.engine.world import World
 from mecsim.model.block import Block
-from mecsim.model.jit.arrays import Floats, Integers, Records, in_place, inlined
-from mecsim.model.plugins.decision import DROP, LATE
+from mecsim.model.jit.arrays import Floats, Integers, Records, in_place, inlined, read_only
+from mecsim.model.plugins.decision import DROP, LATE, OFFLOAD
+from mecsim.model.pricing.price_loops import NOT_GIVEN, given
 
 
 class MeteredBook(Book):
@@ -46,18 +47,32 @@ class MeteredBook(Book):
 
     def _charge(self, page: Page, tasks: Integers) -> None:
         lists = page.tasks.cells.device, page.tasks.type, self.results_of(page), self._charged[page]
-        _charge(tasks, page.first, lists, self._rates, self._meter)
+        _charge(tasks, page.first, lists, _losses(page, tasks), self._rates, self._meter)
+
+
+def _losses(page: Page, tasks: Integers) -> Floats:
+    """What each of some tasks will cost in quality if its upload is answered."""
+    if not (chosen := page.tasks.chosen) or not len(page.gain):
+        return NOT_GIVEN
+    entries = (tasks - page.first).clip(0, len(page.gain) - 1)
+    share = 1 if page.share is None else np.nan_to_num(page.share[entries], nan=1)
+    losses = chosen.options.menu["loss"][page.tasks.type[entries].clip(0), chosen.variant[entries]]
+    return read_only(np.where(page.tasks.type[entries] < 0, 0, losses) * share)
 
 
 @in_place
-def _charge(tasks: Integers, first: int, lists: Any, rates: Any, meter: Floats) -> None:
+def _charge(
+    tasks: Integers, first: int, lists: Any, losses: Floats, rates: Any, meter: Floats
+) -> None:
     """Bring up to date those of some tasks that are on a page."""
     (devices, types, results, charged), (drop_cost, latency_weight) = lists, rates
-    for task in tasks:
+    for position, task in enumerate(tasks):
         entry = task - first
         if 0 <= entry < len(results):
             device = devices[entry]
             cost = _cost(results[entry], drop_cost[device, types[entry]], latency_weight)
+            if results[entry].outcome == OFFLOAD and not results[entry].awaited:
+                cost += given(losses, position, 0.0)
             meter[device] += cost - charged[entry]
             charged[entry] = cost
 

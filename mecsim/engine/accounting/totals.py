@@ -9,6 +9,7 @@ from mecsim.engine.accounting.columns import columns_of
 from mecsim.engine.accounting.latencies import Latencies, count_latency
 from mecsim.engine.accounting.series import PRESENT_SHARE, Series
 from mecsim.engine.accounting.task_book import Page
+from mecsim.engine.accounting.variant_totals import VariantTotals
 from mecsim.engine.stages import Stage
 from mecsim.engine.world import World
 from mecsim.model.block import Tasks
@@ -31,6 +32,7 @@ class Totals:
         self._cells = aligned_zeros(shape, _CELL)
         self._unsent, self._starved = np.zeros((2, *shape))
         self._others: dict[str, Floats] = {}  # tallies that most runs never start
+        self._variants = VariantTotals(world) if world.catalogue.variants else None
         longest = world.scenario.slot * world.longest_deadline_slots
         self._latencies = Latencies(len(world.types), longest)
 
@@ -45,7 +47,9 @@ class Totals:
         self._series.add(_OVER_TIME, edges, sums)
         if tasks.slipped is not None:
             self._tally("slipped", tasks, tasks.slipped)
-        if page.share is not None or tasks.work.costs is not self._world.prices.costs:
+        if self._variants:
+            self._variants.add(page)
+        elif page.share is not None or tasks.work.costs is not self._world.prices.costs:
             sent = results["sent"]
             share = np.where(
                 sent, 1.0 if page.share is None else np.nan_to_num(page.share, nan=1), 0
@@ -90,6 +94,8 @@ class Totals:
             "series": self._over_time(),
             "latency": latencies.table(),
         }
+        if self._variants:
+            tables["variants"] = self._variants.table(by_type["tasks"])
         for stage in stages:
             for name, columns in stage.tables().items():
                 tables[name] = {**columns, **tables.get(name, {})}
@@ -110,6 +116,9 @@ class Totals:
         energy = cells["energy"] + cells["fake_energy"]
         sent = cells["offloaded"] + cells["late"] - self._unsent
         penalties = missed * world.drop_costs[world.device_class]
+        if self._variants:
+            cells |= self._variants.tallies()
+            penalties += world.scenario.tasks.quality_weight * cells["lost_quality"]
         cycles = world.prices.costs["edge_cycles"]
         return cells | {
             "tasks": finished + missed,

@@ -16,6 +16,7 @@ from mecsim.engine.accounting.task_book import Book
 from mecsim.engine.accounting.trace_columns import (
     FAKE_COLUMNS,
     FAKES_FOLDER,
+    OF_VARIANTS,
     TASK_COLUMNS,
     column_of_key,
 )
@@ -91,12 +92,14 @@ class _Tracer:
             "size_bits": entries["size"],
             "cycles": entries["cycles"],
             "share": entries["share"],
-            "run_by": _nodes(journeys["run_by"]),
+            "run_by": _numbers(journeys["run_by"]),
             "miss_reason": _named(why["miss_reason"], REASONS),
             "last_step": _named(why["last_step"], STEPS),
             "compute_start_s": arrival + journeys["compute_start"],
             "compute_end_s": arrival + journeys["compute_end"],
         }
+        if self.world.catalogue.variants:
+            of_tasks |= {"variant": _numbers(entries["variant"]), "quality": entries["quality"]}
         of_fakes = {"energy_j": entries["fake_energy"]}
         for stream, upload, types, own, names in (
             (self.tasks, REAL, entries["type"], of_tasks, TASK_COLUMNS),
@@ -108,14 +111,15 @@ class _Tracer:
                 "type": _named(types, self.world.types),
                 "gain": entries["gain"],
                 "time_s": arrival,
-                "heard_by": _nodes(journeys["heard_by"][:, upload]),
+                "heard_by": _numbers(journeys["heard_by"][:, upload]),
                 "upload_start_s": arrival + journeys["upload_start"][:, upload],
                 "upload_end_s": arrival + journeys["upload_end"][:, upload],
                 "sent_bits": journeys["sent_bits"][:, upload],
             }
             table = pa.table(columns | self._identity(len(entries)))
             keys = map(column_of_key, self.swept)
-            stream.write(table.select([*names, *keys]).filter(types != NONE))
+            kept = [name for name in names if name in own or name not in OF_VARIANTS]
+            stream.write(table.select([*kept, *keys]).filter(types != NONE))
 
     def _identity(self, count: int) -> dict[str, Any]:
         return {
@@ -140,5 +144,5 @@ def _named(codes: Integers, names: Any) -> Any:
     return pa.DictionaryArray.from_arrays(indices, pa.array(list(names)))
 
 
-def _nodes(numbers: Integers) -> Any:
+def _numbers(numbers: Integers) -> Any:
     return pa.array(numbers, mask=numbers == NONE)

@@ -38,7 +38,10 @@ TASK_COLUMNS = {
     "upload_start_s": "When its upload first was on the air.",
     "upload_end_s": "When the upload last was.",
     "sent_bits": "The bits that were sent, with any padding.",
+    "variant": "With variants: the number of the one that it was uploaded as.",
+    "quality": "With variants: that of its answer, if it finished in time.",
 }
+OF_VARIANTS = ("variant", "quality")
 FAKE_COLUMNS = (
     "run", "policy", "replication", "slot", "device", "type", "gain", "energy_j",
     "time_s", "heard_by", "upload_start_s", "upload_end_s", "sent_bits",

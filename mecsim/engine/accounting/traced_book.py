@@ -7,6 +7,7 @@ import numpy as np
 
 from mecsim.engine.accounting.latency_parts import time_to_spare
 from mecsim.engine.accounting.task_book import Book, Page
+from mecsim.engine.accounting.trace_columns import OF_VARIANTS
 from mecsim.engine.stages import TASKS_AT_ONCE
 from mecsim.engine.world import World
 from mecsim.model.block import Block
@@ -28,7 +29,10 @@ _OUTCOMES = {
     "starved": "?",
 }
 # An entry with a task or a fake, once the book has closed on it.
-ENTRY = np.dtype([("task", "i8"), *_OUTCOMES.items(), ("hopeless", "?")], align=True)
+ENTRY = np.dtype(
+    [("task", "i8"), ("quality", "f8"), *_OUTCOMES.items(), ("hopeless", "?"), ("variant", "i2")],
+    align=True,
+)
 
 
 class TracedBook(Book):
@@ -86,6 +90,6 @@ def _entries_on(page: Page, hopeless: Flags) -> Records:
     used = np.flatnonzero((page.tasks.type != NONE) | (page.results["fake"] != NONE))
     entries = np.empty(len(used), ENTRY)
     entries["task"], entries["hopeless"] = page.first + used, hopeless[used]
-    for name in _OUTCOMES:
+    for name in (*_OUTCOMES, *(OF_VARIANTS if page.tasks.chosen else ())):
         entries[name] = getattr(outcomes, name)
     return entries

@@ -12,6 +12,7 @@ from mecsim.errors import PluginError
 from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Floats, Integers, as_list, in_place, read_only
 from mecsim.model.plugins.decision import Controls, Decision
+from mecsim.model.plugins.variant_window import usual_variants
 from mecsim.model.plugins.window import Window
 from mecsim.model.pricing.prices import NONE
 
@@ -43,6 +44,8 @@ class Decisions:
                 if value is not None:
                     name = _OPTIONAL[position]
                     self._put(name, _codes(name, value) if name == "fake" else value, window)
+            if (variants := usual_variants(decision, window)) is not None:
+                self._put("variant", variants, window)
             if decision.controls is not None:
                 self._control(decision.controls, window)
         except (TypeError, ValueError) as error:

@@ -1,17 +1,17 @@
 """The task types of a scenario: what each costs, and when it is due."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from mecsim.engine.traffic.slotted_log import Schedule
+from mecsim.engine.traffic.variants import Variants, listed_by, measured_by
 from mecsim.inputs.schema.laws import Law, mean_of
 from mecsim.inputs.schema.tasks import PlainType, Tasks, TaskType
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, read_only
-from mecsim.model.physics import COST
-from mecsim.model.plugins.workload import CostRecord
+from mecsim.model.plugins.workload import CostRecord, Costs, table_of
 from mecsim.model.pricing.prices import Work
 
 _SIZE_QUANTILES = np.arange(1, 101) / 100
@@ -22,18 +22,35 @@ _LAST_QUANTILE = 1 - 1e-4  # of a law with no largest size
 class Catalogue:
     defaults: Tasks
     types: Mapping[str, TaskType]
-    measured: Mapping[str, CostRecord]  # the workloads' types
+    measured: Mapping[str, Costs]  # the workloads' types
     log: Schedule | None  # whose own sizes and deadlines replace the scenario's
+    fixed_variants: Sequence[int] | None = None  # by type, as a policy may ask
 
     @cached_property
     def costs(self) -> tuple[CostRecord, ...]:
-        """At the mean size."""
-        return tuple(self._cost(n, *entry) for n, entry in enumerate(self.types.items()))
+        """At the mean size, and of each type's usual variant."""
+        return self.variants.usual_costs if self.variants else self._own_costs
 
     @cached_property
     def cost_table(self) -> Records:
-        rows = [[getattr(cost, name) for name in COST.names or ()] for cost in self.costs]
-        return np.array([tuple(np.inf if v is None else v for v in row) for row in rows], COST)
+        return table_of(self.costs)
+
+    @cached_property
+    def variants(self) -> Variants | None:
+        """None unless a type has any."""
+        ways = [
+            listed_by(task, own)
+            if isinstance(task, PlainType)
+            else measured_by(self.measured[name])
+            for (name, task), own in zip(self.types.items(), self._own_costs, strict=True)
+        ]
+        known = self._own_costs, self.defaults.quality_weight, self.fixed_variants
+        return Variants(ways, *known) if any(ways) else None
+
+    @property
+    def dearest(self) -> Records:
+        """By type, the most of each cost that any variant has."""
+        return self.variants.dearest if self.variants else self.cost_table
 
     @cached_property
     def deadlines(self) -> tuple[Floats, ...]:
@@ -55,7 +72,8 @@ class Catalogue:
     @cached_property
     def sizes(self) -> tuple[Floats, ...]:
         """The upper bounds of each type's equally likely ranges of size, rising."""
-        return tuple(read_only(self._sizes(n, task)) for n, task in enumerate(self.types.values()))
+        own = [self._sizes(n, task) for n, task in enumerate(self.types.values())]
+        return tuple(map(read_only, self.variants.sizes(own) if self.variants else own))
 
     @cached_property
     def longest_deadline(self) -> float:
@@ -122,12 +140,20 @@ class Catalogue:
             ]
         )
 
+    @cached_property
+    def _own_costs(self) -> tuple[CostRecord, ...]:
+        return tuple(self._cost(n, *entry) for n, entry in enumerate(self.types.items()))
+
+    def _measured(self, name: str) -> CostRecord:
+        costs = self.measured[name]
+        return costs if isinstance(costs, CostRecord) else costs[0]
+
     def _laws(self, task: PlainType) -> tuple[float | Law, float | Law]:
         return task.size or self.defaults.size, task.cycles_per_bit or self.defaults.cycles_per_bit
 
     def _cost(self, position: int, name: str, task: TaskType) -> CostRecord:
         if not isinstance(task, PlainType):
-            return self.measured[name]
+            return self._measured(name)
         bits = (self.log and self.log.mean_size(position)) or mean_of(self._laws(task)[0])
         cycles = bits * mean_of(self._laws(task)[1])
         return CostRecord(
@@ -144,12 +170,12 @@ class Catalogue:
                 return logged
             if isinstance(law := self._laws(task)[0], Law):
                 return law.at_quantile(_SIZE_QUANTILES.clip(0, 1 if law.max else _LAST_QUANTILE))
-        return np.array([self.costs[position].upload_bits], float)
+        return np.array([self._own_costs[position].upload_bits], float)
 
     def _deadlines(self, position: int, name: str, task: TaskType) -> Floats:
         if self.log and (logged := self.log.deadlines(position)) is not None:
             return read_only(logged)
-        own = self.measured[name].deadline if name in self.measured else None
+        own = self._measured(name).deadline if name in self.measured else None
         if own and not task.deadline:
             return read_only(np.array([own], float))
         span = task.deadline or self.defaults.deadline

@@ -82,7 +82,14 @@ def means_only(fields: Table) -> Table:
 def service(rows: pd.DataFrame, glossary: Glossary) -> Table:
     """What the policies cost, and what became of the tasks."""
     missed = ["drop_rate", *occurring(rows, ["late_rate", "starved_rate"])]
-    return figures(rows, glossary, [*HEADLINE[:3], *missed, "fake_rate", *undersized(rows)])
+    return figures(
+        rows, glossary, [*HEADLINE[:3], *quality(rows), *missed, "fake_rate", *undersized(rows)]
+    )
+
+
+def quality(rows: pd.DataFrame) -> list[str]:
+    """Its column, if any variant lost some."""
+    return [name for name in ("quality_mean",) if name in rows and rows[name].lt(1).any()]
 
 
 def undersized(rows: pd.DataFrame) -> list[str]:
@@ -105,6 +112,7 @@ def headline(rows: pd.DataFrame, glossary: Glossary, metrics: Sequence[str] = ()
         return figures(rows, glossary, shown) + ([bound(rows)] if has_score else [])
     missed = ["drop_rate", "late_rate"] * len(occurring(rows, ["late_rate"]))
     usual = [*HEADLINE[:-1], *missed, *occurring(rows, ["starved_rate"]), *undersized(rows)]
+    usual += quality(rows)
     return figures(rows, glossary, [n for n in usual if n in rows]) + privacy(rows, glossary)
 
 

@@ -24,6 +24,8 @@ def cost_note(rows: pd.DataFrame, glossary: Glossary, scenario: Mapping[str, Any
         parts.append(f"a penalty{size} for each task that is dropped or late (tasks.drop_cost)")
     if tasks.get("latency_weight") or "latency_weight" in swept:
         parts.append("a price on latency (tasks.latency_weight)")
+    if "quality_mean" in rows and (tasks.get("quality_weight") or "quality_weight" in swept):
+        parts.append("a price on lost quality (tasks.quality_weight)")
     shares = 1 - rows[ENERGY] / rows[COST]
     if not parts or not shares.gt(0).any():
         return ""

@@ -93,6 +93,8 @@ def _inside(node: Any, at: Key) -> Iterator[Suspect]:
     if isinstance(node, Mapping):
         for name, part in node.items():
             yield from _inside(part, (*at, name))
+    elif isinstance(node, tuple) and at[-1] == "variants":
+        yield from _inside(dict(enumerate(node)), at)
     elif isinstance(node, BaseModel):
         for name, info in type(node).model_fields.items():
             value = getattr(node, name)

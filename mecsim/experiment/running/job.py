@@ -15,6 +15,7 @@ from mecsim.engine.city.coverage_grid import coverage_grid
 from mecsim.engine.orders.switches import UndeclaredAttach
 from mecsim.engine.simulation import Simulation, play
 from mecsim.engine.watching.pseudonyms import UndeclaredRenames
+from mecsim.engine.world import World
 from mecsim.errors import PluginError
 from mecsim.experiment.plugins.scripts import Script
 from mecsim.experiment.plugins.tracebacks import Failure
@@ -69,12 +70,20 @@ def perform(job: Job) -> FinishedRun | Failure:
 class Trial:
     """A job's simulation with its metrics, for a policy or an agent to step."""
 
-    def __init__(self, job: Job, scratch: Path | None = None, book: Book | None = None) -> None:
+    def __init__(
+        self,
+        job: Job,
+        scratch: Path | None = None,
+        book: Book | None = None,
+        policy: Policy | None = None,
+    ) -> None:
         case, world = job.case, job.case.world
         if world.city:
             world = replace(world, city=replace(world.city, **makers_of(case.city, scratch)))
         if case.propagation:
             world = replace(world, propagation=case.propagation.bound(scratch))
+        if policy and world.catalogue.variants:
+            world = _with_fixed_variants(world, case, policy)
         self._job, self._case = job, replace(case, world=world)
         self._metrics = [metric.bound(scratch)() for metric in case.metrics]
         processes = [process.bound(scratch) for process in case.processes]
@@ -129,7 +138,7 @@ def _simulate(job: Job, scratch: Path, declared: tuple[str, ...] = ()) -> Finish
 def _played(job: Job, policy: Policy, scratch: Path) -> FinishedRun:
     case = job.case
     with _book_for(job) as book:
-        trial = Trial(job, scratch, book)
+        trial = Trial(job, scratch, book, policy)
         play(trial.simulation, policy)
         tables = trial.tables(_groups_of(policy, case), policy.extra_columns())
     as_lists = {
@@ -137,6 +146,20 @@ def _played(job: Job, policy: Policy, scratch: Path) -> FinishedRun:
         for table, columns in tables.items()
     }
     return FinishedRun(job.identity, as_lists, trial.warnings)
+
+
+def _with_fixed_variants(world: World, case: Case, policy: Policy) -> World:
+    context = world.context(case.privacy, world.stream("policy"), lambda _: None)
+    if (asked := policy.fixed_variants(context)) is None:
+        return world
+    fixed, counts = np.asarray(asked), np.array(list(map(len, context.variants)))
+    is_whole = fixed.shape == counts.shape and fixed.dtype.kind in "iu"
+    if not is_whole or ((fixed < 0) | (fixed >= counts)).any():
+        raise PluginError(
+            f"policy '{case.policy.label}': fixed_variants must give the number of one variant for "
+            f"each type, not {asked!r}."
+        )
+    return replace(world, fixed_variants=tuple(fixed.tolist()))
 
 
 def _book_for(job: Job) -> AbstractContextManager[Book]:

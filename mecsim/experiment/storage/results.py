@@ -66,6 +66,11 @@ class Results:
         return self._table("types")
 
     @cached_property
+    def variants(self) -> pd.DataFrame:
+        """A row for each run and variant, with the `tasks` that were uploaded as it."""
+        return self._table("variants")
+
+    @cached_property
     def series(self) -> pd.DataFrame:
         """Up to 100 rows for each run, over time."""
         return self._table("series")

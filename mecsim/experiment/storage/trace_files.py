@@ -13,7 +13,7 @@ from mecsim.errors import InputError
 
 HOW_TO_TRACE = "Run the scenario again with --trace, or in Python with trace=True and out=."
 
-_NODES = ("heard_by", "run_by")
+_NUMBERS = ("heard_by", "run_by", "variant")  # which may be empty
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class TraceFiles:
             rows: pd.DataFrame = self._dataset.to_table(columns, filter=wanted).to_pandas()
         except (OSError, pa.ArrowException) as error:
             raise InputError(f"{self.folder}: cannot be read: {error}") from None
-        return rows.astype({name: "Int32" for name in _NODES if name in rows})
+        return rows.astype({name: "Int32" for name in _NUMBERS if name in rows})
 
     def whole(self, runs: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
         """All the rows, with the swept keys typed as in `runs`."""

@@ -19,6 +19,7 @@ from mecsim.inputs.schema.profiles import Profiles
 from mecsim.inputs.schema.spans import Deadline
 from mecsim.inputs.schema.unions import one_of
 from mecsim.inputs.schema.validation import Problem, Section
+from mecsim.inputs.schema.variants import Variants
 
 _OF_TYPE = INHERITED.format("type")
 
@@ -37,6 +38,9 @@ class PlainType(TaskType):
     prepare_cycles: units.Cycles = key(0, "The device's work before it can upload.")
     edge_cycles: units.Cycles | None = key(None, "The node's work. By default, the device's.")
     download_size: units.Bits = key(0, "The size of the answer.")
+    variants: Variants | None = key(
+        None, "Several ways to upload it, of which each task takes one."
+    )
 
 
 class WorkloadType(TaskType):
@@ -79,6 +83,7 @@ class Tasks(Section):
     latency_weight: Annotated[float, Field(ge=0), units.POWER] = key(
         0, "The cost of a second of latency, in joules."
     )
+    quality_weight: units.Joules = key(0, "With variants: the cost of a whole loss of quality.")
     profiles: Profiles = key({}, "How often each device gets each type.")
     replay: Replay | None = key(None, "A log to play. It sets the devices, types and arrivals.")
 

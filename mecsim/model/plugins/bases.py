@@ -5,7 +5,7 @@ dataclass declares them most briefly. Each run gets an instance of its own.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from numpy.typing import ArrayLike
@@ -102,6 +102,13 @@ class Policy(Checked, ABC):
         # A new rule must not inherit a promise that was made about the old one.
         if "decide" in vars(cls) and "windowed" not in vars(cls):
             cls.windowed = False
+
+    def fixed_variants(self, context: Context) -> Sequence[int] | None:
+        """By type, the only variant that its tasks and fakes may take, or None to allow all.
+
+        It is asked before `setup`, and only where a type has variants.
+        """
+        return None
 
     def setup(self, context: Context) -> None:
         """Prepare, before the first slot."""

@@ -38,12 +38,14 @@ class BatteryWindow(Window):
             self._levels = self._run.battery()
         return self._levels
 
-    def _affordable(self, energy: Floats, duration: ArrayLike) -> Floats:
+    def _most_energy(self, duration: ArrayLike) -> Floats:
         """Within the level, and what can be drawn from it in the slots of a duration."""
         level, budget = self._supply()
         slots = np.ceil(np.asarray(duration) / (self._prices.slot * ROUNDING))
-        limit = np.minimum(level, budget * np.maximum(slots, 1))
-        return np.where(energy <= limit * ROUNDING, energy, np.inf)
+        return np.asarray(np.minimum(level, budget * np.maximum(slots, 1)))
+
+    def _affordable(self, energy: Floats, duration: ArrayLike) -> Floats:
+        return np.where(energy <= self._most_energy(duration) * ROUNDING, energy, np.inf)
 
     def _slowed(self, shortest: Floats, affordable: Floats) -> Floats:
         in_time = shortest <= self.deadline * ROUNDING

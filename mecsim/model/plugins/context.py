@@ -3,21 +3,32 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from mecsim.inputs.schema.city import Handover
 from mecsim.inputs.schema.edge import Edge
 from mecsim.inputs.schema.privacy import Privacy
-from mecsim.model.jit.arrays import Flags, Floats, Integers, read_only
+from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, read_only
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.city import Network
 from mecsim.model.plugins.device_links import Links
 from mecsim.model.plugins.workload import CostRecord
 from mecsim.model.pricing.prices import Prices, Work
+from mecsim.model.pricing.variants import Options
 from mecsim.model.radio.lowest_gain import Lowest
 
 _LATTICE = (89, 55)  # neighbouring Fibonacci numbers spread points evenly over a square
+
+
+class Variants(Protocol):
+    @property
+    def costs(self) -> tuple[tuple[CostRecord, ...], ...]: ...
+    @property
+    def menu(self) -> Records: ...
+    @property
+    def own_table(self) -> Records: ...
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,6 +51,7 @@ class Context:
     sizes: tuple[Floats, ...]  # by type: the upper bounds of equally likely ranges of its bits
     repeat_probability: float
     latency_weight: float  # the cost of a second
+    quality_weight: float = 0  # the cost of a whole loss of quality
     divisible: Flags  # by type
     sharing: str  # of the band
     lasting_luck: tuple[str, ...] = ()  # the keys that make a radio's luck outlast a slot
@@ -57,6 +69,7 @@ class Context:
 
     _prices: Prices
     _drop_cost: Floats  # classes × types
+    _variants: Variants | None = None
 
     @property
     def device_count(self) -> int:
@@ -65,6 +78,11 @@ class Context:
     @property
     def type_count(self) -> int:
         return len(self.type_names)
+
+    @cached_property
+    def variants(self) -> tuple[tuple[CostRecord, ...], ...]:
+        """By type, the ways to upload it. One that lists none has its cost record alone."""
+        return self._variants.costs if self._variants else tuple((cost,) for cost in self.costs)
 
     @property
     def node_count(self) -> int:
@@ -211,16 +229,23 @@ class Context:
         return self._prices.part(device).local(work, durations[:, None])[:, 0]
 
     def price_offload(
-        self, device: int, task_type: int, durations: Floats, gains: Floats
+        self,
+        device: int,
+        task_type: int,
+        durations: Floats,
+        gains: Floats,
+        variant: int | None = None,
     ) -> Floats:
         """What offloading would take on one device, durations × gains."""
         work = self._work(task_type, len(durations), len(gains))
-        return self._prices.part(device).offload(work, durations[:, None], gains)
+        if variant is not None and variant not in range(count := len(self.variants[task_type])):
+            raise IndexError(f"this type's variant must be 0 to {count - 1}, not {variant}")
+        return self._offload(self._prices.part(device), work, durations[:, None], gains, variant)
 
     def first_alike_type(self) -> list[int]:
         """For each type, the first one with the same costs and deadlines."""
         firsts: dict[object, int] = {}
-        traits = zip(self.costs, self.deadlines, self._drop_cost.T, strict=True)
+        traits = zip(self.variants, self.deadlines, self._drop_cost.T, strict=True)
         return [
             firsts.setdefault((cost, deadlines.tobytes(), drop_cost.tobytes()), position)
             for position, (cost, deadlines, drop_cost) in enumerate(traits)
@@ -231,6 +256,18 @@ class Context:
             raise IndexError(f"a task's type must be 0 to {self.type_count - 1}, not {task_type}")
         return self._prices.of_types(np.full((rows, columns), task_type))
 
+    def _offload(
+        self, prices: Prices, work: Work, seconds: Floats, gains: Floats, variant: int | None = None
+    ) -> Floats:
+        """As a given variant, or else as the one of least cost."""
+        if not self._variants:
+            return prices.offload(work, seconds, gains)
+        own = Work(self._variants.own_table, work.position)
+        options = Options(self._variants.menu, work.position, own)
+        if variant is None:
+            return options.least_costly(prices, seconds, gains)[1]
+        return prices.offload(options.work(variant), seconds, gains)
+
     def _hardware(self, name: str) -> Floats:
         return self._by_device(self._prices.hardware[name])
 
@@ -239,7 +276,7 @@ class Context:
 
     def _greedy_upload_chance(self, task_type: int) -> Floats:
         deadlines = self.deadlines[task_type][:, None]
-        if deadlines[-1] > self.slot * ROUNDING:
+        if deadlines[-1] > self.slot * ROUNDING or len(self.variants[task_type]) > 1:
             return self._sampled_upload_chance(task_type)
         work = self._work(task_type, *deadlines.shape)
         thresholds = []
@@ -257,5 +294,5 @@ class Context:
         quantiles = steps * _LATTICE[1] / len(steps) % 1
         gains = np.outer(self.relative_gain(quantiles), self.mean_gain)
         work, prices = self._work(task_type, *gains.shape), self._prices
-        cheaper = prices.offload(work, durations, gains) < prices.local(work, durations)
+        cheaper = self._offload(prices, work, durations, gains) < prices.local(work, durations)
         return np.asarray(cheaper.mean(axis=0))

@@ -55,6 +55,7 @@ class Decision:
     fake: ArrayLike | None = None  # the type of a fake to upload, or -1 for none
     duration: ArrayLike | None = None  # seconds to finish in, at most the deadline
     share: ArrayLike | None = None  # of an offloaded task's bits; the rest is computed locally
+    variant: ArrayLike | None = None  # its number; usually, the least costly for those two
 
     # How the device runs in this slot, whichever tasks it is working on.
     frequency: ArrayLike | None = None  # in place of the CPU's pace

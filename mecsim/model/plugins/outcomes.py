@@ -10,7 +10,7 @@ import numpy as np
 from mecsim.model.block import Channels, Tasks
 from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, read_only
-from mecsim.model.plugins.decision import IDLE
+from mecsim.model.plugins.decision import IDLE, LOCAL, OFFLOAD
 from mecsim.model.pricing.prices import NONE
 
 # What has become of one entry's task and fake.
@@ -114,6 +114,20 @@ class Outcomes:
         """The share of the task's bits that the device set out to upload."""
         chosen = 1.0 if self._share is None else np.nan_to_num(self._share, nan=1)
         return self._shown(np.where(self._results["sent"], chosen, 0), 0).copy()
+
+    @property
+    def variant(self) -> Integers:
+        """The variant that the task was uploaded as, or -1 if it was not uploaded."""
+        chosen = self._tasks.chosen
+        variant = np.where(self._results["sent"], chosen.variant if chosen else 0, NONE)
+        return self._shown(variant.astype(np.int16), NONE)
+
+    @property
+    def quality(self) -> Floats:
+        """Of the answer, or NaN unless the task finished in time. The device's own has 1."""
+        chosen, finished = self._tasks.chosen, (self.outcome == LOCAL) | (self.outcome == OFFLOAD)
+        uploaded = self._shown(chosen.options.of("quality", chosen.variant), 1) if chosen else 1
+        return np.where(finished, uploaded + (1 - self.share) * (1 - uploaded), math.nan)
 
     @cached_property
     def starved(self) -> Flags:

@@ -65,6 +65,21 @@ class Window(WindowFrame):
         return self._work.of("edge_cycles")
 
     @property
+    def prepare_cycles(self) -> Floats:
+        """The device's work before it can upload."""
+        return self._work.of("prepare_cycles")
+
+    @property
+    def variant(self) -> Integers:
+        """The variant that the sizes and energies are of: that of least cost by the deadline."""
+        return np.zeros(self.shape, np.int16)
+
+    @property
+    def quality(self) -> Floats:
+        """That variant's."""
+        return np.ones(self.shape)
+
+    @property
     def any_submitted(self) -> bool:
         """Whether a process submitted any of the tasks."""
         return self._block.tasks.any_submitted
@@ -185,6 +200,17 @@ class Window(WindowFrame):
         best = self._prices.apply(best_shares, self._work, self.deadline, self.gain, divisible)
         return BestShare(best[0], self._affordable(best[1], self.deadline))
 
+    def best_variant(
+        self, duration: ArrayLike | None = None, share: ArrayLike | None = None
+    ) -> Integers:
+        """The variant that a decision with this duration and share gets, unless it names one."""
+        return self.variant
+
+    def as_variant(self, variant: ArrayLike) -> "Window":
+        """This window with every task as some variant, which is impossible if its type lacks it."""
+        self._variant_numbers(variant, 1)
+        return self
+
     @property
     def previous(self) -> Outcomes | None:
         """The slot before this window, as far as it is settled. None in the first slot."""
@@ -282,6 +308,16 @@ class Window(WindowFrame):
     def _supply(self) -> tuple[ArrayLike, ArrayLike]:
         """The levels and the budgets that prices respect."""
         return math.inf, math.inf
+
+    def _variant_numbers(self, variant: ArrayLike, count: int) -> Integers:
+        numbers = np.asarray(variant)
+        if numbers.dtype.kind not in "iu" or ((numbers < 0) | (numbers >= count)).any():
+            raise ValueError(f"a variant must be an integer, 0 to {count - 1}")
+        return as_grid(numbers, self.shape, np.int16)
+
+    def _most_energy(self, duration: ArrayLike) -> Floats | None:
+        """What a task may take, if there is a limit."""
+        return None
 
     def _affordable(self, energy: Floats, duration: ArrayLike) -> Floats:
         return energy

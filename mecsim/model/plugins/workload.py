@@ -8,12 +8,15 @@ from typing import ClassVar
 
 import numpy as np
 
+from mecsim.inputs.schema.variants import MAX_VARIANTS, names_of
+from mecsim.model.jit.arrays import Records
+from mecsim.model.physics import COST
 from mecsim.model.plugins.outline import Checked
 
 
 @dataclass(frozen=True, kw_only=True)
 class CostRecord:
-    """All that the engine knows about a task type."""
+    """All that the engine knows about a task type, or about one of its variants."""
 
     local_cycles: float | None  # None if the task cannot run on the device
     upload_bits: float
@@ -21,10 +24,16 @@ class CostRecord:
     edge_cycles: float = 0
     download_bits: float = 0
     deadline: float | None = None  # in seconds; None leaves it to the scenario
+    quality: float = 1  # of the answer to an upload, from 0 to 1
+    name: str = ""  # of a variant; by default, its number
 
     def __post_init__(self) -> None:
+        if not 0 <= self.quality <= 1:
+            raise ValueError(f"quality must be from 0 to 1, not {self.quality}")
+        if not isinstance(self.name, str):
+            raise TypeError(f"name must be text, not {self.name!r}")
         for name, value in vars(self).items():
-            if value is None and name in ("local_cycles", "deadline"):
+            if name == "name" or (value is None and name in ("local_cycles", "deadline")):
                 continue
             if not 0 <= value < math.inf:
                 raise ValueError(f"{name} must be finite and not negative, not {value}")
@@ -32,13 +41,31 @@ class CostRecord:
                 raise ValueError(f"{name} must be greater than 0")
 
 
+Costs = CostRecord | Sequence[CostRecord]
+
+
+def table_of(costs: Sequence[CostRecord]) -> Records:
+    rows = [[getattr(cost, name) for name in COST.names or ()] for cost in costs]
+    return np.array([tuple(np.inf if v is None else v for v in row) for row in rows], COST)
+
+
 @dataclass(frozen=True)
 class Measurement:
     """What a workload found by running its algorithm."""
 
-    cost: CostRecord
+    cost: Costs  # or a list, with one for each variant
     figures: Mapping[str, float] = field(default_factory=dict)  # type.<name>.<figure> in runs.csv
     notes: Sequence[str] = ()  # shown beside the results, such as that the data is synthetic
+
+    def __post_init__(self) -> None:
+        costs = self.cost
+        if isinstance(costs, list | tuple) and all(isinstance(c, CostRecord) for c in costs):
+            if not 0 < len(costs) <= MAX_VARIANTS:
+                raise ValueError(f"a type has 1 to {MAX_VARIANTS} variants, not {len(costs)}")
+            if len({(cost.local_cycles, cost.deadline) for cost in costs}) > 1:
+                raise ValueError("a type's variants must have the same local_cycles and deadline")
+            names_of([cost.name for cost in costs])
+            object.__setattr__(self, "cost", tuple(costs))
 
 
 class Workload(Checked, ABC):

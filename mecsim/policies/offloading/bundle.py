@@ -19,7 +19,7 @@ from mecsim.model.plugins.window import Window
 from mecsim.model.radio import link_rate
 from mecsim.policies.blind_spots import warn_of_blind_spots
 from mecsim.policies.offloading import holding
-from mecsim.policies.offloading.simple import lower_of
+from mecsim.policies.offloading.simple import lower_of, may_outspend
 
 _CONSTANTS = ("promotion", "tail", "tail_power", "waking_energy")
 # `release` is the slot of its latest planned sending, and `quiet` the time at which that ends.
@@ -51,6 +51,7 @@ class Bundle(Policy):
             warn_of_blind_spots(outline, "bundle", "latency")
 
     def setup(self, context: Context) -> None:
+        self.windowed &= not may_outspend(context)
         self._radios = radios = np.empty(context.device_count, _RADIO)
         for name in _CONSTANTS:
             radios[name] = getattr(context, name)

@@ -58,6 +58,8 @@ class Joint(Policy):
         dropping = dropping - context.latency_weight * window.deadline[0]
         local, offload = window.local_energy[0], window.offload_energy[0]
         staying = np.minimum(local, dropping)
+        if context.quality_weight:  # what the upload loses is as if staying cost less
+            staying = staying - context.quality_weight * (1 - window.quality[0])
         bidders = np.flatnonzero(offload < staying)
         bids, nodes = self._bids(window, bidders, staying), window.node[0, bidders]
         band, room = np.zeros(context.device_count), self._room(window)

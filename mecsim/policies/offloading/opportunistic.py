@@ -9,7 +9,7 @@ from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.policies.blind_spots import Part, warn_of_blind_spots, warn_of_longer_deadlines
 from mecsim.policies.offloading.lost_causes import LostCauses
-from mecsim.policies.offloading.simple import lower_of
+from mecsim.policies.offloading.simple import lower_of, may_outspend
 from mecsim.policies.offloading.steering import Preparations
 from mecsim.policies.offloading.water_level import Radios, WaterLevels
 
@@ -25,7 +25,7 @@ class Opportunistic(Policy):
             warn_of_blind_spots(outline, "opportunistic", *spots, "interference")
 
     def setup(self, context: Context) -> None:
-        self.windowed = not context.tasks_wait
+        self.windowed = not (context.tasks_wait or may_outspend(context))
         self._preparations = Preparations(context, sliver=0.25)
         self._lost_causes = LostCauses(context)
         self.changed(context)

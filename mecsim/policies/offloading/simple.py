@@ -36,6 +36,11 @@ def have_batteries(context: Context) -> bool:
     return bool(np.isfinite(context.battery_capacity).any())
 
 
+def may_outspend(context: Context) -> bool:
+    """Whether the variant of least cost can be too dear for a battery, while another is not."""
+    return bool(context.quality_weight) and have_batteries(context)
+
+
 def require_one_slot_tasks(outline: Outline, policy: str) -> None:
     if outline.tasks_wait:
         raise InputError(
@@ -62,6 +67,9 @@ class Offload(Policy):
 
     windowed = takes_lists = True
 
+    def setup(self, context: Context) -> None:
+        self.windowed &= not may_outspend(context)
+
     def decide(self, window: Window) -> Decision:
         return Decision(action=np.where(np.isfinite(window.offload_energy), OFFLOAD, DROP))
 
@@ -70,6 +78,9 @@ class Greedy(Policy):
     """Takes the option with the least energy, and drops only when there is none."""
 
     windowed = takes_lists = True
+
+    def setup(self, context: Context) -> None:
+        self.windowed &= not may_outspend(context)
 
     def decide(self, window: Window) -> Decision:
         return Decision(action=lower_of(window.local_energy, window.offload_energy))

@@ -39,15 +39,15 @@ class Preparations:
 
     def __init__(self, context: Context, sliver: float = 0) -> None:
         """An upload with only `sliver` of the next slot left to it counts as due in this one."""
-        self._prepared = np.array([cost.prepare_cycles > 0 for cost in context.costs])  # by type
-        self._any, self._slot = self._prepared.any(), context.slot * (ROUNDING + sliver)
+        self._any = any(cost.prepare_cycles for costs in context.variants for cost in costs)
+        self._slot = context.slot * (ROUNDING + sliver)
 
     def under_way(self, window: Window, uploads: Flags) -> Flags:
         """By device, whether its CPU has an upload to prepare, counting this slot's."""
         if not self._any:
             return np.zeros(len(uploads), bool)
         earlier = window.radio_backlog[0] > window.radio_queue.work.sum(axis=1) * ROUNDING
-        return np.asarray(earlier | (uploads & self._prepared[window.type[0]]))
+        return np.asarray(earlier | (uploads & (window.prepare_cycles[0] > 0)))
 
     def radio_queue(self, window: Window, uploads: Flags) -> tuple[Waiting, Flags]:
         """The queue with this slot's uploads, and where it lacks one that is due in this slot."""
@@ -56,5 +56,5 @@ class Preparations:
         if self._any:
             pressing = (window.cpu_queue.time_left <= self._slot).any(axis=1)
             lacking &= pressing | (uploads & (time_given <= self._slot))
-            uploads = uploads & ~self._prepared[window.type[0]]
+            uploads = uploads & (window.prepare_cycles[0] == 0)
         return joined_by(old, uploads, window.size[0], time_given), lacking

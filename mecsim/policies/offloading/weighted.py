@@ -1,4 +1,4 @@
-"""The least energy plus weighted latency."""
+"""The least energy plus weighted latency and loss of quality."""
 
 import numpy as np
 
@@ -11,17 +11,21 @@ from mecsim.policies.offloading.simple import have_batteries
 
 
 class Weighted(Policy):
-    """Takes the option and the duration of least cost, under `tasks.latency_weight`."""
+    """Takes the option and the duration of least cost, under the weights of `tasks`."""
 
     windowed = takes_lists = True
 
     def setup(self, context: Context) -> None:
         self.windowed &= not have_batteries(context)
         self._weight, self._drop_cost = context.latency_weight, context.drop_cost
+        self._quality_weight = context.quality_weight
 
     def decide(self, window: Window) -> Decision:
         local, offload = window.best_local(1, self._weight), window.best_offload(1, self._weight)
         staying, leaving = self._cost(local), self._cost(offload)
+        if self._quality_weight:
+            quality = window.as_variant(window.best_variant(offload.duration)).quality
+            leaving = leaving + self._quality_weight * (1 - quality)
         action = np.where(leaving < staying, OFFLOAD, LOCAL)
         action[np.minimum(staying, leaving) > self._drop_cost[window.device, window.type]] = DROP
         duration = np.where(action == OFFLOAD, offload.duration, local.duration)

@@ -7,13 +7,13 @@ import numpy as np
 from mecsim.errors import InputError
 from mecsim.inputs.schema.units import Metres
 from mecsim.model.jit.arrays import Floats
-from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import Controls, Decision
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.model.radio.coverage import Coverage
 from mecsim.policies.offloading.simple import lower_of
+from mecsim.policies.privacy.one_variant import Defence
 
 
 def planar_laplace(count: int, shift: float, rng: np.random.Generator) -> Floats:
@@ -23,7 +23,7 @@ def planar_laplace(count: int, shift: float, rng: np.random.Generator) -> Floats
 
 
 @dataclass(kw_only=True)
-class Blur(Policy):
+class Blur(Defence):
     """A device keeps its false position while it stays in one place, since noise averages out."""
 
     shift: Metres = 200  # the mean distance from the true position
@@ -32,6 +32,7 @@ class Blur(Policy):
     windowed = takes_lists = attaches = True
 
     def check_scenario(self, outline: Outline) -> None:
+        super().check_scenario(outline)
         if not outline.scenario.nodes:
             raise InputError("blur chooses among several nodes, and there is one. Set nodes")
 

@@ -10,7 +10,6 @@ from mecsim.grouping import Method
 from mecsim.inputs.schema.units import Count, Whole
 from mecsim.model.jit.arrays import Floats, Integers, compiled
 from mecsim.model.jit.hints import either
-from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.plugins.outline import Outline
@@ -27,6 +26,7 @@ from mecsim.policies.privacy.cover_plan import (
 )
 from mecsim.policies.privacy.cover_symbols import Types
 from mecsim.policies.privacy.groups import group_in_cells, warn_of_gaps
+from mecsim.policies.privacy.one_variant import Defence
 from mecsim.policies.privacy.weakest import Members
 
 _TOLERABLE_EXTRA_DROPS = 0.02  # of all tasks
@@ -34,7 +34,7 @@ _TOLERABLE_FAKES = 1.0  # for each task
 
 
 @dataclass(kw_only=True)
-class Cover(Policy):
+class Cover(Defence):
     """In every slot, each member shows symbol m with its group's chance q_m·(1 − α_m)."""
 
     grouping: Method = "anneal"
@@ -46,6 +46,7 @@ class Cover(Policy):
     windowed = True
 
     def check_scenario(self, outline: Outline) -> None:
+        super().check_scenario(outline)
         require_small_plan(outline)
         outline.require_groups()
         warn_of_gaps(outline, "cover")

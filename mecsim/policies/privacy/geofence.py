@@ -7,17 +7,17 @@ import numpy as np
 from mecsim.errors import InputError
 from mecsim.inputs.schema.units import Metres
 from mecsim.model.jit.arrays import Flags, Floats, Integers
-from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import OFFLOAD, Controls, Decision
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.policies.blind_spots import warn_of_longer_deadlines
 from mecsim.policies.offloading.simple import lower_of
+from mecsim.policies.privacy.one_variant import Defence
 
 
 @dataclass(kw_only=True)
-class Geofence(Policy):
+class Geofence(Defence):
     """Within the fence a task is computed or dropped, and an unfinished upload pauses."""
 
     radius: Metres = 200
@@ -25,6 +25,7 @@ class Geofence(Policy):
     windowed = takes_lists = True
 
     def check_scenario(self, outline: Outline) -> None:
+        super().check_scenario(outline)
         if not outline.has_homes:
             raise InputError(
                 "geofence keeps silent near each device's home, and no device has one here. Homes "

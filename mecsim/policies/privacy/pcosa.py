@@ -9,7 +9,6 @@ from mecsim.grouping import Method
 from mecsim.inputs.schema.units import Whole
 from mecsim.model.jit.arrays import Flags, Floats, Integers, compiled, inlined
 from mecsim.model.jit.hints import either
-from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.plugins.outline import Outline
@@ -17,11 +16,12 @@ from mecsim.model.plugins.window import Window
 from mecsim.model.pricing.prices import NONE
 from mecsim.policies.offloading.simple import have_batteries
 from mecsim.policies.privacy.groups import group_in_cells
+from mecsim.policies.privacy.one_variant import Defence
 from mecsim.policies.privacy.pcosa_fakes import Fakes
 
 
 @dataclass(kw_only=True)
-class GroupedPolicy(Policy):
+class GroupedPolicy(Defence):
     """PCOSA-I's groups, for a per-slot rule to build on.
 
     After `setup`, `target` (Q) and `protected` are arrays of devices × types.
@@ -31,6 +31,7 @@ class GroupedPolicy(Policy):
     steps: Whole | None = None
 
     def check_scenario(self, outline: Outline) -> None:
+        super().check_scenario(outline)
         outline.require_groups()
 
     def setup(self, context: Context) -> None:

@@ -12,7 +12,6 @@ from mecsim.grouping import Method
 from mecsim.inputs.schema.units import PositiveSeconds, Seconds, Whole
 from mecsim.model.jit.arrays import Floats, Integers, Records
 from mecsim.model.physics import ROUNDING
-from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import Decision
 from mecsim.model.plugins.device_links import Links
@@ -35,6 +34,7 @@ from mecsim.policies.privacy.groups import (
     warn_of_gaps,
     without_spare_members,
 )
+from mecsim.policies.privacy.one_variant import Defence
 from mecsim.policies.privacy.regrouping import Period, Regrouping, check_regroup
 from mecsim.policies.privacy.timetable import (
     BOOKING,
@@ -64,7 +64,7 @@ def _hurries(lasting_luck: tuple[str, ...]) -> bool:
 
 
 @dataclass(kw_only=True)
-class Together(Policy):
+class Together(Defence):
     """Keeps each group's timetable and drives the radios by it. A subclass makes the bookings."""
 
     grouping: Method = _ANNEAL  # or, with `regroup`, `mdav`
@@ -84,6 +84,7 @@ class Together(Policy):
         """In each `next_slot`, for each group that wakes: book, seat the tasks, and `depart`."""
 
     def check_scenario(self, outline: Outline) -> None:
+        super().check_scenario(outline)
         outline.require_groups()
         if self.regroup:
             check_regroup(outline, self.regroup)

@@ -10,7 +10,7 @@ from mecsim.errors import InputError
 from mecsim.experiment.analysis.anonymity import observer_columns
 from mecsim.experiment.analysis.glossary import ENERGY, STRONGEST
 from mecsim.experiment.analysis.selection import Where
-from mecsim.experiment.analysis.summary_table import added_metrics
+from mecsim.experiment.analysis.summary_table import added_metrics, quality
 from mecsim.experiment.analysis.watch_times import watch_columns
 from mecsim.experiment.storage.results import Results
 from mecsim.outputs import file_name
@@ -24,6 +24,7 @@ from mecsim.report.figures.node_series import node_heatmap
 from mecsim.report.figures.sweep_plots import Heatmap, MetricChart
 from mecsim.report.figures.track_map import track_map
 from mecsim.report.figures.tradeoff import Tradeoff
+from mecsim.report.figures.variant_shares import variant_shares
 from mecsim.report.figures.within_runs import TABLE_ALONG, Profile, columns_along
 
 _BY_DEVICE = {"rank": Ranks, "named": TimesNamed}  # by how their columns' names start
@@ -99,6 +100,7 @@ def usual(results: Results, skipped: list[str]) -> Iterator[Picture]:
         makers[about.strip()] = partial(requested, results, **wish), wish in own
     for name, draw in {} if results.axes else _breakdowns(results).items():
         makers[name] = partial(_picture, name, draw, results), False
+    makers["variants"] = partial(_picture, "variants", variant_shares, results), False
     makers["map"] = partial(_picture, "map", city_map, results), False
     makers["coverage"] = partial(_picture, "coverage", coverage_map, results), False
     makers["tracks"] = partial(_picture, "tracks", track_map, results), False
@@ -119,7 +121,7 @@ def _picture(name: str, draw: Callable[[Results], Figure], results: Results) -> 
 def _standard_wishes(results: Results) -> Iterator[Mapping[str, Any]]:
     own = [name for name in added_metrics(results.metrics) if not name.startswith("type.")]
     metrics = [ENERGY, "miss_rate", STRONGEST, "latency_mean_s", "utilisation"]
-    metrics += watch_columns(results.metrics)[:1]
+    metrics += watch_columns(results.metrics)[:1] + quality(results.summary)
     yield {"x": ENERGY, "y": STRONGEST}
     for key in list(results.axes)[:_MAX_KEYS]:
         yield from ({"x": key, "y": metric} for metric in (*metrics, *own[:_MAX_OWN]))
