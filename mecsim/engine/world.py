@@ -57,7 +57,7 @@ class World:
     city: City | None = None
     rates: SteppedRates | None = None  # of `channel.trace`
     propagation: Callable[[], Propagation] = PowerLaw
-    fixed_variants: tuple[int, ...] | None = None  # by type, as a policy may ask
+    fixed_variants: tuple[int | None, ...] | None = None  # by type, as a policy may ask
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker works the arrays out for itself."""

@@ -24,7 +24,7 @@ class Catalogue:
     types: Mapping[str, TaskType]
     measured: Mapping[str, Costs]  # the workloads' types
     log: Schedule | None  # whose own sizes and deadlines replace the scenario's
-    fixed_variants: Sequence[int] | None = None  # by type, as a policy may ask
+    fixed_variants: Sequence[int | None] | None = None  # by type, as a policy may ask
 
     @cached_property
     def costs(self) -> tuple[CostRecord, ...]:

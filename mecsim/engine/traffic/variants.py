@@ -53,7 +53,7 @@ class Variants:
     ways: Sequence[Sequence[Way]]  # by type, and none for a type that lists none
     own: Sequence[CostRecord]  # by type, before any variant changes it
     quality_weight: float
-    fixed: Sequence[int] | None  # by type: the only one on offer
+    fixed: Sequence[int | None] | None  # by type: the only one on offer, or None for all
 
     @cached_property
     def listed(self) -> Flags:
@@ -90,7 +90,7 @@ class Variants:
     def _usual(self) -> list[Way]:
         """Each type's first on offer, which stands for it in fakes and plans."""
         known = zip(self.ways, self.own, self.fixed or [0] * len(self.own), strict=True)
-        return [ways[number] if ways else Way(own, 1) for ways, own, number in known]
+        return [ways[number or 0] if ways else Way(own, 1) for ways, own, number in known]
 
     @cached_property
     def menu(self) -> Records:
@@ -98,7 +98,7 @@ class Variants:
         menu[~self.listed, 0] = (*[math.nan] * 4, 1, 1, 0)
         for task_type, ways in enumerate(self.ways):
             for number, (cost, size_ratio, follows_cycles) in enumerate(ways):
-                if not self.fixed or number == self.fixed[task_type]:
+                if not self.fixed or self.fixed[task_type] in (None, number):
                     menu[task_type, number] = (
                         cost.prepare_cycles,
                         math.nan if size_ratio else cost.upload_bits,

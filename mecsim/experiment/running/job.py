@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from operator import contains
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -152,14 +153,13 @@ def _with_fixed_variants(world: World, case: Case, policy: Policy) -> World:
     context = world.context(case.privacy, world.stream("policy"), lambda _: None)
     if (asked := policy.fixed_variants(context)) is None:
         return world
-    fixed, counts = np.asarray(asked), np.array(list(map(len, context.variants)))
-    is_whole = fixed.shape == counts.shape and fixed.dtype.kind in "iu"
-    if not is_whole or ((fixed < 0) | (fixed >= counts)).any():
+    allowed = [(None, *range(len(own))) for own in context.variants]
+    if len(asked) != len(allowed) or not all(map(contains, allowed, asked)):
         raise PluginError(
-            f"policy '{case.policy.label}': fixed_variants must give the number of one variant for "
-            f"each type, not {asked!r}."
+            f"policy '{case.policy.label}': fixed_variants must give a variant's number or None "
+            f"for each type, not {asked!r}."
         )
-    return replace(world, fixed_variants=tuple(fixed.tolist()))
+    return replace(world, fixed_variants=tuple(n if n is None else int(n) for n in asked))
 
 
 def _book_for(job: Job) -> AbstractContextManager[Book]:

@@ -103,7 +103,7 @@ class Policy(Checked, ABC):
         if "decide" in vars(cls) and "windowed" not in vars(cls):
             cls.windowed = False
 
-    def fixed_variants(self, context: Context) -> Sequence[int] | None:
+    def fixed_variants(self, context: Context) -> Sequence[int | None] | None:
         """By type, the only variant that its tasks and fakes may take, or None to allow all.
 
         It is asked before `setup`, and only where a type has variants.

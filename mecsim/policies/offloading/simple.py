@@ -15,6 +15,7 @@ from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.policies.blind_spots import warn_of_longer_deadlines
+from mecsim.policies.named_variant import NamedVariant
 
 
 def lower_of(local: Floats, offload: Floats) -> Integers:
@@ -62,25 +63,27 @@ class Local(Policy):
         return Decision(action=np.where(np.isfinite(window.local_energy), LOCAL, DROP))
 
 
-class Offload(Policy):
+class Offload(NamedVariant):
     """Never computes."""
 
     windowed = takes_lists = True
 
     def setup(self, context: Context) -> None:
-        self.windowed &= not may_outspend(context)
+        if may_outspend(context):
+            self.windowed = False
 
     def decide(self, window: Window) -> Decision:
         return Decision(action=np.where(np.isfinite(window.offload_energy), OFFLOAD, DROP))
 
 
-class Greedy(Policy):
+class Greedy(NamedVariant):
     """Takes the option with the least energy, and drops only when there is none."""
 
     windowed = takes_lists = True
 
     def setup(self, context: Context) -> None:
-        self.windowed &= not may_outspend(context)
+        if may_outspend(context):
+            self.windowed = False
 
     def decide(self, window: Window) -> Decision:
         return Decision(action=lower_of(window.local_energy, window.offload_energy))

@@ -5,54 +5,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mecsim.errors import InputError, suggestion
 from mecsim.inputs.schema.keys import Name
-from mecsim.inputs.schema.tasks import PlainType
-from mecsim.inputs.schema.variants import names_of
 from mecsim.model.jit.arrays import Records
-from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
-from mecsim.model.plugins.outline import Outline
+from mecsim.policies.named_variant import NamedVariant
 
 _DEVICES, _DEADLINES, _GAINS = 24, 6, 16  # how many of each stand for all
 
 
 @dataclass(kw_only=True)
-class Defence(Policy):
+class Defence(NamedVariant):
     """Gives all the uploads of a type, real or fake, the shape of one variant.
 
     Another one padded to that shape would take as much sending, so every task goes as this one.
     """
 
-    variant: Name | None = None  # its name or number; by default, that of least expected cost
+    variant: Name | None = None  # by default, that of least expected cost
 
-    def check_scenario(self, outline: Outline) -> None:
-        plain = [task for task in outline.types.values() if isinstance(task, PlainType)]
-        if self.variant is not None and len(plain) == len(outline.types):  # workloads come later
-            self._given([names_of([v.name for v in task.variants or ()]) for task in plain])
-
-    def fixed_variants(self, context: Context) -> Sequence[int]:
-        given = self._given([[cost.name for cost in own if cost.name] for own in context.variants])
+    def fixed_variants(self, context: Context) -> Sequence[int | None]:
+        named = super().fixed_variants(context) or [None] * context.type_count
         alike = context.first_alike_type()
         best = {first: _least_costly(context, first) for first in set(alike)}
         return [
-            best[first] if own is None else own for first, own in zip(alike, given, strict=True)
+            best[first] if own is None else own for first, own in zip(alike, named, strict=True)
         ]
-
-    def _given(self, names: Sequence[Sequence[str]]) -> list[int | None]:
-        """By type, the number of the variant that the option names, if the type has it."""
-        if self.variant is None:
-            return [None] * len(names)
-        keys = [
-            {str(n): n for n in range(len(own))} | {v: n for n, v in enumerate(own)}
-            for own in names
-        ]
-        given = [own.get(str(self.variant)) for own in keys]
-        if all(number is None for number in given):
-            known = [name for own in names for name in own]
-            hint = suggestion(str(self.variant), known) if known else "Remove this option"
-            raise InputError(f"no type has the variant '{self.variant}'. {hint}")
-        return given
 
 
 def _least_costly(context: Context, task_type: int) -> int:

@@ -25,13 +25,14 @@ def variant_shares(results: Results, where: Where = None) -> Figure:
     if results.variants.empty:
         raise InputError("no type has variants in these results. Set tasks.types.NAME.variants.")
     rows, point = rows_at(results.variants, results.axes, where), [*results.axes, "policy"]
+    rows = rows.iloc[rows["policy"].factorize()[0].argsort(kind="stable")]
     if len(cases := rows[point].drop_duplicates()) > _MAX_BARS:
         raise InputError(
             f"{len(cases):,} bars are more than the {_MAX_BARS} that fit. Pick some with where."
         )
     rows = rows.assign(bar=rows.groupby(point, sort=False, dropna=False).ngroup())
     fields = [list(map(str, field.cells)) for field in labels(cases, results.glossary)]
-    names = [", ".join(parts) for parts in zip(*fields, strict=True)]
+    names = [", ".join([policy, *values]) for *values, policy in zip(*fields, strict=True)]
     types = rows.groupby("type", sort=False)["tasks"].sum().nlargest(_MAX_TYPES).index
     figure = new_figure(6.4, 0.4 + len(types) * max(0.7 + 0.22 * len(cases), 1.9))
     axes = figure.subplots(len(types), squeeze=False)[:, 0]
