@@ -12,6 +12,7 @@ FIELDS = (
     *("fake", "fake_energy", "upload"),
 )
 LATER_FIELDS = ("size", "cycles", "share", "starved")
+RECORDED = (*FIELDS, *LATER_FIELDS, "variant", "quality")
 AIR = ("type", "length", "bits", "first", "node")
 SMALL = {"slots": 300, "replications": 1, "devices": {"count": 11}, "privacy": {"k": 3}}
 
@@ -31,7 +32,7 @@ def record(policy, settings=None, base=SMALL):
             contexts.append(context)
 
         def observe(self, outcomes):
-            seen.append({name: getattr(outcomes, name).copy() for name in (*FIELDS, *LATER_FIELDS)})
+            seen.append({name: getattr(outcomes, name).copy() for name in RECORDED})
 
         def result(self):
             return {}

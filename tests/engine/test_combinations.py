@@ -16,7 +16,7 @@ from mecsim.experiment.plugins.resolver import POLICY
 
 DEVICES, SLOTS = 8, 90
 POLICIES = list(POLICY.built_in)
-TABLES = ("runs", "devices", "types", "series", "latency", "nodes")
+TABLES = ("runs", "devices", "types", "series", "latency", "nodes", "variants")
 
 
 class Books(mecsim.Metric):
@@ -133,9 +133,25 @@ def on_the_move(seed):
     return settings
 
 
+def with_variants(seed):
+    """Either of those, where one type can be uploaded in several ways."""
+    rng, settings = np.random.default_rng([seed, 2]), (combination, on_the_move)[seed % 3 == 0](seed)
+    ways = [
+        {},
+        {"size": 400, "prepare_cycles": 1e5, "edge_cycles": 5e5},
+        {"size_ratio": 0.5, "prepare_cycles": 2e4, "quality": 0.9},
+        {"size": 150, "download_size": 100, "quality": 0.6},
+    ]
+    types = settings.get("tasks.types", {"a": {}, "b": {}})
+    varied = {"b": {"variants": [ways[n] for n in rng.permutation(4)[:3]]}}
+    weight = [0, 3e-6, 3e-4][rng.integers(3)]
+    return settings | {"tasks.types": types | varied, "tasks.quality_weight": weight}
+
+
 COUNT = int(os.environ.get("MECSIM_COMBINATIONS", 48))
 CASES = [(combination, seed) for seed in range(COUNT)]
 CASES += [(on_the_move, seed) for seed in range(COUNT * 2 // 3)]
+CASES += [(with_variants, seed) for seed in range(COUNT // 2)]
 
 
 @pytest.fixture(scope="module")

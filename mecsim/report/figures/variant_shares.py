@@ -12,9 +12,8 @@ from mecsim.errors import InputError
 from mecsim.experiment.analysis.selection import Where, rows_at
 from mecsim.experiment.analysis.summary_table import labels
 from mecsim.experiment.storage.results import Results
-from mecsim.report.figures.axes import name_ticks
 from mecsim.report.figures.fitting import Entries, add_legend, fit_text
-from mecsim.report.figures.style import ink, literal, new_figure, readable_on
+from mecsim.report.figures.style import ink, literal, name, new_figure, readable_on
 
 _MAX_BARS, _MAX_TYPES, _MAX_NAMED = 40, 4, 8
 _HATCHES = ("", "////")  # which tell neighbours apart in grey
@@ -36,10 +35,10 @@ def variant_shares(results: Results, where: Where = None) -> Figure:
     types = rows.groupby("type", sort=False)["tasks"].sum().nlargest(_MAX_TYPES).index
     figure = new_figure(6.4, 0.4 + len(types) * max(0.7 + 0.22 * len(cases), 1.9))
     axes = figure.subplots(len(types), squeeze=False)[:, 0]
-    for ax, name in zip(axes, types, strict=True):
-        legend = _stack(ax, rows[rows["type"] == name])
-        name_ticks(ax.yaxis, names)
-        ax.set(xlabel=literal(f"Share of the {name} tasks uploaded as each variant (%)"))
+    for ax, kind in zip(axes, types, strict=True):
+        legend = _stack(ax, rows[rows["type"] == kind])
+        ax.set_yticks(range(len(names)), list(map(name, names)))
+        ax.set(xlabel=literal(f"Share of the {kind} tasks uploaded as each variant (%)"))
         ax.set(xlim=(0, 100), ylim=(len(names) - 0.5, -0.5))
         ax.grid(False, axis="y")
         figure.set_figheight(figure.get_figheight() + add_legend(ax, legend))
@@ -57,9 +56,9 @@ def _stack(ax: Axes, rows: pd.DataFrame) -> Entries:
         shares = shares.loc[:, ~is_rare].assign(**others)
     colours = colormaps["cividis"](np.linspace(0, 0.95, len(shares.columns)))
     left, legend = np.zeros(len(shares)), Entries()
-    for (name, own), colour, hatch in zip(shares.items(), colours, cycle(_HATCHES)):
+    for (variant, own), colour, hatch in zip(shares.items(), colours, cycle(_HATCHES)):
         edge = readable_on(colour) if hatch else ink(0)
         look = {"color": colour, "hatch": hatch, "edgecolor": edge}
-        legend[str(name)] = ax.barh(shares.index, own, 0.7, left, linewidth=0, **look)[0]
+        legend[str(variant)] = ax.barh(shares.index, own, 0.7, left, linewidth=0, **look)[0]
         left = left + own.to_numpy()
     return legend

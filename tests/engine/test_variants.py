@@ -1,0 +1,278 @@
+"""Variants, held against runs in which each is a plain type, and against the closed form."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from recording import FIELDS, record, run
+
+import mecsim
+from mecsim import Action, Decision, Outcome
+
+CUTS = [
+    {"name": "raw", "size": 2000, "edge_cycles": 6e5},
+    {"name": "early", "size": 900, "prepare_cycles": 8e4, "edge_cycles": 5e5},
+    {"name": "late", "size": 200, "prepare_cycles": 1.6e5, "edge_cycles": 1e5, "download_size": 50},
+]
+LEVELS = [{"size": 2000}, {"size": 1000, "quality": 0.9}, {"size": 300, "quality": 0.6}]
+WEIGHT = 2e-5
+LOSSY = {"tasks.types": {"a": {"variants": LEVELS}}, "tasks.quality_weight": WEIGHT}
+
+
+def listing(variants, **own):
+    return {"tasks.types": {"a": own | {"variants": variants}}}
+
+
+def alone(variant, **own):
+    """The type that a variant would be, with none of the machinery of variants."""
+    costs = {key: value for key, value in variant.items() if key not in ("name", "quality")}
+    return {"tasks.types": {"a": own | costs}}
+
+
+def upload_energy(seen):
+    return np.where(seen.outcome == Outcome.OFFLOAD, seen.energy, np.inf)
+
+
+def random_case(seed):
+    rng = np.random.default_rng(seed)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    variants = [
+        {
+            "size": rng.uniform(2500, 3500) / 2**number,
+            "prepare_cycles": rng.uniform(4e4, 6e4) * number,
+            "edge_cycles": rng.uniform(1e4, 5e5),
+            "download_size": pick(0, 100),
+            "quality": 1 - rng.uniform(0, 0.1) * number,
+        }
+        for number in rng.permutation(4)[: pick(3, 4)].tolist()
+    ]
+    settings = {
+        "seed": seed,
+        "devices.distance": {"min": 20, "max": 150},
+        "devices.circuit_power": pick(0, 0.01),
+        "devices.frequency_levels": pick(None, None, ["0.5 GHz", "2 GHz"]),
+        "channel.gain_steps": pick(None, 20),
+        "channel.sharing": pick("none", "none", "equal"),
+        "tasks.arrival_probability": pick(1, 0.4),
+        "edge": pick(None, {"cores": 64, "frequency": "20 GHz"}),
+    }
+    return variants, settings
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("weight", [0, 1e-4])
+def test_each_task_costs_the_least_of_the_runs_with_one_variant(seed, weight):
+    variants, settings = random_case(seed)
+    seen = record("offload", settings | listing(variants) | {"tasks.quality_weight": weight})
+    each = np.array([upload_energy(record("offload", settings | alone(v))) for v in variants])
+    costs = each + weight * (1 - np.array([v["quality"] for v in variants]))[:, None, None]
+    sent, best = np.isfinite(costs).any(axis=0), costs.argmin(axis=0)
+    np.testing.assert_allclose(upload_energy(seen), np.choose(best, each), rtol=1e-9)
+    np.testing.assert_array_equal(seen.variant, np.where(sent, best, -1))
+    assert len(np.unique(best[sent])) > 1
+
+
+def test_levels_of_compression_follow_shannons_formula():
+    seen = record("offload", LOSSY)
+    context, quality = seen.context, np.array([1, 0.9, 0.6])
+    bits = np.array([2000, 1000, 300])[:, None, None]
+    power = (2 ** (bits / (context.bandwidth * seen.deadline)) - 1) * context.noise_power / seen.gain
+    energy = np.where(power <= context.max_power, power * seen.deadline, np.inf)
+    best = (energy + WEIGHT * (1 - quality)[:, None, None]).argmin(axis=0)
+    sent = np.isfinite(energy).any(axis=0)
+    np.testing.assert_allclose(upload_energy(seen), np.choose(best, energy), rtol=1e-9)
+    np.testing.assert_array_equal(seen.air["bits"][sent], bits.ravel()[best[sent]])
+    np.testing.assert_allclose(seen.quality, np.where(sent, quality[best], np.nan))
+    assert set(best[sent]) == {0, 1, 2}
+
+
+def test_a_size_ratio_follows_each_tasks_own_size():
+    settings = {"tasks.size": {"min": 300, "max": 2000}, "channel.mean_gain": "-90 dB"}
+    ways = [{"size": 500, "edge_cycles": 1}, {"size_ratio": 0.5}]
+    plain, seen = (record("offload", settings | own) for own in (alone({}), listing(ways)))
+    sent = seen.outcome == Outcome.OFFLOAD
+    np.testing.assert_allclose(seen.air["bits"][sent], np.minimum(plain.size / 2, 500)[sent])
+    np.testing.assert_array_equal(seen.cycles, plain.cycles)
+
+
+WORLDS = {
+    "one slot": {"edge": {"cores": 4, "queue_margin": "0.1 ms"}},
+    "waiting": {"tasks.deadline": "8 ms", "tasks.arrival_probability": 0.1},
+    "batteries": {"devices.battery.capacity": "0.2 mJ", "devices.harvest.power": "5 mW"},
+}
+
+
+@pytest.mark.parametrize("world", WORLDS)
+@pytest.mark.parametrize("policy", ["greedy", "weighted", "fastest", "partial", "pcosa", "unison"])
+def test_a_single_variant_is_the_plain_type(policy, world):
+    own = {"size": 900, "prepare_cycles": 4e4, "download_size": 50}
+    settings = WORLDS[world] | {"slots": 60, "tasks.size": 900}
+    ours, theirs = (record(policy, settings | types) for types in (listing([own]), alone(own)))
+    for name in FIELDS:
+        np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), 1e-6, err_msg=name)
+    shared = theirs.results.runs.columns
+    pd.testing.assert_frame_equal(ours.results.runs[shared], theirs.results.runs, rtol=1e-6)
+
+
+def test_a_type_without_variants_is_untouched_by_one_with():
+    settings = {"tasks.size": {"min": 300, "max": 2000}}
+    ours, theirs = (
+        record("greedy", settings | {"tasks.types": {"a": own, "b": {"download_size": 30}}})
+        for own in ({"variants": CUTS}, {})
+    )
+    np.testing.assert_allclose(ours.energy[ours.type == 1], theirs.energy[theirs.type == 1])
+    assert ours.results.variants["type"].tolist() == ["a"] * 3
+
+
+def test_a_scenario_without_variants_has_neither_their_table_nor_their_column():
+    results = run()
+    assert results.variants.empty and "quality_mean" not in results.runs
+
+
+class Rotating(mecsim.Policy):
+    """Takes the variants in turn, and leaves the choice to the engine in every fourth slot."""
+
+    windowed = True
+
+    def decide(self, window):
+        named = window.slot % 4 - 1
+        shown = np.where(named < 0, window.variant, named)
+        possible = np.isfinite(window.as_variant(shown).offload_energy)
+        return Decision(action=np.where(possible, Action.OFFLOAD, Action.DROP), variant=named)
+
+
+class RotatingLists(Rotating):
+    takes_lists = True
+
+
+class RotatingSlots(Rotating):
+    windowed = False
+
+
+@pytest.mark.parametrize("policy", [Rotating, RotatingLists, RotatingSlots])
+def test_a_named_variant_is_billed_and_sent_as_that_type_alone_would_be(policy):
+    settings = {"tasks.arrival_probability": 0.6, "edge": {"cores": 64}}
+    seen = record(policy, settings | listing(CUTS))
+    others = [record("offload", settings | own) for own in (listing(CUTS), *map(alone, CUTS))]
+    for turn, other in enumerate(others):
+        for name in ("outcome", "energy", "latency"):
+            np.testing.assert_allclose(getattr(seen, name)[turn::4], getattr(other, name)[turn::4])
+        np.testing.assert_allclose(seen.air["bits"][turn::4], other.air["bits"][turn::4])
+    assert set(seen.variant[3::4].ravel()) == {-1, 2}
+
+
+@pytest.mark.parametrize("asks", ["nothing", "duration", "share", "best_offload", "best_split"])
+@pytest.mark.parametrize("world", ["one slot", "batteries"])
+def test_a_policy_that_knows_nothing_of_variants_is_billed_its_quote(asks, world):
+    quotes = []
+
+    class Unaware(mecsim.Policy):
+        def decide(self, window):
+            duration = share = None
+            if asks == "nothing":
+                quote = window.offload_energy
+            elif asks == "duration":
+                quote = window.price_offload(duration := window.deadline / 2)
+            elif asks == "share":
+                quote = window.price_offload(window.deadline, share=(share := 0.8))
+            elif asks == "best_offload":
+                duration, quote = window.best_offload(1, 0.05)
+                duration = np.where(np.isfinite(quote), duration, np.nan)
+            else:
+                share, quote = window.best_split()
+            quotes.append(quote)
+            action = np.where(np.isfinite(quote), Action.OFFLOAD, Action.DROP)
+            return Decision(action=action, duration=duration, share=share)
+
+    # A split task that also prepares may be billed less than its quote, with or without variants.
+    ways = LEVELS if asks == "share" else [*CUTS, {"size": 100, "quality": 0.5}]
+    settings = WORLDS[world] | {"slots": 80, "tasks.quality_weight": 1e-4, "edge": None}
+    seen, quoted = record(Unaware, settings | listing(ways)), np.concatenate(quotes)
+    np.testing.assert_allclose(seen.energy, np.where(quoted < np.inf, quoted, 0), rtol=1e-6)
+    assert not (seen.outcome == Outcome.LATE).any() and len(np.unique(seen.variant)) > 2
+
+
+def test_a_low_battery_takes_a_variant_that_it_can_pay_for():
+    settings = LOSSY | {"tasks.quality_weight": 1, "devices.battery.capacity": "50 µJ"}
+    settings |= {"devices.harvest.power": "1 mW", "tasks.deadline": "1 ms"}
+    ours, best_only = (record(p, settings) for p in ("offload", {"use": "offload", "variant": 0}))
+    assert ours.row.miss_rate < best_only.row.miss_rate / 2 and ours.row.quality_mean < 1
+
+
+def test_weighted_counts_the_loss_of_quality_and_greedy_does_not():
+    settings = listing([{"size": 100, "quality": 0.5}]) | {"tasks.deadline": "1 ms"}
+    settings |= {"tasks.quality_weight": "1 J", "tasks.drop_cost": "2 J"}
+    assert record("greedy", settings).row.offload_rate > 0.99
+    assert record("weighted", settings).row.local_rate == 1
+
+
+@pytest.mark.parametrize("warm", [0, 100])
+@pytest.mark.parametrize("policy", ["weighted", "partial"])
+def test_the_tables_add_up_from_the_tasks(policy, warm):
+    settings = LOSSY | {"tasks.drop_cost": 1e-3, "warmup": warm / 1000, "tasks.quality_weight": 6e-5}
+    settings |= {"edge": {"cores": 1, "queue_margin": "0.1 ms"}}
+    whole, seen = record(policy, settings | {"warmup": 0}), record(policy, settings)
+    variant, outcome, energy, share = (
+        getattr(whole, name)[warm:] for name in ("variant", "outcome", "energy", "share")
+    )
+    finished = np.isin(outcome, [Outcome.LOCAL, Outcome.OFFLOAD])
+    lost = np.where(outcome == Outcome.OFFLOAD, share * np.array([0, 0.1, 0.4])[variant], 0)
+    assert seen.row.quality_mean == pytest.approx(1 - lost[finished].mean())
+    assert seen.row.cost_per_task_j == pytest.approx((energy + 1e-3 * ~finished + 6e-5 * lost).mean())
+    for row in seen.results.variants.itertuples():
+        own = variant == row.variant
+        assert (row.tasks, row.share) == (own.sum(), pytest.approx(own.mean()))
+        assert row.energy_per_task_j == pytest.approx(energy[own].mean())
+        assert row.late_rate == pytest.approx((outcome[own] == Outcome.LATE).mean())
+    assert seen.row.late_rate > 0 and lost.any()
+
+
+def test_the_node_does_the_chosen_variants_work():
+    seen = record("offload", listing(CUTS[1:]) | {"edge": {"cores": 64, "frequency": "10 GHz"}})
+    cycles = np.array([5e5, 1e5, 0])[seen.variant].sum()
+    assert seen.row.utilisation == pytest.approx(cycles / (64 * 10e9 * 0.3), rel=0.01)
+
+
+def test_the_trace_and_the_saved_table_name_each_variant(tmp_path):
+    settings = listing([{"name": "=007", "size": 2000}, {"size": 900, "quality": 0.9}])
+    settings |= {"tasks.quality_weight": WEIGHT, "policies": ["greedy"]}
+    run(settings, out=tmp_path / "out", trace=True, plots=False)
+    results = mecsim.read_results(tmp_path / "out")
+    table, trace = results.variants, results.trace
+    assert table["variant_name"].tolist() == ["=007", "1"]
+    assert trace["variant"].value_counts().sort_index().tolist() == table["tasks"].tolist()
+    assert trace["quality"].mean() == pytest.approx(results.runs["quality_mean"][0])
+
+
+def test_a_submitted_task_has_variants_of_its_own_size():
+    def sender(run):
+        while True:
+            yield run.submit(device=0, type="a", size=800)
+
+    ways = [{"size": 5000}, {"size_ratio": 0.25}]
+    settings = {"slots": 20, "tasks.arrival_probability": 0, "processes": [sender]}
+    bits = record("offload", settings | listing(ways)).air["bits"]
+    assert set(bits[bits > 0]) == {200}
+
+
+@pytest.mark.parametrize(
+    ("types", "variant", "said"),
+    [
+        (listing(CUTS), 3, "type 'a' has no variant 3. They are numbered 0 to 2"),
+        (listing(CUTS), 0.5, "has no variant 0.5"),
+        (listing(CUTS), -2, "has no variant -2"),
+        (alone({}), 1, "type 'a' has no variant 1. The only one is 0"),
+        ({"tasks.types": {"a": {"variants": CUTS}, "b": {}}}, 2, "type 'b' has no variant 2"),
+        (listing([{}, {"size": 1e9}]), 1, "cannot be offloaded"),
+    ],
+)
+def test_an_impossible_variant_is_refused(types, variant, said):
+    class Wrong(mecsim.Policy):
+        def decide(self, window):
+            return Decision(action=Action.OFFLOAD, variant=variant)
+
+    easy = {"channel.mean_gain": "-60 dB", "tasks.deadline": "1 ms", "policies": [Wrong]}
+    with pytest.raises(mecsim.RunsFailed, match=said):
+        run(types | easy)
