@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from mecsim.model.plugins.outcomes import Outcomes
     from mecsim.model.plugins.outline import Outline
     from mecsim.model.plugins.propagation import Propagation, RadioLinks, Scene
+    from mecsim.model.plugins.server import Job, Server
     from mecsim.model.plugins.uploads import Knowledge, Uploads
     from mecsim.model.plugins.verdicts import Guesses
     from mecsim.model.plugins.window import Window
@@ -56,6 +57,7 @@ _NAMES = {
     "model.plugins.decision": "Action Controls Decision Outcome",
     "model.plugins.outcomes": "Outcomes",
     "model.plugins.naming": "NamingObserver",
+    "model.plugins.server": "Job Server",
     "model.plugins.uploads": "Knowledge Uploads",
     "model.plugins.verdicts": "Guesses",
     "model.plugins.window": "Window",
@@ -67,11 +69,11 @@ _public_name = on_first_use(__name__, _NAMES)
 
 __all__ = [
     "Action", "Bits", "Column", "Context", "Controls", "CostRecord", "Cycles", "Decision", "Fate",
-    "Guesses", "Hertz", "InformedObserver", "InputError", "Joules", "Knowledge", "Loads",
+    "Guesses", "Hertz", "InformedObserver", "InputError", "Job", "Joules", "Knowledge", "Loads",
     "Measurement", "MecsimWarning", "Metric", "Mobility", "Moments", "NamingObserver", "Network",
     "Observer", "Outcome", "Outcomes", "Outline", "PluginError", "Policy", "Propagation",
     "RadioLinks", "Request", "Results", "Routing", "Run", "RunsFailed", "Scenario", "Scene",
-    "Seconds", "Share", "Terrain", "Uma", "Umi", "Uploads", "Watts", "Window", "Workload",
+    "Seconds", "Server", "Share", "Terrain", "Uma", "Umi", "Uploads", "Watts", "Window", "Workload",
     "diagnosis", "group", "load", "plot", "policies", "projection", "read_results", "run", "sweep",
 ]  # fmt: skip
 

@@ -10,6 +10,7 @@ from mecsim.engine.nodes.routed import RoutedNodes
 from mecsim.engine.nodes.single import InstantNode, QueuedNode
 from mecsim.engine.radio.handover import CityLinks
 from mecsim.engine.radio.links import Links
+from mecsim.engine.servers.served import ServedNodes
 from mecsim.engine.traffic.drawn import DrawnTraffic, Traffic
 from mecsim.engine.traffic.replayed import ReplayedTraffic
 from mecsim.engine.world import World
@@ -35,8 +36,10 @@ class Stages:
 def assemble(world: World, series: Series, journal: Journal) -> Stages:
     scenario = world.scenario
     links = (CityLinks if world.layout else Links)(world)
-    if world.city:
-        node: InstantNode = RoutedNodes(world, series, journal, links)
+    if world.server:
+        node: InstantNode = ServedNodes(world, series, journal, links)
+    elif world.city:
+        node = RoutedNodes(world, series, journal, links)
     else:
         node = QueuedNode(world, series, journal) if scenario.edge else InstantNode()
     return Stages(

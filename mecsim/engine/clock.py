@@ -1,6 +1,9 @@
 """SimPy's clock, counted in slots. The slots, the events and the users' processes all run on it."""
 
+from collections import deque
 from collections.abc import Callable, Generator
+from inspect import CO_GENERATOR
+from traceback import walk_tb
 from typing import Any
 
 import simpy
@@ -8,22 +11,20 @@ from simpy.events import NORMAL, EventPriority
 
 Steps = Generator[simpy.Event, Any, None]
 
-_LAST = EventPriority(NORMAL + 1)
-
 
 class Clock(simpy.Environment):
     def __init__(self) -> None:
         super().__init__()
-        self._ended: simpy.Event | None = None
+        self._failures: deque[BaseException] = deque(maxlen=100)  # of processes; the latest first
 
     def process(self, generator: Steps) -> simpy.Process:
         process = simpy.Process(self, generator)
-        process.callbacks.append(lambda ended: setattr(self, "_ended", ended))
+        process.callbacks.append(self._note_failure)
         return process
 
     def start_of(self, slot: int) -> simpy.Event:
         """Fires once all that is due by the start of a slot has happened."""
-        return _Boundary(self, slot - self.now)
+        return Instant(self, slot - self.now)
 
     def succeed_at(self, slot: int, event: simpy.Event, value: Any) -> None:
         def succeed(_: simpy.Event) -> None:
@@ -32,25 +33,38 @@ class Clock(simpy.Environment):
         self.timeout(slot - self.now).callbacks.append(succeed)
 
     def run_until(self, reached: Callable[[], object]) -> None:
-        while not reached():
-            self._ended = None
-            try:
+        try:
+            while not reached():
                 self.step()
-            except Exception as copy:
-                error = copy if self._ended is None or self._ended.ok else self._ended.value
-                break
+        except Exception as copy:
+            error = self._original(copy)
         else:
             return
-        # SimPy hands on copies of an error, and only the first has the frames where it was raised.
-        while type(cause := error.__cause__) is type(error) and cause and cause.args == error.args:
-            error = cause
         raise error
 
+    def _note_failure(self, process: simpy.Event) -> None:
+        if not process.ok:
+            self._failures.appendleft(process.value)  # type: ignore[arg-type]
 
-class _Boundary(simpy.Event):
+    def _original(self, error: BaseException) -> BaseException:
+        """SimPy hands on copies of an error, and only the first has the frames of its raising."""
+        while type(cause := error.__cause__) is type(error) and cause and cause.args == error.args:
+            error = cause
+        if isinstance(error, TypeError) and not _has_frames_of_a_process(error):  # copying failed
+            return next(filter(_has_frames_of_a_process, self._failures), error)
+        return error
+
+
+def _has_frames_of_a_process(error: BaseException) -> bool:
+    return any(frame.f_code.co_flags & CO_GENERATOR for frame, _ in walk_tb(error.__traceback__))
+
+
+class Instant(simpy.Event):
     """A timeout that comes after all the others of its instant."""
 
-    def __init__(self, clock: Clock, delay: float) -> None:
+    LAST = NORMAL + 1
+
+    def __init__(self, clock: Clock, delay: float, priority: int = LAST) -> None:
         super().__init__(clock)
         self._ok, self._value = True, None
-        clock.schedule(self, _LAST, delay)
+        clock.schedule(self, EventPriority(priority), delay)

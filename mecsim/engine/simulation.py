@@ -66,6 +66,7 @@ class Simulation:
         self._series = Series(world.measured_slots, world.scenario.slot)
         self._book, self.totals = book or Book(), Totals(world, self._series)
         self._stages = assemble(world, self._series, self._book.journal)
+        self._stages.node.setup(self.context)
         self._audience = Audience(world, self.context, measures)
         self.watches = self._audience.watches
         self._clock = Clock()
@@ -151,6 +152,9 @@ class Simulation:
     def tables(self) -> dict[str, dict[str, Any]]:
         """The finished run's columns, by table."""
         return self.totals.tables([self._stages.links, self._stages.devices, self._stages.node])
+
+    def server_result(self) -> object:
+        return self._stages.node.result()
 
     def node_backlogs(self) -> Floats:
         self.settle()

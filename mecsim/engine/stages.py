@@ -120,6 +120,10 @@ class Stage:
         """Tallies that hold alike for every type."""
         return {}
 
+    def of_run(self) -> Mapping[str, float]:
+        """Tallies that no type has a part of."""
+        return {}
+
     def tables(self) -> Mapping[str, Mapping[str, Any]]:
         """Tables of its own, or further columns of `devices`."""
         return {}

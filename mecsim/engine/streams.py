@@ -8,7 +8,7 @@ _PURPOSES = (
     *("policy", "metric", "process", "workload"),
     *("size", "cycles", "scatter", "harvest", "moments", "sites", "positions", "mobility"),
     *("routing", "submitted", "uplink", "propagation", "shadowing", "sightings", "interference"),
-    "pseudonym",
+    *("pseudonym", "server"),
 )
 
 

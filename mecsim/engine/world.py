@@ -29,6 +29,7 @@ from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.city import Network
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.propagation import Propagation
+from mecsim.model.plugins.server import Server
 from mecsim.model.plugins.workload import CostRecord
 from mecsim.model.pricing.prices import Prices
 from mecsim.model.radio.coverage import NOWHERE, Coverage
@@ -57,6 +58,7 @@ class World:
     city: City | None = None
     rates: SteppedRates | None = None  # of `channel.trace`
     propagation: Callable[[], Propagation] = PowerLaw
+    server: Callable[[], Server] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker works the arrays out for itself."""

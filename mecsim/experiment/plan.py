@@ -81,7 +81,7 @@ class Plan:
         """Count a case's runs, and note what `prepare` must do for them."""
         point = case.world.scenario
         if case.policy.label == point.policies[0].name:
-            self.cases.note_columns(case.metrics)
+            self.cases.note_columns(case)
         self.runs += point.replications
         self.tasks += point.replications * point.slots * case.world.device_count
         self._latest_slots = point.slots

@@ -21,7 +21,7 @@ _CHANGEABLE = re.compile(
 _BAND = ("channel.bandwidth", "channel.efficiency")
 _FIXED = re.compile(
     r"channel\.(propagation|shadowing|node_height|interference|interference_reach)(\..*)?"
-    r"|(devices|nodes)\.(.*\.)?height"
+    r"|(devices|nodes)\.(.*\.)?height|edge\.(idle|core)_power"
 )
 _PLACE = re.compile(r"nodes\.([0-9]{1,9})\.([xy])")
 

@@ -22,7 +22,7 @@ ScenarioLike = Scenario | Mapping[str, Any] | str | PathLike[str]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _ENTRY_LISTS = ("policies", "metrics", "processes")
-_CHOICES = (("routing",), ("devices", "mobility"), ("channel", "propagation"))
+_CHOICES = (("routing",), ("server",), ("devices", "mobility"), ("channel", "propagation"))
 _SPEED = ("devices", "mobility", "speed")
 # Setting one of these pairs withdraws the other, which would contradict it.
 _RIVALS = {

@@ -115,6 +115,9 @@ _declare("sinr_mean_db", "sinr_db airtime", ratio,
 _declare("interference_rise_db", "rise_db airtime", ratio,
          "Interference rise (dB)", "", "Likewise, noise and interference over noise alone.",
          "rise (dB)")
+_declare("edge_energy_per_task_j", "edge_energy tasks", ratio,
+         "Nodes' energy per task", "J", "From `edge.idle_power` and `edge.core_power`, fakes "
+         "included. It is in neither energy nor cost.", "nodes' energy")
 # fmt: on
 
 # Those of the other tables.

@@ -62,6 +62,12 @@ class Journal:
         """Drop the oldest rows. Later notes on them are passed over."""
         self.rows, self._room = self.rows[count:], self._room[count:]
 
+    def journey_of(self, task: int) -> Any:
+        """Its row, for a SimPy process to fill in, or None if the task is not followed."""
+        if not len(self.rows) or task < (first := self.rows["task"][0]):
+            return None
+        return self.rows[task - first]
+
     def copies(self, places: Integers) -> Records:
         return _bytes(self.rows)[places].view(JOURNEY).ravel()
 

@@ -79,6 +79,7 @@ class Totals:
             by_device["modem_slots"] *= present / self._world.measured_seconds
         overall = {n: np.sum(v, keepdims=True) for n, v in (by_device | by_type).items()}
         overall["fairness"] = _jain_index(ratio(by_device["cost"], by_device["tasks"]))
+        overall |= {name: value for stage in stages for name, value in stage.of_run().items()}
         latencies = self._latencies.forget(by_type["missed"])
         for table, pooled in ((overall, True), (by_type, False)):
             table |= {f"p{n}": latencies.percentiles(n, pooled=pooled) for n in (95, 99)}

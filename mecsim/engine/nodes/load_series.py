@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.engine.accounting.series import MAX_POINTS
-from mecsim.model.jit.arrays import Floats, Records, inlined, ratio, subroutine
+from mecsim.model.jit.arrays import Floats, Records, in_place, inlined, ratio, subroutine
 from mecsim.model.pricing.prices import NONE
 
 MAX_ROWS = 10_000  # nodes × bins, unless there are more nodes than that
@@ -15,6 +15,9 @@ _WAITING, _SERVED = 0, 1
 # One node in one bin. `spent` is the time that jobs spent there, waiting and in service. A job that
 # fills whole bins only raises `spanning` in the first, and lowers it after the last.
 _LOAD = np.dtype([("heard", "i8"), ("offered", "f8"), ("spent", "f8", 2), ("spanning", "f8", 2)])
+_TIMES = [(name, "f8") for name in ("asked", "start", "work")]
+# The arguments of `note_stay`, with the job's type.
+TURN = np.dtype([("node", "i4"), ("type", "i4"), *_TIMES, ("served", "?")], align=True)
 BINNING = [
     *((name, "f8") for name in ("first", "end", "bin_width")),  # of the measured slots
     *(("recent", "u4"), ("recent_start", "f8"), ("recent_end", "f8")),  # the bin of the last job
@@ -79,6 +82,12 @@ def note_stay(
         load.spent[_SERVED] += busy
     else:
         _note_in_any_bins(loads[node], binning, arrival, turn, work, busy)
+
+
+@in_place
+def note_turns(loads: Records, binning: Records, turns: Records) -> None:
+    for turn in turns:
+        note_stay(loads, binning[0], turn.node, turn.asked, turn.start, turn.work, turn.served)
 
 
 @subroutine

@@ -1,9 +1,7 @@
 """Several nodes and a cloud, with a backhaul between them."""
 
 import math
-import operator
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,20 +9,19 @@ import numpy as np
 from mecsim.engine.accounting.journal import Journal, note_following
 from mecsim.engine.accounting.series import Series
 from mecsim.engine.city import routings
-from mecsim.engine.city.network import USUAL_EDGE
 from mecsim.engine.nodes import dispatch
 from mecsim.engine.nodes.core_queues import DEPARTURE, Stations
 from mecsim.engine.nodes.dispatch import CONTROL, DESTINATION, Dispatch
+from mecsim.engine.nodes.node_table import node_table
+from mecsim.engine.nodes.router import Router
 from mecsim.engine.nodes.single import QueuedNode
 from mecsim.engine.orders.switches import UndeclaredAttach
 from mecsim.engine.pool import END
 from mecsim.engine.radio.channels import FOREVER, Whereabouts, step_at
-from mecsim.engine.radio.handover import CityLinks
 from mecsim.engine.radio.links import Links
 from mecsim.engine.stages import NO_COMPLETIONS, Report
 from mecsim.engine.world import World
-from mecsim.errors import PluginError
-from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, ratio, read_only
+from mecsim.model.jit.arrays import Floats, Integers, Records, compiled
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.city import Loads, Request, Routing
 
@@ -43,12 +40,9 @@ _NO_LUCK = np.empty((0, 2))
 class RoutedNodes(QueuedNode):
     def __init__(self, world: World, series: Series, journal: Journal, links: Links) -> None:
         super().__init__(world, series, journal, count := world.node_count)
-        assert world.city
-        self._start = self._network = world.network
-        self._links, self._slot = links, world.scenario.slot
-        self._routing, self._rng = world.city.routing(), world.stream("routing")
-        self._routing.setup(world.network, self._rng)
-        self._rule = _COMPILED.get(type(self._routing), dispatch.ASKED)
+        self._network, self._links, self._slot = world.network, links, world.scenario.slot
+        self._router = Router(world, links)
+        self._rule = _COMPILED.get(type(self._router.routing), dispatch.ASKED)
         control = np.zeros(1, CONTROL)
         control[["rule", "first", "last", "top"]] = self._rule, END, END, END
         control["next_sweep"] = control["between_sweeps"] = (
@@ -92,33 +86,12 @@ class RoutedNodes(QueuedNode):
         return {**super().by_type(), "forwarded": self._dispatch.by_type}
 
     def tables(self) -> Mapping[str, Mapping[str, Any]]:
-        network, routed, served = self._start, self._dispatch.nodes, self._stations.nodes
-        cores, frequency = (
-            np.where(v < np.inf, v, np.nan) for v in (network.cores, network.frequency)
-        )
-        table = {
-            "node": np.arange(len(network)),
-            "x_m": network.position[:, 0],
-            "y_m": network.position[:, 1],
-            "cores": cores,
-            "frequency_hz": frequency,
-            "uploads": routed["heard"],
-            "jobs": routed["jobs"],
-            "forwarded_rate": ratio(routed["forwarded"], routed["jobs"]),
-            "late_rate": ratio(routed["jobs"] - served["in_time"], routed["jobs"]),
-            "wait_mean_s": ratio(served["waited"], served["served"]),
-            "utilisation": ratio(served["busy"], self._capacity),
-            "is_cloud": [node == network.cloud for node in range(len(network))],
-        }
-        return {"nodes": table, **super().tables()}
+        tallies = self._dispatch.nodes, self._stations.nodes, self._capacity
+        return {"nodes": node_table(self._start.network, *tallies), **super().tables()}
 
     def _configure(self, world: World) -> None:
-        self._network = network = world.network
-        edge, nodes = world.scenario.edge or USUAL_EDGE, self._stations.nodes
-        nodes["endless"] = endless = network.cores == np.inf
-        nodes["cores"] = np.where(endless, 1, network.cores)
-        nodes["rate"] = network.frequency * self._slot
-        self._set_discipline(edge)
+        super()._configure(world)
+        self._network, nodes = (network := world.network), self._stations.nodes
         self._dispatch = state = self._dispatch._replace(working=network.working)
         state.latency[:], state.per_cycle[:] = network.latency / self._slot, 1 / nodes["rate"]
         state.control["slots_per_bit"] = 1 / (network.rate * self._slot)
@@ -138,8 +111,8 @@ class RoutedNodes(QueuedNode):
         if self._rule == dispatch.ASKED:
             self._ask_for_each(jobs, horizon)
         else:
-            draws = self._rule >= dispatch.RANDOM
-            luck = self._rng.random((np.count_nonzero(jobs["node"] < 0), 2)) if draws else _NO_LUCK
+            draws, rng = self._rule >= dispatch.RANDOM, self._router.rng
+            luck = rng.random((np.count_nonzero(jobs["node"] < 0), 2)) if draws else _NO_LUCK
             dispatch.take(self._stations, self._dispatch, jobs, luck, horizon)
         dispatch.finish(self._stations, self._dispatch, horizon)
         if not self._stations.common["notes_departures"][0]:
@@ -147,11 +120,7 @@ class RoutedNodes(QueuedNode):
         return self._sent_after_devices(horizon)
 
     def _ask_for_each(self, jobs: Records, horizon: float) -> None:
-        state, slot, network = self._dispatch, self._slot, self._network
-        if isinstance(self._links, CityLinks):  # a node may have moved
-            sites = self._links.coverage.sites
-            places = np.vstack([sites, network.position[len(sites) :]])
-            network = replace(network, position=read_only(places))
+        state, slot, network = self._dispatch, self._slot, self._router.with_moves(self._network)
         fields = ("arrival", "allowance", "node", *Request._fields[1:-1])
         rows = zip(*(jobs[name].tolist() for name in fields), strict=True)
         following = [*jobs["arrival"][1:].tolist(), horizon]
@@ -163,7 +132,7 @@ class RoutedNodes(QueuedNode):
                 loads = Loads(network, counts, np.maximum(state.clears - now, 0) * slot)
                 request = Request._make([now * slot, *traits, allowance * slot])
                 request.pseudonym = senders[position]
-                jobs["node"][position] = self._checked(self._routing.route(request, loads), now)
+                jobs["node"][position] = self._router.route(request, loads)
             job = jobs[position : position + 1]
             dispatch.take(self._stations, state, job, _NO_LUCK, following[position])
 
@@ -172,12 +141,6 @@ class RoutedNodes(QueuedNode):
         if others:
             self._senders[upload] = others
         return first
-
-    def _checked(self, node: Any, now: float) -> int:
-        if not (isinstance(node, int | np.integer) and 0 <= node < len(self._network)):
-            wanted = f"a node's number from 0 to {len(self._network) - 1}"
-            raise PluginError(f"routing, slot {now:.0f}: route must return {wanted}, not {node!r}.")
-        return operator.index(node)
 
     def _sent_after_devices(self, horizon: float) -> Records:
         held, departures = self._unsent

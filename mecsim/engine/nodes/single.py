@@ -9,14 +9,15 @@ import numpy as np
 from mecsim.engine import uniforms
 from mecsim.engine.accounting.journal import Journal, note_awaited
 from mecsim.engine.accounting.series import Series
+from mecsim.engine.city.network import USUAL_EDGE
 from mecsim.engine.nodes import core_queues, load_series
 from mecsim.engine.nodes.arrival_order import rising_order
 from mecsim.engine.nodes.core_queues import Stations
 from mecsim.engine.stages import COMPLETION, JOB, NO_COMPLETIONS, NO_JOBS, Report, Stage
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.world import World
-from mecsim.inputs.schema.edge import Edge
 from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, in_place, inlined
+from mecsim.model.plugins.context import Context
 from mecsim.model.pricing.prices import NONE
 
 
@@ -25,6 +26,9 @@ class InstantNode(Stage):
 
     answers_at_once = True
     reach = 0  # the most slots after its own in which a task can still be answered in time
+
+    def setup(self, context: Context) -> None:
+        """Prepare, before the first slot."""
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
         """Take in the uploads that ended in some slots, and answer what can be by their end."""
@@ -47,6 +51,10 @@ class InstantNode(Stage):
     def count_from(self, task: int) -> None:
         """Take in which is the first task after the warm-up."""
 
+    def result(self) -> object:
+        """The server's own columns, which are not checked yet."""
+        return {}
+
 
 class QueuedNode(InstantNode):
     """One queue for several cores."""
@@ -54,7 +62,7 @@ class QueuedNode(InstantNode):
     answers_at_once = False
 
     def __init__(self, world: World, series: Series, journal: Journal, count: int = 1) -> None:
-        self.reach = world.longest_deadline_slots
+        self._start, self.reach = world, world.longest_deadline_slots
         sizes = count, len(world.types)
         self._stations = Stations.idle(*sizes, world.scenario.slot, world.measured_slots)
         self._phases = world.phases()
@@ -70,20 +78,11 @@ class QueuedNode(InstantNode):
         self._configured_for: World | None = None
 
     def serve(self, jobs: Records, slots: range, world: World) -> Records:
-        self._configure_once(world)
-        self._capacities.set_from(slots.start, self._cores)
+        self.configure_once(world)
         arrivals = np.empty(len(self._in_flight) + len(jobs))
         arrivals[: len(self._in_flight)] = self._in_flight["arrival"]
-        own, edges = arrivals[len(self._in_flight) :], self._series.edges(slots)
-        tallies = self._stations.loads, self._stations.common
-        sums, ranked = _stamp(jobs, edges, self._phases, self._ties, own, *tallies)
-        self._has_priorities |= ranked
-        if len(self._journal.rows):
-            note_awaited(self._journal.rows, jobs)
-        if self._mean_rate and slots.start in world.measured_slots:
-            self._capacity += self._cores * len(slots)
-            sums *= (1 / self._mean_rate,), (self._cores.sum(),)
-            self._series.add(("offered_cores", "cores"), edges, sums)
+        edges = self._series.edges(slots)
+        self._count_slots(edges, self._stamp(jobs, edges, arrivals[len(self._in_flight) :]))
         return self._advance(jobs, arrivals, float(slots.stop))
 
     def drain(self, world: World) -> Records:
@@ -92,7 +91,7 @@ class QueuedNode(InstantNode):
         return answers
 
     def backlogs(self, world: World) -> Floats:
-        self._configure_once(world)
+        self.configure_once(world)
         return self._stations.backlogs() * world.scenario.slot
 
     def align(self, leaders: Integers) -> None:
@@ -113,7 +112,15 @@ class QueuedNode(InstantNode):
         slot = float(self._stations.common["slot"][0])
         return {"node_series": load_series.table(self._stations.loads, self._capacities, slot)}
 
-    def _configure_once(self, world: World) -> None:
+    def of_run(self) -> Mapping[str, float]:
+        edge, network = self._start.scenario.edge, self._start.network
+        if not edge or (edge.idle_power, edge.core_power) == (None, None):
+            return {}
+        idle = len(network.cores[network.edge]) * self._start.measured_seconds
+        busy = self._stations.nodes["busy"].sum() * self._start.scenario.slot
+        return {"edge_energy": (edge.idle_power or 0) * idle + (edge.core_power or 0) * busy}
+
+    def configure_once(self, world: World) -> None:
         if world is not self._configured_for:
             self._configure(world)
             self._configured_for, nodes = world, self._stations.nodes
@@ -121,15 +128,30 @@ class QueuedNode(InstantNode):
             rates = nodes["rate"][~nodes["endless"]]
             self._mean_rate = rates.mean() if len(rates) else 0
 
-    def _configure(self, world: World) -> None:
-        edge, nodes = world.scenario.edge, self._stations.nodes
-        assert edge
-        nodes["cores"], nodes["rate"] = edge.cores, edge.frequency * world.scenario.slot
-        self._set_discipline(edge)
+    def _stamp(self, jobs: Records, edges: Integers, arrivals: Floats) -> Floats:
+        """Put jobs on the node's clock, and return their cycles between some edges of time."""
+        tallies = self._stations.loads, self._stations.common
+        cycles, ranked = _stamp(jobs, edges, self._phases, self._ties, arrivals, *tallies)
+        self._has_priorities |= ranked
+        if len(self._journal.rows):
+            note_awaited(self._journal.rows, jobs)
+        return cycles
 
-    def _set_discipline(self, edge: Edge) -> None:
-        self._stations.nodes["discards"] = edge.late_jobs == "discard"
-        self._stations.nodes["by_deadline"] = edge.discipline == "edf"
+    def _count_slots(self, edges: Integers, cycles: Floats) -> None:
+        self._capacities.set_from(start := int(edges[0]), self._cores)
+        if self._mean_rate and start in self._start.measured_slots:
+            self._capacity += self._cores * (edges[-1] - start)
+            sums = cycles * (1 / self._mean_rate), (edges[1:] - edges[:-1]) * self._cores.sum()
+            self._series.add(("offered_cores", "cores"), edges, np.array(sums))
+
+    def _configure(self, world: World) -> None:
+        network, nodes = world.network, self._stations.nodes
+        edge = world.scenario.edge or USUAL_EDGE
+        nodes["endless"] = endless = network.cores == np.inf
+        nodes["cores"] = np.where(endless, 1, network.cores)
+        nodes["rate"] = network.frequency * world.scenario.slot
+        nodes["discards"] = edge.late_jobs == "discard"
+        nodes["by_deadline"] = edge.discipline == "edf"
 
     def _advance(self, jobs: Records, arrivals: Floats, horizon: float) -> Records:
         order = self._ordered(jobs, arrivals)
@@ -171,9 +193,9 @@ def _stamp(
     loads: Records,
     common: Records,
 ) -> tuple[Floats, bool]:
-    """Count jobs as heard, and put them on the node's clock. Return the cycles and the slots
-    between the edges, and whether any job has a priority."""
-    sums, ranked, point = np.zeros((2, len(edges) - 1)), False, 0
+    """Count jobs as heard, and put them on the node's clock. Return the cycles between the
+    edges, and whether any job has a priority."""
+    sums, ranked, point = np.zeros(len(edges) - 1), False, 0
     slot, luck = edges[0], uniforms.state_at(ties, edges[0] * len(phases))
     heard_in = load_series.bin_of_slot(loads, common[0], slot)
     for position in range(len(jobs)):
@@ -185,12 +207,10 @@ def _stamp(
                 point += 1
         job.arrival = arrivals[position] = slot + (phases[np.uint32(job.device)] + job.arrival)
         job.tie = uniforms.uniform(uniforms.ahead(ties, luck, job.device))
-        sums[0, point] += job.cycles
+        sums[point] += job.cycles
         if heard_in != NONE:
             loads[np.uint32(job.attached), np.uint32(heard_in)].heard += 1
         ranked |= job.priority != 0
-    for point in range(len(edges) - 1):
-        sums[1, point] = edges[point + 1] - edges[point]
     return sums, ranked
 
 

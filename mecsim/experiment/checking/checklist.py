@@ -82,7 +82,8 @@ def check_figures(scenario: Scenario, cases: Cases) -> None:
     known = [*cases.axes, "policy", *COLUMNS, *cases.columns, *_PROFILES, *PRIVACY_COLUMNS]
     known += map(watch_column, observer_columns(list(cases.columns)))
     # Only the run can tell which columns a plug-in adds.
-    open_ended = any(":" in str(m.use) or not isinstance(m.use, str) for m in scenario.metrics)
+    uses = [entry.use for entry in (*scenario.metrics, scenario.server) if entry]
+    open_ended = any(":" in str(use) or not isinstance(use, str) for use in uses)
     for position, figure in enumerate(scenario.figures):
         for name in filter(None, (figure.x, figure.y, figure.colour, figure.bound)):
             is_open = open_ended or figure.x in _PROFILES or name.startswith("type.")

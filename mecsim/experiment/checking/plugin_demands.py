@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mecsim.errors import InputError, PluginError
 from mecsim.experiment.plugins.resolver import Plugin, Resolver
 from mecsim.experiment.plugins.tracebacks import Failure
-from mecsim.experiment.resolving.cases import Case
+from mecsim.experiment.resolving.cases import SERVER_KEY, Case
 from mecsim.inputs.documents import Key
 from mecsim.inputs.schema.privacy import Privacy
 from mecsim.model.plugins.outline import Outline, TooFewDevices
@@ -33,6 +33,7 @@ def ask_plugins(case: Case, resolver: Resolver) -> list[str]:
     metrics: list[Key] = [("metrics", index) for index in range(len(case.metrics))]
     workloads: list[Key] = [("tasks", "types", workload.label) for workload in case.workloads]
     chosen = [*case.city] + [PROPAGATION_KEY] * bool(case.propagation)
+    chosen += [SERVER_KEY] * bool(case.server)
     for at in (*metrics, *workloads, *chosen, ("policies", position)):
         try:
             resolver.sample(at).check_scenario(outline)

@@ -27,6 +27,7 @@ from mecsim.model.plugins.bases import Metric, Observer, Policy
 from mecsim.model.plugins.city import Mobility, Routing
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.propagation import Propagation
+from mecsim.model.plugins.server import Server
 from mecsim.model.plugins.workload import Workload
 
 
@@ -52,6 +53,7 @@ _MOBILITIES = ("waypoint", "commute", "trace")
 MOBILITY = Kind("mobility", (Mobility,), _in("mecsim.engine.city.mobilities", *_MOBILITIES))
 _ROUTINGS = ("attached", "random", "two_choices", "least_work", "cloud")
 ROUTING = Kind("routing", (Routing,), _in("mecsim.engine.city.routings", *_ROUTINGS))
+SERVER = Kind("server", (Server,), _in("mecsim.engine.servers.{}", "cache", "follow"))
 _POWER_LAW = _in("mecsim.model.radio.propagation", "power_law")
 _URBAN = _in("mecsim.model.radio.urban", "uma", "umi")
 PROPAGATION = Kind("propagation", (Propagation,), _POWER_LAW | _URBAN)
@@ -251,9 +253,9 @@ def declared_columns(metric: object) -> dict[str, Column]:
 
 
 def built_in_columns() -> dict[str, Column]:
-    """What the built-in metrics declare, for the manual."""
-    metrics = map(pkgutil.resolve_name, METRIC.built_in.values())
-    return {name: column for m in metrics for name, column in declared_columns(m).items()}
+    """What the built-in servers and metrics declare, for the manual."""
+    plugins = map(pkgutil.resolve_name, [*SERVER.built_in.values(), *METRIC.built_in.values()])
+    return {name: column for p in plugins for name, column in declared_columns(p).items()}
 
 
 def reference_to(target: Any) -> str:

@@ -12,6 +12,7 @@ from mecsim.experiment.plugins.resolver import (
     METRIC,
     POLICY,
     PROCESS,
+    SERVER,
     WORKLOAD,
     Plugin,
     Resolver,
@@ -29,6 +30,7 @@ from mecsim.inputs.schema.scenario import Scenario
 from mecsim.inputs.schema.tasks import WorkloadType
 from mecsim.model.plugins.column import Column
 
+SERVER_KEY: Key = ("server",)
 _KINDS = {"policies": POLICY, "metrics": METRIC, "processes": PROCESS}
 
 
@@ -45,6 +47,7 @@ class Case:
     workloads: tuple[Plugin, ...]  # labelled with their types' names
     city: Mapping[Key, Plugin]  # the routing and the mobilities
     propagation: Plugin | None
+    server: Plugin | None
 
 
 class Point(NamedTuple):
@@ -62,7 +65,7 @@ class Cases:
         self.resolver = Resolver()
         self.worlds = Worlds(self.resolver)
         self.axes: dict[str, Axis] = {}
-        self.columns: dict[str, Column] = {}  # as the metrics declare them
+        self.columns: dict[str, Column] = {}  # as the metrics and servers declare them
         self._by_entry: dict[int, Plugin] = {}  # the latest point's, by their entries' ids
 
     def resolve(self, scenario: Scenario, changes: tuple[Change, ...]) -> Point:
@@ -85,6 +88,7 @@ class Cases:
         self._by_entry |= {id(choice): city[at] for at, choice in city_choices(base).items()}
         if propagation := propagation_plugin(base, self.resolver):
             self._by_entry[id(base.channel.propagation)] = propagation
+        server = self._server(base)
         if any(key.startswith("policies") for key, _, _ in shared):
             self._section(base, "policies")
         values = self._values(base, shared, None)
@@ -108,6 +112,7 @@ class Cases:
                     workloads=workloads,
                     city=city,
                     propagation=propagation,
+                    server=server,
                 )
 
     def _section(self, scenario: Scenario, name: str) -> tuple[Plugin, ...]:
@@ -124,6 +129,14 @@ class Cases:
         at, options = ("tasks", "types", name), task.model_extra or {}
         plugin = self.resolver.plugin(scenario, WORKLOAD, at, name, task.workload, options)
         self._by_entry[id(task)] = plugin
+        return plugin
+
+    def _server(self, scenario: Scenario) -> Plugin | None:
+        if not (choice := scenario.server):
+            return None
+        options = choice.model_extra or {}
+        plugin = self.resolver.plugin(scenario, SERVER, SERVER_KEY, "server", choice.use, options)
+        self._by_entry[id(choice)] = plugin
         return plugin
 
     def _values(
@@ -143,10 +156,11 @@ class Cases:
                 self.axes[key] = Axis(unit, "text", owner)
         return values
 
-    def note_columns(self, metrics: tuple[Plugin, ...]) -> None:
+    def note_columns(self, case: Case) -> None:
         taken = set(COLUMNS) - YIELDING_COLUMNS
-        for index, metric in enumerate(metrics):
-            for name, column in declared_columns(self.resolver.sample(("metrics", index))).items():
+        metrics: dict[Key, Plugin] = {("metrics", n): own for n, own in enumerate(case.metrics)}
+        for at, metric in (metrics | ({SERVER_KEY: case.server} if case.server else {})).items():
+            for name, column in declared_columns(self.resolver.sample(at)).items():
                 if name in taken:  # as in runs.csv, the metric's label then goes in front
                     title = f"{metric.label}: {column.title}"
                     name, column = f"{metric.label}.{name}", column._replace(title=title, short="")

@@ -75,6 +75,8 @@ class Trial:
             world = replace(world, city=replace(world.city, **makers_of(case.city, scratch)))
         if case.propagation:
             world = replace(world, propagation=case.propagation.bound(scratch))
+        if case.server:
+            world = replace(world, server=case.server.bound(scratch))
         self._job, self._case = job, replace(case, world=world)
         self._metrics = [metric.bound(scratch)() for metric in case.metrics]
         processes = [process.bound(scratch) for process in case.processes]
@@ -104,11 +106,12 @@ class Trial:
             "shares": _first_group(self.simulation, groups) if case.world.replication == 0 else {},
             "coverage": coverage_grid(case.world) if job.maps_coverage else {},
         }
-        labels = {}
+        labels, slots = {}, len(case.world.measured_slots)
         for plugin, metric in zip(case.metrics, self._metrics, strict=True):
             labels[id(metric)] = plugin.label
-            slots = len(case.world.measured_slots)
             add_results(tables, plugin.label, metric.result(), slots, job.identity)
+        if case.server:
+            add_results(tables, "server", self.simulation.server_result(), slots, job.identity)
         watches = [(labels[id(watch.observer)], watch) for watch in self.simulation.watches]
         add_exposure(tables, watches, case.world)
         return tables

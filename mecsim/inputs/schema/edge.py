@@ -21,3 +21,5 @@ class Edge(Section):
     late_jobs: Literal["discard", "finish"] = key(
         "discard", "What the node does with a real job that can no longer be in time."
     )
+    idle_power: units.Watts | None = key(None, "What each edge node always draws.")
+    core_power: units.Watts | None = key(None, "What each core draws besides, while it is busy.")

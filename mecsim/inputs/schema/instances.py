@@ -7,6 +7,8 @@ from typing import Any
 
 from mecsim.errors import InputError
 
+_NAMING_PLUGINS = (".use", ".workload", "routing", "server", ".mobility", ".propagation")
+
 
 class Instance:
     """Stands in for a class: calling it gives a new copy of the object as it was when given."""
@@ -53,8 +55,8 @@ def _plugin_places(document: dict[str, Any]) -> Iterator[tuple[Any, str | int]]:
     for section in ("policies", "metrics"):
         for position, entry in _items(entries := document.get(section)):
             yield (entry, "use") if _has(entry, "use") else (entries, position)
-    sections = document, document.get("devices"), document.get("channel")
-    choices = list(zip(sections, ("routing", "mobility", "propagation"), strict=True))
+    sections = document, document, document.get("devices"), document.get("channel")
+    choices = list(zip(sections, ("routing", "server", "mobility", "propagation"), strict=True))
     classes = dict(_items(document.get("devices"))).get("classes")
     for holder, key in choices + [(members, "mobility") for _, members in _items(classes)]:
         if isinstance(holder, dict) and key in holder:
@@ -63,7 +65,7 @@ def _plugin_places(document: dict[str, Any]) -> Iterator[tuple[Any, str | int]]:
         if _has(task, "workload"):
             yield task, "workload"
     for dotted, values in _items(document.get("sweep")):
-        if str(dotted).endswith((".use", ".workload", "routing", ".mobility", ".propagation")):
+        if str(dotted).endswith(_NAMING_PLUGINS):
             yield from ((values, position) for position, _ in _items(values))
 
 

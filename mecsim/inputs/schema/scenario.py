@@ -135,6 +135,9 @@ class Scenario(Section):
         "attached",
         "Where jobs run: `attached`, `random`, `two_choices`, `least_work`, `cloud` or your own.",
     )
+    server: Chosen | None = key(
+        None, "What becomes of a job once it is routed: `cache`, `follow` or your own."
+    )
     policies: Annotated[PolicyEntries, Field(min_length=1)] = key(
         ["greedy", "pcosa"], "The policies to compare: names, or mappings with `use`."
     )

@@ -1,0 +1,1 @@
+"""Nodes that are run by SimPy processes, and the built-in servers."""
