@@ -18,7 +18,7 @@ def simulate(devices, slots, cores=None, service=1e-4, margin=1e-4):
     env, rng = simpy.Environment(), random.Random(1)
     node = simpy.Resource(env, cores) if cores else None
     set_aside = service + margin if node else 0
-    totals = {"energy": 0.0, "dropped": 0, "late": 0}
+    totals = {"energy": 0.0, "dropped": 0, "late": 0, "uploaded": 0}
 
     def job(sent):
         yield env.timeout(sent)
@@ -53,6 +53,7 @@ def simulate(devices, slots, cores=None, service=1e-4, margin=1e-4):
             else:
                 totals["dropped"] += 1
             yield timeout(SLOT)
+        totals["uploaded"] += sum(uploads)
 
     for _ in range(devices):
         env.process(device())

@@ -50,7 +50,7 @@ SECTIONS = {
     "Handover": "`handover`",
     "Backhaul": "`backhaul`",
     "CloudNode": "`cloud`",
-    "Choice": "`routing`, `devices.mobility` and `channel.propagation`",
+    "Choice": "`routing`, `server`, `devices.mobility` and `channel.propagation`",
     "PolicyEntry": "An entry of `policies`",
     "Entry": "An entry of `metrics` or `processes`",
     "Event": "An entry of `events`",

@@ -8,6 +8,7 @@ import loky
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import ROOT
 from recording import SMALL, run
 
 import mecsim
@@ -135,7 +136,8 @@ def on_the_move(seed):
 
 def with_variants(seed):
     """Either of those, where one type can be uploaded in several ways."""
-    rng, settings = np.random.default_rng([seed, 2]), (combination, on_the_move)[seed % 3 == 0](seed)
+    rng = np.random.default_rng([seed, 2])
+    settings = combination(seed) if seed % 3 else on_the_move(seed)
     ways = [
         {},
         {"size": 400, "prepare_cycles": 1e5, "edge_cycles": 5e5},
@@ -148,10 +150,25 @@ def with_variants(seed):
     return settings | {"tasks.types": types | varied, "tasks.quality_weight": weight}
 
 
+def with_a_server(seed):
+    """Any of those, where the nodes cache, follow, batch or share, and count their energy."""
+    settings = (on_the_move, combination, with_variants)[seed % 3](seed + 5)
+    examples = ROOT / "examples" / "servers.py"
+    servers = [
+        {"use": "cache", "capacity": 1, "fetch": "0.2 ms", "keep_alive": "3 ms"},
+        {"use": "follow", "state": "100 kbit"},
+        {"use": f"{examples}:Batching", "size": 2, "patience": "0.1 ms"},
+        {"use": f"{examples}:Sharing", "turn": 4e5},
+    ]
+    edge = settings.get("edge", {}) | {"queue_margin": "0.25 ms", "core_power": 2}
+    return settings | {"server": servers[seed % len(servers)], "edge": edge}
+
+
 COUNT = int(os.environ.get("MECSIM_COMBINATIONS", 48))
 CASES = [(combination, seed) for seed in range(COUNT)]
 CASES += [(on_the_move, seed) for seed in range(COUNT * 2 // 3)]
 CASES += [(with_variants, seed) for seed in range(COUNT // 2)]
+CASES += [(with_a_server, seed) for seed in range(COUNT // 4)]
 
 
 @pytest.fixture(scope="module")

@@ -460,6 +460,14 @@ def test_a_servers_mistake_is_named(body, message):
     assert message in failure_of(serving(body))
 
 
+def test_a_wrong_result_is_blamed_on_the_server():
+    class Wordy(Computes):
+        def result(self):
+            return {"mood": "fine"}
+
+    assert "server: result must return names with numbers" in failure_of(Wordy)
+
+
 def test_a_server_that_stops_time_is_told_so(monkeypatch):
     def stands_still(self, job):
         while True:
@@ -506,6 +514,15 @@ def test_the_nodes_energy_is_their_idling_and_their_busy_cores(server, city):
     # The last slot's jobs may end after the run.
     assert row["edge_energy_per_task_j"] * row["tasks"] == pytest.approx(expected, abs=3 * 11e-4)
     assert row["cost_per_task_j"] == plain["cost_per_task_j"]
+
+
+@pytest.mark.parametrize("server", [None, Computes])
+def test_the_nodes_energy_leaves_out_the_warm_up(server):
+    settings = {"server": server, "slots": 50, "devices": {"count": 4, "phase": "aligned"}}
+    settings |= {"edge": {"idle_power": 10, "core_power": 3}, "tasks.types.a.edge_cycles": 1e6}
+    settings["events"] = [{"at": "20 ms", "set": {"edge.frequency": "2 GHz"}}]
+    row = run(settings | {"warmup": "20 ms"}, QUICK).runs.iloc[0]
+    assert row["edge_energy_per_task_j"] == pytest.approx(10 * 1e-3 / 4 + 3 * 0.5e-3)
 
 
 def test_the_nodes_power_cannot_change_during_a_run():

@@ -78,7 +78,8 @@ def test_levels_of_compression_follow_shannons_formula():
     seen = record("offload", LOSSY)
     context, quality = seen.context, np.array([1, 0.9, 0.6])
     bits = np.array([2000, 1000, 300])[:, None, None]
-    power = (2 ** (bits / (context.bandwidth * seen.deadline)) - 1) * context.noise_power / seen.gain
+    snr = 2 ** (bits / (context.bandwidth * seen.deadline)) - 1
+    power = snr * context.noise_power / seen.gain
     energy = np.where(power <= context.max_power, power * seen.deadline, np.inf)
     best = (energy + WEIGHT * (1 - quality)[:, None, None]).argmin(axis=0)
     sent = np.isfinite(energy).any(axis=0)
@@ -211,8 +212,8 @@ def test_weighted_counts_the_loss_of_quality_and_greedy_does_not():
 @pytest.mark.parametrize("warm", [0, 100])
 @pytest.mark.parametrize("policy", ["weighted", "partial"])
 def test_the_tables_add_up_from_the_tasks(policy, warm):
-    settings = LOSSY | {"tasks.drop_cost": 1e-3, "warmup": warm / 1000, "tasks.quality_weight": 6e-5}
-    settings |= {"edge": {"cores": 1, "queue_margin": "0.1 ms"}}
+    settings = LOSSY | {"tasks.drop_cost": 1e-3, "tasks.quality_weight": 6e-5}
+    settings |= {"warmup": warm / 1000, "edge": {"cores": 1, "queue_margin": "0.1 ms"}}
     whole, seen = record(policy, settings | {"warmup": 0}), record(policy, settings)
     variant, outcome, energy, share = (
         getattr(whole, name)[warm:] for name in ("variant", "outcome", "energy", "share")
@@ -220,7 +221,8 @@ def test_the_tables_add_up_from_the_tasks(policy, warm):
     finished = np.isin(outcome, [Outcome.LOCAL, Outcome.OFFLOAD])
     lost = np.where(outcome == Outcome.OFFLOAD, share * np.array([0, 0.1, 0.4])[variant], 0)
     assert seen.row.quality_mean == pytest.approx(1 - lost[finished].mean())
-    assert seen.row.cost_per_task_j == pytest.approx((energy + 1e-3 * ~finished + 6e-5 * lost).mean())
+    cost = energy + 1e-3 * ~finished + 6e-5 * lost
+    assert seen.row.cost_per_task_j == pytest.approx(cost.mean())
     for row in seen.results.variants.itertuples():
         own = variant == row.variant
         assert (row.tasks, row.share) == (own.sum(), pytest.approx(own.mean()))

@@ -101,6 +101,7 @@ def test_every_column_is_that_of_the_slots_after_the_warm_up():
     elsewhere |= {"sinr_mean_db", "interference_rise_db"}  # in test_interference.py
     elsewhere |= {"cut_off_rate"}  # in test_regroup.py
     elsewhere |= {"quality_mean"}  # in test_variants.py
+    elsewhere |= {"edge_energy_per_task_j"}  # in test_servers.py
     assert set(COLUMNS) - set(expected) <= elsewhere, "a new column needs its place here"
     # Percentiles are binned, and the warm-up's last jobs are served after its end.
     loose = {"latency_p95_s": 0.008, "latency_p99_s": 0.008, "utilisation": 0.02}

@@ -54,7 +54,8 @@ class ServedNodes(QueuedNode):
         self.host.clock.advance(slots.stop)
         edges, offered = self._series.edges(slots), self.offered
         bins = edges.searchsorted(list(offered), "right") - 1
-        self._count_slots(edges, np.bincount(bins, list(offered.values()), len(edges) - 1).astype(float))
+        cycles = np.bincount(bins, list(offered.values()), len(edges) - 1)
+        self._count_slots(edges, cycles.astype(float))
         offered.clear()
         return self._answered()
 

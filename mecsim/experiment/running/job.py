@@ -121,7 +121,8 @@ class Trial:
             labels[id(metric)] = plugin.label
             add_results(tables, plugin.label, metric.result(), slots, job.identity)
         if case.server:
-            add_results(tables, "server", self.simulation.server_result(), slots, job.identity)
+            result = self.simulation.server_result()
+            add_results(tables, "server", result, slots, job.identity, "server: result")
         watches = [(labels[id(watch.observer)], watch) for watch in self.simulation.watches]
         add_exposure(tables, watches, case.world)
         return tables

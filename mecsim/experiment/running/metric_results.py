@@ -21,9 +21,18 @@ Tables = dict[str, dict[str, Any]]  # each table's columns
 
 
 def add_results(
-    tables: Tables, label: str, result: object, slots: int, identity: Container[str]
+    tables: Tables,
+    label: str,
+    result: object,
+    slots: int,
+    identity: Container[str],
+    source: str | None = None,
 ) -> None:
-    """Add one metric's results to a run's tables. `slots` is how many it was shown."""
+    """Add one metric's results to a run's tables. `slots` is how many it was shown.
+
+    Errors call it `source`, if it is not a metric.
+    """
+    source = source or f"metric '{label}'"
     arrays = tables.setdefault("arrays", {})
     other_lengths = (len(tables["devices"]["device"]), len(tables["types"]["type"]))
 
@@ -37,7 +46,7 @@ def add_results(
         result = {name: value for name, value in result.items() if name != "tracks"}
         if tables.get("paths"):  # they are drawn beside the true ones
             tables.setdefault("tracks", tracks._asdict())
-    for name, value in _as_arrays(result, label).items():
+    for name, value in _as_arrays(result, source).items():
         if value.ndim == 0:
             put(tables["runs"], name, [float(value)])
             continue
@@ -46,7 +55,7 @@ def add_results(
         if len(value) != slots or slots in other_lengths:
             if len(value) > MAX_ARRAY:
                 raise PluginError(
-                    f"metric '{label}': '{name}' has {len(value):,} values. The limit is "
+                    f"{source}: '{name}' has {len(value):,} values. The limit is "
                     f"{MAX_ARRAY:,}, unless there is one for each slot."
                 )
             put(arrays, name, value)
@@ -57,7 +66,7 @@ def add_results(
         arrays.clear()
 
 
-def _as_arrays(result: Any, label: str) -> Mapping[str, Floats]:
+def _as_arrays(result: Any, source: str) -> Mapping[str, Floats]:
     try:
         values = {
             str(name): np.asarray(float(value) if np.ndim(value) == 0 else value, float)
@@ -68,7 +77,7 @@ def _as_arrays(result: Any, label: str) -> Mapping[str, Floats]:
     except (AttributeError, TypeError, ValueError):
         pass
     raise PluginError(
-        f"metric '{label}' must return names with numbers or one-dimensional arrays: "
+        f"{source} must return names with numbers or one-dimensional arrays: "
         + reprlib.repr(result)
     )
 
