@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from recording import FIELDS, record, run
+from conftest import ROOT
+from recording import FIELDS, SMALL, record, run
 
 import mecsim
 from mecsim import Action, Decision, Outcome
@@ -41,7 +42,7 @@ def random_case(seed):
     variants = [
         {
             "size": rng.uniform(2500, 3500) / 2**number,
-            "prepare_cycles": rng.uniform(4e4, 6e4) * number,
+            "prepare_cycles": rng.uniform(1e5, 1.5e5) * number,
             "edge_cycles": rng.uniform(1e4, 5e5),
             "download_size": pick(0, 100),
             "quality": 1 - rng.uniform(0, 0.1) * number,
@@ -50,7 +51,7 @@ def random_case(seed):
     ]
     settings = {
         "seed": seed,
-        "devices.distance": {"min": 20, "max": 150},
+        "devices.distance": {"min": 10, "max": 120},
         "devices.circuit_power": pick(0, 0.01),
         "devices.frequency_levels": pick(None, None, ["0.5 GHz", "2 GHz"]),
         "channel.gain_steps": pick(None, 20),
@@ -278,3 +279,110 @@ def test_an_impossible_variant_is_refused(types, variant, said):
     easy = {"channel.mean_gain": "-60 dB", "tasks.deadline": "1 ms", "policies": [Wrong]}
     with pytest.raises(mecsim.RunsFailed, match=said):
         run(types | easy)
+
+
+@pytest.mark.parametrize(
+    ("variants", "said"),
+    [
+        ([], r"tasks\.types\.a\.variants: must not be empty"),
+        ([{}] * 101, r"tasks\.types\.a\.variants: .*limit of 100"),
+        ([{}, {"quality": 1.2}], r"variants\.1\.quality: .*1"),
+        ([{"quality": -0.1}], r"variants\.0\.quality: .*0"),
+        ([{"quality": np.nan}], r"variants\.0\.quality"),
+        ([{"size": 0}], r"variants\.0\.size"),
+        ([{"size": {"min": 1, "max": 2}}], "set size_ratio"),
+        ([{"size": 5, "size_ratio": 0.5}], "Keep one of the two"),
+        ([{"name": "x"}, {"name": "x"}], "two variants are called 'x'"),
+        ([{"name": "1"}, {}], "two variants are called '1'"),
+        ([{"qualty": 1}], "Did you mean 'quality'"),
+    ],
+)
+def test_a_wrong_list_of_variants_is_refused_by_name(variants, said):
+    with pytest.raises(mecsim.InputError, match=said):
+        run(listing(variants))
+
+
+def test_a_policy_cannot_keep_to_a_variant_that_no_type_has():
+    with pytest.raises(mecsim.InputError, match="no type has the variant 'erly'.*'early'"):
+        run(listing(CUTS) | {"policies": [{"use": "greedy", "variant": "erly"}]})
+
+
+def measuring(costs):
+    class Listed(mecsim.Workload):
+        def measure(self, rng):
+            return mecsim.Measurement([mecsim.CostRecord(**cost) for cost in costs])
+
+    return {"tasks.types": {"a": {"workload": Listed}}}
+
+
+RECORD = {"local_cycles": 1e6, "upload_bits": 1000, "edge_cycles": 1e6}
+
+
+def test_a_workloads_variants_are_those_of_a_plain_type():
+    costs = [RECORD | {"upload_bits": v["size"], "quality": v.get("quality", 1)} for v in LEVELS]
+    ours, theirs = (record("greedy", LOSSY | own) for own in (measuring(costs), {}))
+    pd.testing.assert_frame_equal(ours.results.variants, theirs.results.variants)
+    assert (ours.results.variants["tasks"] > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("costs", "said"),
+    [
+        ([], "1 to 100 variants, not 0"),
+        ([RECORD | {"quality": 2}], "quality must be from 0 to 1, not 2"),
+        ([RECORD, RECORD | {"local_cycles": 5}], "the same local_cycles"),
+    ],
+)
+def test_a_workloads_wrong_variants_are_refused(costs, said):
+    with pytest.raises((mecsim.InputError, mecsim.PluginError), match=said):
+        run(measuring(costs))
+
+
+def test_the_split_inference_example_offers_every_cut():
+    def with_cut(cut):
+        own = {"sweep": {}, "figures": [], "slots": 30, "tasks.types.patch.cut": cut, "edge": None}
+        return record("offload", own, ROOT / "examples" / "split_inference.yaml")
+
+    seen = with_cut("every")
+    cuts = seen.results.variants["variant_name"].tolist()
+    assert cuts == ["stem", "layer1", "layer2", "layer3", "layer4", "head"]
+    least = np.min([upload_energy(with_cut(cut)) for cut in cuts], axis=0)
+    np.testing.assert_allclose(upload_energy(seen), least, rtol=1e-9)
+
+
+def test_each_of_a_projections_dimensions_is_a_variant_with_its_own_accuracy():
+    def with_dimensions(dimensions):
+        return run({"tasks.types.a": {"workload": "projection", "dimensions": dimensions}}, base)
+
+    base = SMALL | {"policies": ["offload"], "metrics": []}
+    table = with_dimensions([1, 4]).variants
+    alone = [with_dimensions(count).runs["type.a.accuracy"][0] for count in (1, 4)]
+    assert table["variant_name"].tolist() == ["d1", "d4"]
+    assert table["quality"].tolist() == alone and alone[0] < alone[1]
+    assert table["size_bits"][1] == 4 * table["size_bits"][0]
+
+
+DEFENCES = ["baseline", "pcosa", "cover", "unison", "metronome"]
+
+
+@pytest.mark.parametrize("defence", DEFENCES)
+@pytest.mark.parametrize("variant", [None, "early"])
+def test_a_defence_puts_on_the_air_what_it_would_with_one_variant_alone(defence, variant):
+    settings = {"tasks.arrival_probability": 0.5, "slots": 100, "tasks.size": 900}
+    settings |= {"devices.distance": {"min": 20, "max": 80}}
+    other = {"tasks.types.b": {}}
+    assert len(set(record("greedy", settings | listing(CUTS)).variant.ravel()) - {-1}) > 1
+    seen = record({"use": defence, "variant": variant}, settings | listing(CUTS) | other)
+    (number,) = set(seen.variant[seen.type == 0]) - {-1}
+    assert variant in (None, CUTS[number]["name"])
+    own = CUTS[number] | {"cycles_per_bit": 900e3 / CUTS[number]["size"]}
+    plain = record(defence, settings | alone(own) | other)
+    for name, heard in seen.air.items():
+        np.testing.assert_allclose(heard, plain.air[name], rtol=1e-6, err_msg=name)
+
+
+def test_the_figure_shows_each_variants_share():
+    results = run(LOSSY | {"policies": ["greedy"]})
+    (ax,) = mecsim.plot.variants(results).axes
+    widths = [bar.get_width() for bar in ax.patches]
+    np.testing.assert_allclose(widths, 100 * results.variants["share"])

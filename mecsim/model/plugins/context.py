@@ -274,9 +274,13 @@ class Context:
     def _by_device(self, by_hardware: Floats) -> Floats:
         return read_only(by_hardware[self._prices.classes])
 
+    def _has_a_choice(self, task_type: int) -> bool:
+        losses = self._variants.menu["loss"][task_type] if self._variants else ()
+        return bool(np.isfinite(losses).sum() > 1)
+
     def _greedy_upload_chance(self, task_type: int) -> Floats:
         deadlines = self.deadlines[task_type][:, None]
-        if deadlines[-1] > self.slot * ROUNDING or len(self.variants[task_type]) > 1:
+        if deadlines[-1] > self.slot * ROUNDING or self._has_a_choice(task_type):
             return self._sampled_upload_chance(task_type)
         work = self._work(task_type, *deadlines.shape)
         thresholds = []

@@ -12,8 +12,8 @@ from mecsim.errors import InputError
 from mecsim.experiment.analysis.selection import Where, rows_at
 from mecsim.experiment.analysis.summary_table import labels
 from mecsim.experiment.storage.results import Results
-from mecsim.report.figures.fitting import Entries, add_legend, fit_text
-from mecsim.report.figures.style import ink, literal, name, new_figure, readable_on
+from mecsim.report.figures.fitting import Entries, add_legend, fit_text, name
+from mecsim.report.figures.style import ink, literal, new_figure, readable_on
 
 _MAX_BARS, _MAX_TYPES, _MAX_NAMED = 40, 4, 8
 _HATCHES = ("", "////")  # which tell neighbours apart in grey
