@@ -1,7 +1,8 @@
 """What a defence's fakes do to the cache's hits, in scenarios/caching.yaml.
 
 A server cannot tell a fake, so the hits of real jobs come from the trace: one that missed has
-waited for a fetch. There are cores enough that no job waits for anything else.
+waited for a fetch. There are cores enough that no job waits for anything else. With no warm-up the
+trace has every job, so for a policy without fakes the plain cache below must agree.
 """
 
 import tempfile
@@ -14,7 +15,7 @@ from scipy import stats
 import mecsim
 
 SCENARIO = Path(__file__).parent.parent / "scenarios" / "caching.yaml"
-SETTINGS = {"sweep": {}, "figures": [], "replications": 20, "edge.cores": 100}
+SETTINGS = {"sweep": {}, "figures": [], "replications": 20, "edge.cores": 100, "warmup": 0}
 POLICIES = [
     "greedy",
     "pcosa",
@@ -64,7 +65,7 @@ def main():
         for name, own in measured(capacity).groupby("policy", sort=False):
             rates = (f"{own[column].mean():.1%}" for column in ("cache_hit_rate", "real", "alone"))
             cells = f"`{name}`", f"{own['fake_rate'].mean():.1f}", *rates
-            print("", *cells, points(own["real"] - own["alone"]), "", sep=" | ")
+            print(f"| {' | '.join(cells)} | {points(own['real'] - own['alone'])} |")
 
 
 if __name__ == "__main__":

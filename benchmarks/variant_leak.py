@@ -20,7 +20,6 @@ NAMERS = ("linking", "length", "learned")
 POLICIES = [
     {"use": "greedy", "label": "adaptive"},
     *({"use": "greedy", "variant": name, "label": f"{name} only"} for name in VARIANTS),
-    "fastest",
     "unison",
 ]
 FEATURES = ("uploads", "mean_log_bits", "spread_of_log_bits", "mean_log_length")
@@ -55,21 +54,25 @@ def main():
     scenario = mecsim.load(SCENARIO, settings | {"replications": REPLICATIONS})
     results, channel = mecsim.run(scenario), scenario.channel
     seen = results.arrays.rename(columns={"index": "device"}).merge(results.devices)
-    seen["metres"] = (channel.reference_gain / seen["mean_gain"]) ** (1 / channel.path_loss_exponent)
+    loss = channel.reference_gain / seen["mean_gain"]
+    seen["metres"] = loss ** (1 / channel.path_loss_exponent)
     assert seen["metres"].between(NEAREST, FURTHEST).all()
     blind = (seen["metres"] - seen["metres"].median()).abs().mean()
     print(f"A blind guess names {1 / scenario.devices.count:.0%}, and is {blind:.1f} m out.")
-    print("| Policy | Cost | Missed | Named | By | Error of distance |")
+    print("| Policy | Cost | Missed | Named | By | Distance's error, from bits | With lengths too |")
     for name, runs in results.runs.groupby("policy", sort=False):
         own, named = seen[seen["policy"] == name], runs[[f"reid_{n}" for n in NAMERS]]
-        error = distance_error(own[list(FEATURES)], own["metres"], own["replication"])
+        errors = (
+            distance_error(own[list(features)], own["metres"], own["replication"])
+            for features in (FEATURES[:-1], FEATURES)
+        )
         best = named.mean().idxmax()
         print(
             f"| {name} | {runs['cost_per_task_j'].mean() * 1e3:.0f} mJ",
             f"{runs['miss_rate'].mean():.1%}",
             f"{named[best].mean():.0%} ± {2.05 * named[best].sem():.0%}",
             f"`{best.removeprefix('reid_')}`",
-            f"{error:.1f} m |",
+            " | ".join(f"{error:.1f} m" for error in errors) + " |",
             sep=" | ",
         )
 

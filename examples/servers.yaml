@@ -1,7 +1,7 @@
 description: One core serves short and long jobs in turn, in batches, and by processor sharing.
 slot: 2 ms
 slots: 5000
-replications: 2
+replications: 8
 devices: {count: 20}
 channel: {bandwidth: 20 MHz}
 tasks:

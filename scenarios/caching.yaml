@@ -45,4 +45,3 @@ sweep:
 figures:
   - {x: server.capacity, y: cache_hit_rate}
   - {x: server.capacity, y: wait_mean_s}
-  - {x: server.capacity, y: edge_energy_per_task_j}
