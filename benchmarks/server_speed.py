@@ -16,7 +16,7 @@ from targets import finish, held
 import mecsim
 
 DEVICES, ROUNDS, SLOTS = 100, 7, 1000
-SLOTS_OF_A_MILLION = 12_500
+SLOTS_OF_A_MILLION = 14_000
 EDGE = {"cores": 10, "frequency": "10 GHz", "queue_margin": "0.1 ms"}
 
 
