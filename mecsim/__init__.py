@@ -20,11 +20,13 @@ if TYPE_CHECKING:
     from mecsim.grouping import group
     from mecsim.inputs.schema.scenario import Scenario
     from mecsim.inputs.schema.units import Bits, Cycles, Hertz, Joules, Seconds, Share, Watts
+    from mecsim.model.graphs.placement import Placement
     from mecsim.model.plugins.bases import InformedObserver, Metric, Observer, Policy
     from mecsim.model.plugins.city import Loads, Mobility, Network, Request, Routing, Terrain
     from mecsim.model.plugins.column import Column
     from mecsim.model.plugins.context import Context
     from mecsim.model.plugins.decision import Action, Controls, Decision, Outcome
+    from mecsim.model.plugins.graph_task import GraphTask
     from mecsim.model.plugins.moments import Moments
     from mecsim.model.plugins.naming import NamingObserver
     from mecsim.model.plugins.outcomes import Outcomes
@@ -48,6 +50,8 @@ _NAMES = {
     "grouping": "group",
     "inputs.schema.scenario": "Scenario",
     "inputs.schema.units": "Bits Cycles Hertz Joules Seconds Share Watts",
+    "model.graphs.placement": "Placement",
+    "model.plugins.graph_task": "GraphTask",
     "model.plugins.city": "Loads Mobility Network Request Routing Terrain",
     "model.plugins.column": "Column",
     "model.plugins.outline": "Outline",
@@ -69,11 +73,12 @@ _public_name = on_first_use(__name__, _NAMES)
 
 __all__ = [
     "Action", "Bits", "Column", "Context", "Controls", "CostRecord", "Cycles", "Decision", "Fate",
-    "Guesses", "Hertz", "InformedObserver", "InputError", "Job", "Joules", "Knowledge", "Loads",
-    "Measurement", "MecsimWarning", "Metric", "Mobility", "Moments", "NamingObserver", "Network",
-    "Observer", "Outcome", "Outcomes", "Outline", "PluginError", "Policy", "Propagation",
-    "RadioLinks", "Request", "Results", "Routing", "Run", "RunsFailed", "Scenario", "Scene",
-    "Seconds", "Server", "Share", "Terrain", "Uma", "Umi", "Uploads", "Watts", "Window", "Workload",
+    "GraphTask", "Guesses", "Hertz", "InformedObserver", "InputError", "Job", "Joules", "Knowledge",
+    "Loads", "Measurement", "MecsimWarning", "Metric", "Mobility", "Moments", "NamingObserver",
+    "Network", "Observer", "Outcome", "Outcomes", "Outline", "Placement", "PluginError", "Policy",
+    "Propagation", "RadioLinks", "Request", "Results", "Routing", "Run", "RunsFailed", "Scenario",
+    "Scene", "Seconds", "Server", "Share", "Terrain", "Uma", "Umi", "Uploads", "Watts", "Window",
+    "Workload",
     "diagnosis", "group", "load", "plot", "policies", "projection", "read_results", "run", "sweep",
 ]  # fmt: skip
 

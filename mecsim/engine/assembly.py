@@ -8,6 +8,7 @@ from mecsim.engine.accounting.journal import Journal
 from mecsim.engine.accounting.series import Series
 from mecsim.engine.devices.one_slot import OneSlotDevices
 from mecsim.engine.devices.queued import QueuedDevices
+from mecsim.engine.graphs.stage import Graphs
 from mecsim.engine.nodes.routed import RoutedNodes
 from mecsim.engine.nodes.single import InstantNode, QueuedNode
 from mecsim.engine.orders import variants
@@ -33,6 +34,12 @@ class Stages:
     window: type[Window]
     one_slot_window: type[Window]
     journal: Journal
+    graphs: Graphs | None = None
+
+    @property
+    def has_open_work(self) -> bool:
+        """Whether the devices may be needed in later slots."""
+        return self.devices.busy or bool(self.graphs and self.graphs.busy)
 
     def use_queues(self, world: World, series: Series) -> None:
         """One-slot devices hold nothing, so they can make way at any time."""
@@ -43,7 +50,7 @@ class Stages:
 def assemble(world: World, series: Series, journal: Journal) -> Stages:
     scenario = world.scenario
     links = (CityLinks if world.layout else Links)(world)
-    if world.server:
+    if world.server or world.catalogue.graphs:
         node: InstantNode = ServedNodes(world, series, journal, links)
     elif world.city:
         node = RoutedNodes(world, series, journal, links)
@@ -51,7 +58,7 @@ def assemble(world: World, series: Series, journal: Journal) -> Stages:
         node = QueuedNode(world, series, journal) if scenario.edge else InstantNode()
     window: type[Window] = VariantWindow if world.catalogue.variants else Window
     on_battery = VariantBatteryWindow if world.catalogue.variants else BatteryWindow
-    return Stages(
+    stages = Stages(
         traffic=(ReplayedTraffic if world.log else DrawnTraffic)(world),
         links=links,
         devices=QueuedDevices(world, series, journal)
@@ -65,3 +72,7 @@ def assemble(world: World, series: Series, journal: Journal) -> Stages:
         one_slot_window=on_battery if scenario.devices.have_batteries else window,
         journal=journal,
     )
+    if world.catalogue.graphs:
+        assert isinstance(stages.devices, QueuedDevices) and isinstance(node, ServedNodes)
+        stages.graphs = Graphs(world, stages.devices, node, journal)
+    return stages

@@ -32,9 +32,11 @@ from mecsim.errors import PluginError
 from mecsim.inputs.schema.privacy import Privacy
 from mecsim.model.block import Block, Tasks
 from mecsim.model.cells import Cells
+from mecsim.model.graphs.placement import Placement
 from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.model.plugins.bases import Metric, Observer, Policy, takes_lists
 from mecsim.model.plugins.decision import DROP, Decision
+from mecsim.model.plugins.graph_task import GraphTask
 from mecsim.model.plugins.outcomes import Outcomes
 from mecsim.model.plugins.uploads import Air
 from mecsim.model.plugins.window import Window
@@ -113,16 +115,21 @@ class Simulation:
                 self._switch(given, part)
             if "variant" in given:
                 part = variants.take_from(given, part, self.context)
+            if graphs := stages.graphs:
+                pseudonyms = self._audience.pseudonyms
+                part = graphs.take_over(given, part, self.world, self.context, pseudonyms)
             orders, steering = checked(given, self._decisions.controlled, part, self.context)
             if orders.need_queues or len(steering.slot) or self.world.needs_queues:
                 stages.use_queues(self.world, self._series)
             if self._audience.pseudonyms.lives.change:
                 stages.devices.itemise()
-            report = stages.devices.work(part, channels, orders, steering, book.next_task)
+            worker = graphs or stages.devices
+            report = worker.work(part, channels, orders, steering, book.next_task)
         except Impossible as fault:
             raise PluginError(f"policy '{self.label}', {fault}.") from None
         if not draining:
-            book.enter(report.results, orders.share, final=not self._reach)
+            share = orders.share if report.share is None else report.share
+            book.enter(report.results, share, final=not self._reach)
             self._air.append(report.air)
         book.complete(report.completions)
         stages.node.read_senders(report, self._audience.pseudonyms.senders)
@@ -143,6 +150,10 @@ class Simulation:
             self._stages.links.keep_stepping(self.now)
         if renames:
             self._audience.expect_renames()
+
+    def place_with(self, place: Callable[[GraphTask], Placement | None]) -> None:
+        if self._stages.graphs:
+            self._stages.graphs.place = place
 
     def expect(self, deadline: float) -> None:
         """Get ready for a task whose deadline is longer than any of the scenario's."""
@@ -212,12 +223,14 @@ class Simulation:
         self._door.warn_of_tasks_left_out()
         if self._absence and self.world.log:
             self._absence.warn_of_log(self._warn)
-        while stages.devices.busy:  # the clock stands still, so no process outlives the run
+        while stages.has_open_work:  # the clock stands still, so no process outlives the run
             slots = range(self.now, self.now + _DRAINED_AT_ONCE)
             stages.links.draw(self.world, slots)
             yield self._await_decisions(no_tasks(self.world, slots))
         self._book.complete(stages.node.drain(self.world))
         self._close(math.inf)
+        if stages.graphs:
+            stages.graphs.warn_of_rounding(self._warn)
         self.done = True
 
     def _switch(self, given: dict[str, Any], part: Block) -> None:
@@ -247,6 +260,8 @@ class Simulation:
         if self.now == self._stop:
             self._end(block)
             self._decided.succeed()
+        elif (graphs := self._stages.graphs) and graphs.arrive_in(block, window.start, self.now):
+            self.settle()  # so that they are placed before the next slot is decided
 
     def _next_slots(self) -> tuple[range, int]:
         """Up to whatever SimPy has next, and no more slots and tasks than the stages can hold."""
@@ -279,6 +294,8 @@ class Simulation:
 
     def _offer(self, tasks: Tasks) -> None:
         self._block = self._stages.quote(tasks, self._stages.links.channels)
+        if graphs := self._stages.graphs:
+            self._block = graphs.quotes.for_graphs(self._block, self.world)
         self._decisions = Decisions(tasks.cells, self.label)
 
     def _end(self, block: Block) -> None:
@@ -315,6 +332,7 @@ def play(simulation: Simulation, policy: Policy) -> None:
     simulation.steers_drain, simulation.follows_moves = policy.steers_drain, policy.follows_moves
     simulation.takes_lists = policy.windowed and takes_lists(policy, "decide")
     simulation.expect_switches(attaches=policy.attaches, renames=policy.renames)
+    simulation.place_with(policy.place)
     groups = policy.groups
     if policy.groups_in_step and groups is not None:
         simulation.align(groups, lockstep=policy.groups_in_lockstep)

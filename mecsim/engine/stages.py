@@ -101,6 +101,7 @@ class Report(NamedTuple):
     completions: Records
     jobs: Records
     air: Air
+    share: Floats | None = None  # of each task's work at the node, if the orders do not say
 
 
 class Stage:

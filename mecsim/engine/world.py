@@ -21,6 +21,7 @@ from mecsim.inputs.datasets.harvest_file import PowerRecord
 from mecsim.inputs.datasets.usage import Usage
 from mecsim.inputs.schema import units
 from mecsim.inputs.schema.devices import DeviceClass
+from mecsim.inputs.schema.graph import Step
 from mecsim.inputs.schema.privacy import Privacy
 from mecsim.inputs.schema.scenario import Scenario
 from mecsim.inputs.schema.tasks import PlainType, TaskType
@@ -60,6 +61,7 @@ class World:
     propagation: Callable[[], Propagation] = PowerLaw
     server: Callable[[], Server] | None = None
     fixed_variants: tuple[int | None, ...] | None = None  # by type, as a policy may ask
+    graph_files: Mapping[str, Mapping[str, Step]] = field(default_factory=dict)  # by type
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker works the arrays out for itself."""
@@ -114,9 +116,8 @@ class World:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(
-            self.scenario.tasks, self.types, self.measured, self.log, self.fixed_variants
-        )
+        known = self.measured, self.log, self.fixed_variants, self.graph_files
+        return Catalogue(self.scenario.tasks, self.types, *known)
 
     @cached_property
     def measured_slots(self) -> range:
@@ -137,7 +138,8 @@ class World:
         devices, channel = self.scenario.devices, self.scenario.channel
         has_state = devices.have_batteries or devices.have_modems or channel.sharing == "active"
         may_stall = channel.min_snr or channel.interference
-        return bool(has_state or may_stall or self.longest_deadline_slots > 1)
+        may_wait = self.catalogue.graphs or self.longest_deadline_slots > 1
+        return bool(has_state or may_stall or may_wait)
 
     @cached_property
     def profiles(self) -> Floats:

@@ -1,12 +1,13 @@
 """The built-in policies."""
 
 from mecsim.policies.offloading.bundle import Bundle
+from mecsim.policies.offloading.heft import heft_schedule
 from mecsim.policies.offloading.joint import Joint
 from mecsim.policies.offloading.lodco import Lodco
 from mecsim.policies.offloading.lyapunov import Lyapunov
 from mecsim.policies.offloading.opportunistic import Opportunistic
 from mecsim.policies.offloading.partial import Partial
-from mecsim.policies.offloading.simple import Fastest, Greedy, Local, Offload, Random
+from mecsim.policies.offloading.simple import Fastest, Greedy, Heft, Local, Offload, Random
 from mecsim.policies.offloading.weighted import Weighted
 from mecsim.policies.privacy.blur import Blur
 from mecsim.policies.privacy.cover import Cover
@@ -17,6 +18,6 @@ from mecsim.policies.privacy.unison import Unison
 
 __all__ = [
     "Baseline", "Blur", "Bundle", "Cover", "Fastest", "Geofence", "Greedy", "GroupedPolicy",
-    "Joint", "Local", "Lodco", "Lyapunov", "Metronome", "Offload", "Opportunistic", "Partial",
-    "Pcosa", "Random", "Unison", "Weighted",
+    "Heft", "Joint", "Local", "Lodco", "Lyapunov", "Metronome", "Offload", "Opportunistic",
+    "Partial", "Pcosa", "Random", "Unison", "Weighted", "heft_schedule",
 ]  # fmt: skip

@@ -34,6 +34,7 @@ JOURNEY = np.dtype(
         ("given_up_at", "i1", 2),  # by branch: one of the steps, or NONE
         ("awaited", "?"),  # the nodes have it, and its turn has not come
         ("served", "?"),
+        ("of_graph", "?"),  # its times add up the graph's longest path, however far that got
     ],
     align=True,
 )

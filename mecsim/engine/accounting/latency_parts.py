@@ -72,7 +72,7 @@ def _kept(journeys: Records) -> _Branch:
 
 def _uploaded(journeys: Records, deadline: Floats) -> _Branch:
     ended, stopped_at, progress, parts = _on_device(journeys, UPLOADED, journeys["sending"])
-    delivered = (journeys["run_by"] != NONE) & (stopped_at == NONE)
+    delivered = (journeys["run_by"] != NONE) & (stopped_at == NONE) | journeys["of_graph"]
     served, lost = delivered & journeys["served"], delivered & ~journeys["served"]
     # A job that is never served stops counting once it could no longer be in time.
     patience = np.where(lost, np.maximum(time_to_spare(journeys, deadline), 0), np.inf)
@@ -93,7 +93,7 @@ def _is_decisive(one: _Branch, other: _Branch) -> Flags:
 def _reasons(tasks: Records, journeys: Records, stopped_at: Integers) -> Integers:
     outcome, deadline, service = tasks["outcome"], tasks["deadline"] * ROUNDING, journeys["service"]
     spare, trips = time_to_spare(journeys, deadline), journeys["there"] + journeys["back"]
-    no_time_left = spare + trips < 0
+    no_time_left = (spare + trips < 0) | journeys["of_graph"] & (stopped_at == AT_ANSWER)
     # Too far even for an idle node, or in time until its answer had to follow the device.
     too_far = (spare < 0) | ((spare < service) & (service <= spare + trips))
     too_far |= journeys["following"] > 0

@@ -45,6 +45,16 @@ class Mains:
     def levels(self) -> tuple[Floats, Floats]:
         return (unlimited := np.full(self._world.device_count, np.inf)), unlimited
 
+    def level_of(self, device: int) -> float:
+        return math.inf
+
+    def spend(self, device: int, energy: float, slot: int) -> bool:
+        """Pay for something between two slots' work, and tell whether that was possible."""
+        return True
+
+    def note_starved(self, device: int, slot: int) -> None:
+        pass
+
     def begin(self, slots: range, channels: Channels) -> tuple[Any, ...]:
         """The fields of `Supply`."""
         return _UNLIMITED
@@ -71,6 +81,19 @@ class Batteries(Mains):
     def levels(self) -> tuple[Floats, Floats]:
         levels = _levels(self.cells)
         return levels[0], levels[1]
+
+    def level_of(self, device: int) -> float:
+        return float(self.cells["level"][device])
+
+    def spend(self, device: int, energy: float, slot: int) -> bool:
+        if is_possible := energy <= self.level_of(device):
+            self.cells["level"][device] -= energy
+        else:
+            self.note_starved(device, slot)
+        return is_possible
+
+    def note_starved(self, device: int, slot: int) -> None:
+        self.cells["first_starved"][device] = min(self.cells["first_starved"][device], slot)
 
     def begin(self, slots: range, channels: Channels) -> tuple[Any, ...]:
         if slots.start == self._world.measured_slots.start:

@@ -87,11 +87,11 @@ def take_slot(
             _take_fake(queues, hardware, orders, at, tasks.type_costs[fake], reserved, result)
         if was_idle and not pieces.is_idle(queues, device):
             queues.busy[1, woken], woken = device, woken + 1
-    _list_as_busy(queues, woken)
+    list_as_busy(queues, woken)
 
 
 @inlined
-def _list_as_busy(queues: Queues, woken: int) -> None:
+def list_as_busy(queues: Queues, woken: int) -> None:
     """Keep them in order, or else the order of the air would show who had a task first."""
     busy, old = queues.busy, queues.counts[0].busy
     queues.counts[0].busy += woken

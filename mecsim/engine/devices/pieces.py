@@ -24,6 +24,7 @@ PIECE = np.dtype(
         ("task", "i8"),
         ("began", "i8"),  # as in `SEGMENT`, and only while those are listed
         ("energy", "f8"),
+        ("setting", "f8"),  # only of an errand: its frequency or power
         ("device", "i4"),
         ("type", "i2"),
         ("fake", "?"),
@@ -41,7 +42,16 @@ PIECE = np.dtype(
     align=True,
 )
 # The last five say how far the lists of the slots being worked are read or written.
-_COUNTED = ("reach", "busy", "entries", "steered", "segments", "completions", "jobs")
+_COUNTED = (
+    "reach",
+    "busy",
+    "awaits_errands",
+    "entries",
+    "steered",
+    "segments",
+    "completions",
+    "jobs",
+)
 COUNTS = np.dtype(USAGE + [(name, "i8") for name in _COUNTED])
 _SAME_TIME = 1e-9
 

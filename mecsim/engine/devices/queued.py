@@ -1,72 +1,63 @@
 """Works the queues of the devices that have anything to do, through some slots."""
 
-import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from mecsim.engine import uniforms
 from mecsim.engine.accounting.journal import Journal
 from mecsim.engine.accounting.series import Series
-from mecsim.engine.devices import (
-    band,
-    battery,
-    cpu,
-    intake,
-    interference,
-    lockstep,
-    modem,
-    pieces,
-    transmitter,
-)
-from mecsim.engine.devices.battery import Batteries, Mains, Supply
-from mecsim.engine.devices.intake import Arrivals
+from mecsim.engine.devices import errands, modem, pieces
+from mecsim.engine.devices.battery import Batteries, Mains
 from mecsim.engine.devices.interference import Interference
-from mecsim.engine.devices.pieces import COUNTS, PIECE, Queues
+from mecsim.engine.devices.pieces import COUNTS, PIECE
+from mecsim.engine.devices.slot_loop import AIR_TYPES, work_slots
 from mecsim.engine.devices.transmitter import LINK
 from mecsim.engine.orders.quotes import Orders, Steering
 from mecsim.engine.orders.ranges import Impossible
 from mecsim.engine.pool import END, with_room
-from mecsim.engine.radio.channels import Channels, Sky, Whereabouts, gain_at, step_at
+from mecsim.engine.radio.channels import Channels
 from mecsim.engine.stages import CELLS_AT_ONCE, COMPLETION, JOB, Report, Stage
 from mecsim.engine.world import World
 from mecsim.model import segments
 from mecsim.model.block import Block
 from mecsim.model.cells import Cells
-from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, in_place, inlined, read_only
+from mecsim.model.jit.arrays import Floats, Integers, Records, read_only
 from mecsim.model.plugins.outcomes import RESULT
 from mecsim.model.plugins.uploads import Air
-from mecsim.model.plugins.window_frame import CPU, RADIO, Waiting
-from mecsim.model.pricing.price_loops import given
+from mecsim.model.plugins.window_frame import CPU, Waiting
 from mecsim.model.pricing.prices import NONE
 
 _PIECES_FOR_AN_ENTRY = 5  # the local part, and an upload and a fake with their preparations
-_AIR_TYPES = ("i8", "i4", "i2", "?", "f8", "f8")
 
 
-class _Aired(NamedTuple):
-    slot: Integers
-    device: Integers
-    type: Integers
-    first: Flags
-    length: Floats
-    bits: Floats
+@dataclass(slots=True)
+class Shift:
+    """Some decided slots that are being worked."""
+
+    part: Block
+    channels: Channels
+    results: Records
+    supply: tuple[Any, ...]
+    given: tuple[Any, ...]  # what the loop only reads
+    queues: tuple[Records, ...] = ()
+    ether: Any = None  # with None, Numba leaves interference out of the loop
 
 
 class QueuedDevices(Stage):
     def __init__(self, world: World, series: Series, journal: Journal) -> None:
         devices, scenario = world.device_count, world.scenario
-        self._slot, self._now, self._journal = scenario.slot, 0, journal
-        self._pool = np.empty(0, PIECE)
+        self._slot, self.now, self._journal = scenario.slot, 0, journal
+        self._pool, self._prices = np.empty(0, PIECE), world.prices
         self._out = np.empty(0, COMPLETION), np.empty(0, JOB)
         self._heads = np.full((2, devices), END, np.int32)
         self._busy = np.empty((2, devices), np.uint32)
         self._counts = np.zeros(1, COUNTS)
         self._counts["spare"], self._counts["reach"] = END, 1
         self._budget, self._links = np.full(devices, np.inf), np.zeros(devices, LINK)
-        self._supply = (Batteries if scenario.devices.have_batteries else Mains)(world, series)
+        self.supply = (Batteries if scenario.devices.have_batteries else Mains)(world, series)
         self._by_node = np.zeros((world.node_count * (scenario.channel.sharing == "active"), 2))
         self._modems = modem.Modems(world)
         self._interference = Interference(world) if scenario.channel.interference else None
@@ -82,13 +73,21 @@ class QueuedDevices(Stage):
         return bool(self._counts["held"][0])
 
     def furthest(self, world: World, start: int) -> float:
-        return start + self._supply.slots_at_once
+        return start + self.supply.slots_at_once
 
     def work(
         self, part: Block, channels: Channels, orders: Orders, steering: Steering, first_task: int
     ) -> Report:
+        shift = self.begin(part, channels, orders, steering, first_task)
+        report = self.work_until(shift, part.cells.slots.stop)
+        self.end(shift)
+        return report
+
+    def begin(
+        self, part: Block, channels: Channels, orders: Orders, steering: Steering, first_task: int
+    ) -> Shift:
         tasks, prices, cells = part.tasks, part.prices, part.cells
-        results, supply = np.empty(len(cells), RESULT), self._supply.begin(cells.slots, channels)
+        results, supply = np.empty(len(cells), RESULT), self.supply.begin(cells.slots, channels)
         self._modems.switch_off_leavers(channels, cells.slots.start)
         # Plain tuples, since Numba takes several times as long to recognise named ones.
         arrivals = (
@@ -96,33 +95,43 @@ class QueuedDevices(Stage):
             *prices.priced(tasks.work)[:5],
             *(prices.costs, results),
         )
+        sky, where = channels.sky(cells, part.gain), tuple(channels.where)
+        given = arrivals, tuple(orders), tuple(steering), sky, where
+        self.now, self._counts.view(np.int64)[-5:] = cells.slots.start, 0
+        self._make_room(shift := Shift(part, channels, results, supply, given), 0)
+        return shift
+
+    def take_errands(self, shift: Shift, new: Records, *, awaited: bool) -> None:
+        """Start a new report. While errands are `awaited`, work stops after any completion."""
+        counts = self._counts[0]
+        counts["awaits_errands"], counts["completions"], counts["jobs"] = awaited, 0, 0
+        if len(new):
+            self._make_room(shift, len(new))
+            errands.take(shift.queues, new, self._prices.hardware, self._prices.classes, self.now)
+
+    def work_until(self, shift: Shift, stop: int) -> Report:
         radios = self._links, self._by_node, self._modems.states, *self._ties
-        state = self._queues(len(cells)), radios, supply
-        given = arrivals, tuple(orders), tuple(steering), channels.sky(cells, part.gain)
-        # With None here, Numba leaves interference out of the loop.
-        ether = self._interference and self._interference.during(
-            channels, prices.fading, len(self._pool)
-        )
-        airs, self._now = [], cells.slots.start
-        while self._now < cells.slots.stop:  # it stops whenever the lists of air are full
-            slots = range(self._now, cells.slots.stop)
-            room = min(len(slots) * cells.devices, 2 * CELLS_AT_ONCE + cells.devices)
-            lists = tuple(np.empty(room, kind) for kind in _AIR_TYPES)
-            self._now, count, fault = _work(
-                slots.start, slots.stop, *state, *given, tuple(channels.where), ether, lists
+        state, devices, airs = (shift.queues, radios, shift.supply), len(self._links), []
+        while self.now < stop:
+            start, room = self.now, min((stop - self.now) * devices, 2 * CELLS_AT_ONCE + devices)
+            lists = tuple([np.empty(room, kind) for kind in AIR_TYPES])
+            self.now, count, fault = work_slots(
+                start, stop, *state, *shift.given, shift.ether, lists
             )
             if fault != NONE:
                 problem = "the senders' shares of the band add up to more than 1"
-                raise Impossible(self._now, fault, problem)
-            slot, device, types, first, *measured = (values[:count] for values in lists)
-            worked = range(slots.start, self._now)
-            senders = Cells(worked, cells.devices, read_only(slot), read_only(device))
-            airs.append(
-                Air(senders, types, first, partial(list, measured), self._listed_segments())
-            )
-        self._supply.record(cells.slots, supply)
-        (completions, jobs), (*_, completed, handed_over) = self._out, self._counts.item()
-        return Report(results, completions[:completed], jobs[:handed_over], Air.joined(airs))
+                raise Impossible(self.now, fault, problem)
+            *_, is_awaited, _, _, _, completed, handed_over = self._counts.item()
+            # A short stretch must not hold on to its long lists.
+            lists = tuple([own[:count].copy() if is_awaited else own[:count] for own in lists])
+            airs.append(self._air(range(start, self.now), *lists))
+            if is_awaited and completed:
+                break
+        completions, jobs = self._out
+        return Report(shift.results, completions[:completed], jobs[:handed_over], Air.joined(airs))
+
+    def end(self, shift: Shift) -> None:
+        self.supply.record(shift.part.cells.slots, shift.supply)
 
     def itemise(self) -> None:
         """From now on, say which upload each part of the air belongs to."""
@@ -131,14 +140,17 @@ class QueuedDevices(Stage):
     def backlogs(self) -> Floats:
         return pieces.backlogs(self._pool, self._heads)
 
+    def cycles_queued(self, device: int) -> float:
+        return float(pieces.backlogs(self._pool, self._heads[:, [device]].copy())[CPU, 0])
+
     def waiting(self, queue: int) -> Waiting:
-        return Waiting(*pieces.waiting(self._pool, self._heads[queue], self._now, self._slot))
+        return Waiting(*pieces.waiting(self._pool, self._heads[queue], self.now, self._slot))
 
     def battery(self) -> tuple[Floats, Floats]:
-        return self._supply.levels()
+        return self.supply.levels()
 
     def tails_left(self) -> Floats:
-        return self._modems.tails_left(self._now)
+        return self._modems.tails_left(self.now)
 
     def align(self, firsts: Integers, *, lockstep: bool) -> None:
         self._modems.keep_in_step(firsts)
@@ -147,107 +159,30 @@ class QueuedDevices(Stage):
 
     def by_device(self) -> Mapping[str, Floats]:
         heard = self._interference.tallies() if self._interference else {}
-        return {**self._supply.tallies(), **self._modems.tallies(), **heard}
+        return {**self.supply.tallies(), **self._modems.tallies(), **heard}
 
-    def _queues(self, entries: int) -> tuple[Records, ...]:
-        """The fields of `Queues`, with room for some more entries, and with nothing reported."""
-        needed = int(self._counts["held"][0]) + _PIECES_FOR_AN_ENTRY * entries
-        self._pool = with_room(self._pool, self._counts, needed)
-        if len(self._out[0]) < len(self._pool):
-            self._out = np.empty(len(self._pool), COMPLETION), np.empty(len(self._pool), JOB)
+    def _make_room(self, shift: Shift, errand_count: int) -> None:
+        """For all of a shift's tasks, and for some errands. No report may be waiting."""
+        more = _PIECES_FOR_AN_ENTRY * len(shift.results) + errand_count
+        pool = with_room(self._pool, self._counts, int(self._counts["held"][0]) + more)
+        if pool is self._pool and shift.queues:
+            return
+        if len(self._out[0]) < len(pool):
+            self._out = np.empty(len(pool), COMPLETION), np.empty(len(pool), JOB)
         if self._itemises:
-            room = CELLS_AT_ONCE + segments.most_in_a_slot(len(self._pool), len(self._links))
+            room = CELLS_AT_ONCE + segments.most_in_a_slot(len(pool), len(self._links))
             if len(self._segments) < room:
                 self._segments = np.empty(room, segments.SEGMENT)
-        self._counts.view(np.int64)[-5:] = 0
-        held = self._pool, self._heads, self._busy, self._counts, self._budget
-        return *held, *self._out, self._journal.rows, self._segments
+        self._pool, held = pool, (self._heads, self._busy, self._counts, self._budget)
+        shift.queues = pool, *held, *self._out, self._journal.rows, self._segments
+        if self._interference:
+            fading = shift.part.prices.fading
+            shift.ether = self._interference.during(shift.channels, fading, len(pool))
 
-    def _listed_segments(self) -> Records | None:
-        if not self._itemises:
-            return None
-        count, self._counts["segments"] = self._counts["segments"][0], 0
-        return self._segments[:count].copy()
-
-
-@in_place
-def _work(
-    slot: int,
-    stop: int,
-    held: Any,
-    radios: Any,
-    supplied: Any,
-    drawn: Any,
-    decided: Any,
-    steered: Any,
-    weather: Any,
-    placed: Any,
-    ether: Any,
-    lists: Any,
-) -> tuple[int, int, int]:
-    """Return the slot reached, the entries of air, and any device that overfills the band."""
-    queues, supply, air = Queues(*held), Supply(*supplied), _Aired(*lists)
-    tasks, orders, steering = Arrivals(*drawn), Orders(*decided), Steering(*steered)
-    sky, where, counts, count = Sky(*weather), Whereabouts(*placed), queues.counts[0], 0
-    links, by_node, modems, fellow, worst = radios
-    luck = uniforms.state_at(sky.stream, slot * len(links))
-    is_free = len(sky.drawn) > 0 and not len(by_node)  # whether a needless gain costs nothing
-    while slot < stop and count + len(links) <= len(air.slot) and counts.segments <= CELLS_AT_ONCE:
-        step, reported = step_at(where, slot), counts.completions
-        battery.open_slot(supply, queues, slot)
-        intake.take_slot(queues, tasks, orders, supply.batteries, slot)
-        _steer(steering, counts, slot, links)
-        busy = queues.busy[0, : counts.busy]
-        for device in busy:
-            link = links[device]
-            link.hardware = where.hardware_row[step, device]
-            link.attached = where.node[step, device]
-            if link.steered != slot + 1:
-                link.frequency = link.power = link.band = link.min_rate = math.nan
-                link.max_rate = math.inf
-            if queues.heads[CPU, device] != END:
-                cpu.compute(queues, tasks.hardware[link.hardware], device, slot, link.frequency)
-            sends = link.max_rate > 0 and (is_free or transmitter.has_work(queues, device, slot))
-            link.gain = gain_at(sky, where, step, slot, luck, device) if sends else 0.0
-            link.band = link.band if len(by_node) else 1.0
-            if len(by_node) and len(modems) and modem.waits_all_slot(modems[device], slot):
-                link.band = 0
-        greedy = band.divide(queues, busy, links, by_node) if len(by_node) else NONE
-        if greedy != NONE:
-            return slot, count, greedy
-        if ether is not None:
-            interference.interfere(ether, queues, radios, tasks.hardware, step, slot)
-        if len(fellow):
-            lockstep.hold_to_worst(busy, links, tasks.hardware, fellow, worst)
-        counts.busy = 0
-        for device in busy:
-            if queues.heads[RADIO, device] != END:
-                link, hardware = links[device], tasks.hardware[links[device].hardware]
-                sent = transmitter.send(queues, hardware, device, slot, link, modems)
-                air.slot[count], air.device[count] = slot, device
-                air.type[count], air.length[count], air.bits[count], air.first[count] = sent
-                count += sent[0] != NONE
-                if ether is not None:
-                    interference.tally(ether, hardware, link, device, slot, sent)
-            busy[counts.busy] = device
-            counts.busy += not pieces.is_idle(queues, device)
-        battery.close_slot(supply, queues, slot, reported)
-        following = slot + 1
-        if not (counts.busy or len(supply.batteries)):
-            following = tasks.slot[counts.entries] if counts.entries < len(tasks.slot) else stop
-        slot, luck = following, uniforms.ahead(sky.stream, luck, (following - slot) * len(links))
-    return slot, count, NONE
-
-
-@inlined
-def _steer(steering: Steering, counts: Any, slot: int, links: Records) -> None:
-    for entry in range(counts.steered, len(steering.slot)):
-        if steering.slot[entry] > slot:
-            break
-        link = links[np.uint32(steering.device[entry])]
-        link.steered, counts.steered = steering.slot[entry] + 1, entry + 1
-        link.frequency = given(steering.frequency, entry, math.nan)
-        link.power = given(steering.power, entry, math.nan)
-        link.max_rate = given(steering.max_rate, entry, math.inf)
-        link.band = given(steering.band, entry, math.nan)
-        link.min_rate = given(steering.min_rate, entry, math.nan)
+    def _air(self, slots: range, *lists: Any) -> Air:
+        (slot, device, types, first, *measured), listed = lists, None
+        if self._itemises:
+            count, self._counts["segments"] = self._counts["segments"][0], 0
+            listed = self._segments[:count].copy()
+        senders = Cells(slots, len(self._links), read_only(slot), read_only(device))
+        return Air(senders, types, first, partial(list, measured), listed)

@@ -81,24 +81,24 @@ class Channels:
         """A row of x and y for each cell, which is NaN outside a city."""
         if self.places is None:
             return read_only(np.full((len(cells), 2), np.nan))
-        return read_only(np.asarray(self.places[self._step_at(cells.slot), cells.device]))
+        return read_only(np.asarray(self.places[self.step_at(cells.slot), cells.device]))
 
     def velocities(self, cells: Cells) -> Floats:
         """Since the step before. It is 0 for a device that has only just appeared."""
         here = self.positions(cells)
         if self.places is None:
             return here
-        steps, before = self._step_at(cells.slot), self.places_before[cells.device]
+        steps, before = self.step_at(cells.slot), self.places_before[cells.device]
         before = np.where(steps[:, None] > 0, self.places[steps - 1, cells.device], before)
         return read_only((here - np.where(np.isnan(before), here, before)) / self.step_seconds)
 
     def prices_in(self, slot: int) -> Prices:
         """By device, like the next two."""
-        where, step = self.where, self._step_at(slot)
+        where, step = self.where, self.step_at(slot)
         return self._prices.of(where.hardware_row[step], where.mean_gain[step])
 
     def nodes_in(self, slot: int) -> Integers:
-        return np.asarray(self.where.node[self._step_at(slot)])
+        return np.asarray(self.where.node[self.step_at(slot)])
 
     def places_in(self, slot: int) -> Floats:
         return self.positions(Cells.every(range(slot, slot + 1), self.where.node.shape[1]))
@@ -112,10 +112,10 @@ class Channels:
     def _at(self, table: Records, cells: Cells) -> Records:
         if len(table) == 1:
             return cells.spread(table[0])
-        steps = self._step_at(cells.slot)
+        steps = self.step_at(cells.slot)
         return read_only(np.asarray(table.take(steps * cells.devices + cells.device)))
 
-    def _step_at(self, slot: Any) -> Any:
+    def step_at(self, slot: Any) -> Any:
         return np.minimum((slot - self.where.first) // self.where.step, len(self.where.node) - 1)
 
 

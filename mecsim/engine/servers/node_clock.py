@@ -1,5 +1,6 @@
 """The nodes' own SimPy clock. It trails the run's, so that a block can be many slots long."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -40,6 +41,12 @@ class NodeClock(Clock):
                 ) from None
             raise
         self._now = horizon
+
+    def catch_up(self) -> None:
+        """Let all happen that is due now."""
+        now = self._now
+        self.advance(math.nextafter(now, math.inf))
+        self._now = now
 
     def last_of_all(self, action: Callable[[simpy.Event], None]) -> None:
         """Act once all else of this instant has happened."""

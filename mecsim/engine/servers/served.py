@@ -54,21 +54,28 @@ class ServedNodes(QueuedNode):
         self.host.clock.advance(slots.stop)
         edges, offered = self._series.edges(slots), self.offered
         bins = edges.searchsorted(list(offered), "right") - 1
-        self._count_slots(edges, np.bincount(bins, list(offered.values()), len(edges) - 1).astype(float))
+        self._count_slots(
+            edges, np.bincount(bins, list(offered.values()), len(edges) - 1).astype(float)
+        )
         offered.clear()
         return self._answered()
 
     def admit(self, jobs: Records, senders: Integers, slots: range) -> None:
         """Start a process for each upload that ended in some slots which the clock has not left."""
-        arrivals, edges = np.empty(len(jobs)), self._series.edges(slots)
-        for slot, cycles in zip(edges.tolist(), self._stamp(jobs, edges, arrivals), strict=False):
-            self.offered[slot] += cycles
+        arrivals = self.count_as_heard(jobs, slots)
         order = np.lexsort((jobs["tie"], arrivals))
         lists = jobs[_OF_JOB], senders, jobs["fake"], jobs[_OF_UPLOAD]
         rows = zip(*(values[order].tolist() for values in lists), strict=True)
         for traits, pseudonym, is_fake, upload in rows:
             self.host.clock.process(self._job(traits, pseudonym, is_fake, *upload))
         self._last_arrival = arrivals.max(initial=self._last_arrival)
+
+    def count_as_heard(self, jobs: Records, slots: range) -> Floats:
+        """Add jobs to the nodes' load over time, and return their arrivals."""
+        arrivals, edges = np.empty(len(jobs)), self._series.edges(slots)
+        for slot, cycles in zip(edges.tolist(), self._stamp(jobs, edges, arrivals), strict=False):
+            self.offered[slot] += cycles
+        return arrivals
 
     def route(self, job: Job, time_left: float) -> int:
         if type(self._router.routing) is Attached:

@@ -1,15 +1,17 @@
 """The task types of a scenario: what each costs, and when it is due."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from mecsim.engine.traffic.slotted_log import Schedule
 from mecsim.engine.traffic.variants import Variants, listed_by, measured_by
+from mecsim.inputs.schema.graph import GraphFile, Step, graph_of
 from mecsim.inputs.schema.laws import Law, mean_of
-from mecsim.inputs.schema.tasks import PlainType, Tasks, TaskType
+from mecsim.inputs.schema.tasks import GraphType, PlainType, Tasks, TaskType
+from mecsim.model.graphs.flow import Flow
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, read_only
 from mecsim.model.plugins.workload import CostRecord, Costs, table_of
 from mecsim.model.pricing.prices import Work
@@ -25,6 +27,20 @@ class Catalogue:
     measured: Mapping[str, Costs]  # the workloads' types
     log: Schedule | None  # whose own sizes and deadlines replace the scenario's
     fixed_variants: Sequence[int | None] | None = None  # by type, as a policy may ask
+    graph_files: Mapping[str, Mapping[str, Step]] = field(default_factory=dict)  # by type
+
+    @cached_property
+    def graphs(self) -> dict[int, Flow]:
+        """By the position of each type that is one."""
+        return {
+            position: Flow(
+                graph_of(
+                    self.graph_files[name] if isinstance(task.graph, GraphFile) else task.graph
+                )
+            )
+            for position, (name, task) in enumerate(self.types.items())
+            if isinstance(task, GraphType)
+        }
 
     @cached_property
     def costs(self) -> tuple[CostRecord, ...]:
@@ -41,7 +57,7 @@ class Catalogue:
         ways = [
             listed_by(task, own)
             if isinstance(task, PlainType)
-            else measured_by(self.measured[name])
+            else measured_by(self.measured.get(name, own))
             for (name, task), own in zip(self.types.items(), self._own_costs, strict=True)
         ]
         known = self._own_costs, self.defaults.quality_weight, self.fixed_variants
@@ -153,7 +169,7 @@ class Catalogue:
 
     def _cost(self, position: int, name: str, task: TaskType) -> CostRecord:
         if not isinstance(task, PlainType):
-            return self._measured(name)
+            return self.graphs[position].cost if position in self.graphs else self._measured(name)
         bits = (self.log and self.log.mean_size(position)) or mean_of(self._laws(task)[0])
         cycles = bits * mean_of(self._laws(task)[1])
         return CostRecord(

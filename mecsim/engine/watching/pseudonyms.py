@@ -50,6 +50,10 @@ class Pseudonyms:
         """Of its jobs."""
         return np.asarray(report.jobs["device"])
 
+    def at(self, cells: Cells) -> Integers:
+        """Of uploads that would be the first to start in some cells."""
+        return cells.device
+
     def devices(self, pseudonyms: ArrayLike) -> Integers:
         return np.asarray(pseudonyms)
 
@@ -109,6 +113,9 @@ class ChangingPseudonyms(Pseudonyms):
             else segments["began"][segments["last"]]
         )
         return self._of(began, jobs["device"])
+
+    def at(self, cells: Cells) -> Integers:
+        return self._of(cells.slot * STARTS_IN_A_SLOT, cells.device)
 
     def devices(self, pseudonyms: ArrayLike) -> Integers:
         return self._deciphered(pseudonyms)[1]

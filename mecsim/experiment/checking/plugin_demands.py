@@ -34,6 +34,7 @@ def ask_plugins(case: Case, resolver: Resolver) -> list[str]:
     workloads: list[Key] = [("tasks", "types", workload.label) for workload in case.workloads]
     chosen = [*case.city] + [PROPAGATION_KEY] * bool(case.propagation)
     chosen += [SERVER_KEY] * bool(case.server)
+    _require_taking_graphs(case, resolver, ("policies", position))
     for at in (*metrics, *workloads, *chosen, ("policies", position)):
         try:
             resolver.sample(at).check_scenario(outline)
@@ -49,6 +50,17 @@ def ask_plugins(case: Case, resolver: Resolver) -> list[str]:
             shown = ".".join(map(str, at))
             raise PluginError(f"{shown}: check_scenario failed.\n{Failure.of(error)}") from error
     return warnings
+
+
+def _require_taking_graphs(case: Case, resolver: Resolver, at: Key) -> None:
+    world = case.world
+    if world.catalogue.graphs and not getattr(resolver.sample(at), "takes_graphs", True):
+        name = list(world.types)[min(world.catalogue.graphs)]
+        problem = (
+            f"{case.policy.label} plans each task as one piece, so it cannot run the graph "
+            f"'{name}'. Use greedy, heft, local, offload, random, fastest or a policy of your own"
+        )
+        raise world.scenario.origin.error(at, problem)
 
 
 def shadowed_privacy(policy: Plugin, privacy: Privacy) -> Iterator[str]:

@@ -11,13 +11,16 @@ from mecsim.errors import suggestion
 from mecsim.experiment.plugins.resolver import PROPAGATION, Plugin, Resolver
 from mecsim.experiment.resolving.cities import Cities
 from mecsim.experiment.resolving.matching import matched
+from mecsim.inputs.datasets.graph_file import read_graph
 from mecsim.inputs.datasets.harvest_file import read_harvest
 from mecsim.inputs.datasets.replay_log import Log, Replay, read_log
 from mecsim.inputs.datasets.uplink_file import read_uplink
 from mecsim.inputs.datasets.usage import MAX_CELLS, Usage, read_usage
 from mecsim.inputs.documents import Key
+from mecsim.inputs.schema.graph import GraphFile
 from mecsim.inputs.schema.power import Harvest
 from mecsim.inputs.schema.scenario import Scenario
+from mecsim.inputs.schema.tasks import GraphType
 from mecsim.model.radio.doubts import PROPAGATION_KEY
 
 MAX_REPLAYED_SLOTS = 100_000_000
@@ -50,8 +53,13 @@ class Worlds:
             harvest.model_dump_json(): self.read(world.scenario, at, harvest, read_harvest)
             for at, harvest in recorded_harvests(scenario)
         }
-        places = (city and city.device_count) or 0
-        return matched(replace(world, harvests=harvests), self._resolver), places
+        graph_files = {
+            name: self.read(scenario, ("tasks", "types", name, "graph"), task.graph, read_graph)
+            for name, task in world.types.items()
+            if isinstance(task, GraphType) and isinstance(task.graph, GraphFile)
+        }
+        world = replace(world, harvests=harvests, graph_files=graph_files)
+        return matched(world, self._resolver), (city and city.device_count) or 0
 
     def _rates(self, scenario: Scenario) -> SteppedRates | None:
         if not (trace := scenario.channel.trace):

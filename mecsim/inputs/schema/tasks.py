@@ -1,6 +1,6 @@
 """The `tasks` section of a scenario."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -13,6 +13,7 @@ from pydantic import (
 
 from mecsim.inputs.datasets.replay_log import Replay
 from mecsim.inputs.schema import units
+from mecsim.inputs.schema.graph import Graph
 from mecsim.inputs.schema.keys import INHERITED, MAX_TYPES, ONE_ARRIVAL_KEY, Name, Rate, key
 from mecsim.inputs.schema.laws import CyclesPerBit, Size
 from mecsim.inputs.schema.profiles import Profiles
@@ -51,11 +52,16 @@ class WorkloadType(TaskType):
     )
 
 
-_AnyType = one_of(
-    lambda value: isinstance(value, WorkloadType | Mapping) and "workload" in dict(value),
-    WorkloadType,
-    Annotated[PlainType, BeforeValidator(lambda value: {} if value is None else value)],
-)
+class GraphType(TaskType):
+    graph: Graph = key(..., "Its steps by name, `{file: steps.csv}`, or a `networkx.DiGraph`.")
+
+
+def _has_key(name: str) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, TaskType | Mapping) and name in dict(value)
+
+
+_Plain = Annotated[PlainType, BeforeValidator(lambda value: {} if value is None else value)]
+_AnyType = one_of(_has_key("workload"), WorkloadType, one_of(_has_key("graph"), GraphType, _Plain))
 _Types = one_of(
     lambda value: isinstance(value, Mapping | list),
     Annotated[dict[Name, _AnyType], Field(min_length=1, max_length=MAX_TYPES)],  # type: ignore[valid-type]
@@ -65,7 +71,7 @@ _Types = one_of(
 
 class Tasks(Section):
     types: Annotated[
-        int | dict[str, PlainType | WorkloadType],
+        int | dict[str, PlainType | WorkloadType | GraphType],
         GetPydanticSchema(lambda _, handler: handler.generate_schema(_Types)),
     ] = key(10, "How many alike types (`t1`, `t2`, …), or each name with what differs.")
     size: Size = key("1 kbit", "What a task uploads, b: one value, or a law.")

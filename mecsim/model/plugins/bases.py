@@ -10,10 +10,12 @@ from typing import ClassVar
 
 from numpy.typing import ArrayLike
 
+from mecsim.model.graphs.placement import Placement
 from mecsim.model.jit.arrays import Integers
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import Decision
+from mecsim.model.plugins.graph_task import GraphTask, as_decided
 from mecsim.model.plugins.moments import Moments
 from mecsim.model.plugins.outcomes import Outcomes
 from mecsim.model.plugins.outline import Checked
@@ -97,6 +99,9 @@ class Policy(Checked, ABC):
     steers_drain: bool = False
     """Whether to go on deciding after the last slot, with no tasks, while open work drains."""
 
+    takes_graphs: bool = True
+    """Whether it can run a scenario in which a type is a graph. It is read before `setup`."""
+
     def __init_subclass__(cls, **kwargs: object) -> None:
         super().__init_subclass__(**kwargs)
         # A new rule must not inherit a promise that was made about the old one.
@@ -116,6 +121,13 @@ class Policy(Checked, ABC):
     @abstractmethod
     def decide(self, window: Window) -> Decision:
         """Choose an action for each task in the window."""
+
+    def place(self, task: GraphTask) -> Placement | None:
+        """Say where the steps of a graph run, as it arrives, or drop it with None.
+
+        By default it follows the action that `decide` has chosen.
+        """
+        return as_decided(task)
 
     def changed(self, context: Context) -> None:
         """Take in that an event changed the channel, the arrivals or the node."""

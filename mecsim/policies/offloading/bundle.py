@@ -45,6 +45,7 @@ class Bundle(Policy):
     margin: Seconds | None = None  # to spare before a deadline; by default, a little
 
     windowed = takes_lists = True
+    takes_graphs = False
 
     def check_scenario(self, outline: Outline) -> None:
         if outline.scenario.devices.have_modems:

@@ -24,6 +24,8 @@ class Joint(Policy):
 
     load: Positive = 1  # the share of a node's cycles in a slot that it may fill
 
+    takes_graphs = False
+
     def check_scenario(self, outline: Outline) -> None:
         scenario = outline.scenario
         if scenario.channel.sharing != "active":

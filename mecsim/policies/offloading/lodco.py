@@ -27,6 +27,8 @@ class Lodco(Policy):
     min_energy: Annotated[Joules, Field(gt=0)] = 2e-5  # E_min: a task spends at least this
     drop_penalty: Seconds = 2e-3  # φ
 
+    takes_graphs = False
+
     def check_scenario(self, outline: Outline) -> None:
         if not outline.scenario.devices.have_batteries:
             raise InputError("lodco steers by the battery's level. Add devices.battery")

@@ -32,6 +32,7 @@ class Lyapunov(Policy):
     price: Annotated[Joules, Field(gt=0)] = 1e-7  # of one task in a queue; 1/V
 
     steers_drain = True
+    takes_graphs = False
 
     def check_scenario(self, outline: Outline) -> None:
         spots: tuple[Part, ...] = "circuit", "shared band", "modem", "limits", "interference"

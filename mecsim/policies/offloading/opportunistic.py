@@ -18,6 +18,7 @@ class Opportunistic(Policy):
     """Decides like greedy, and sends more in good slots and less in bad ones."""
 
     steers_drain = takes_lists = True
+    takes_graphs = False
 
     def check_scenario(self, outline: Outline) -> None:
         if outline.tasks_wait:

@@ -13,6 +13,7 @@ class Partial(Policy):
     """Uploads the share of least energy, and drops only when no share is possible."""
 
     windowed = takes_lists = True
+    takes_graphs = False
 
     def setup(self, context: Context) -> None:
         self.windowed &= not have_batteries(context)

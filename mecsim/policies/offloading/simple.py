@@ -7,15 +7,19 @@ import numpy as np
 
 from mecsim.errors import InputError
 from mecsim.inputs.schema.units import SMALLEST
+from mecsim.model.graphs.placement import Placement
 from mecsim.model.jit.arrays import Floats, Integers, compiled
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
+from mecsim.model.plugins.graph_task import GraphTask
 from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 from mecsim.policies.blind_spots import warn_of_longer_deadlines
 from mecsim.policies.named_variant import NamedVariant
+from mecsim.policies.offloading.heft import earliest_finish
+from mecsim.policies.offloading.least_energy import least_energy
 
 
 def lower_of(local: Floats, offload: Floats) -> Integers:
@@ -88,6 +92,12 @@ class Greedy(NamedVariant):
     def decide(self, window: Window) -> Decision:
         return Decision(action=lower_of(window.local_energy, window.offload_energy))
 
+    def place(self, task: GraphTask) -> Placement | None:
+        if type(self).decide is not Greedy.decide:  # a subclass's own choice must count
+            return super().place(task)
+        placement, energy = least_energy(task.flow, task.prices, task.deadline)
+        return placement if energy <= task.battery * ROUNDING else None
+
 
 class Random(Policy):
     """Tosses a coin where both options are possible."""
@@ -137,3 +147,10 @@ class Fastest(Policy):
             frequency=self._settings[0],
             power=self._settings[1],
         )
+
+
+class Heft(Fastest):
+    """Places each graph for the earliest finish, and takes any other task as `Fastest` does."""
+
+    def place(self, task: GraphTask) -> Placement | None:
+        return super().place(task) if self.only else earliest_finish(task.flow, task.prices)

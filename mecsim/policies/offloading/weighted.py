@@ -14,6 +14,7 @@ class Weighted(Policy):
     """Takes the option and the duration of least cost, under the weights of `tasks`."""
 
     windowed = takes_lists = True
+    takes_graphs = False
 
     def setup(self, context: Context) -> None:
         self.windowed &= not have_batteries(context)

@@ -22,6 +22,8 @@ class Defence(NamedVariant):
 
     variant: Name | None = None  # by default, that of least expected cost
 
+    takes_graphs = False  # a graph's uploads have a pattern of their own, which no fake copies
+
     def fixed_variants(self, context: Context) -> Sequence[int | None]:
         named = super().fixed_variants(context) or [None] * context.type_count
         alike = context.first_alike_type()

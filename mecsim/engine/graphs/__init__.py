@@ -1,0 +1,1 @@
+"""Tasks that are graphs. Their steps are SimPy processes on the nodes' clock."""

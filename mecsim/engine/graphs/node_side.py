@@ -1,0 +1,82 @@
+"""What the process of a graph can ask of the nodes. Times are in slots."""
+
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+import simpy
+
+from mecsim.engine.graphs.device_side import Attempt
+from mecsim.engine.graphs.legs import Leg, Part
+from mecsim.engine.graphs.open_graph import OpenGraph
+from mecsim.engine.servers.served import ServedNodes
+from mecsim.engine.servers.stay import Stay
+from mecsim.engine.stages import JOB
+from mecsim.model.plugins.server import Job
+from mecsim.model.pricing.prices import NONE
+
+_TURN = 1e-13  # between the ties of a graph's steps, which only sets their order
+
+
+class NodeSide:
+    """A graph is routed once. Each of its steps there is a job for the server."""
+
+    def __init__(self, nodes: ServedNodes, first_measured: int) -> None:
+        self._nodes, self._host, self.clock = nodes, nodes.host, nodes.host.clock
+        self._first_measured = first_measured
+        self._started: list[tuple[float, int, int, float]] = []
+
+    def compute(self, graph: OpenGraph, step: int, leg: Leg) -> Attempt:
+        arrival, flow, node = graph.arrival, graph.route.flow, self._node_of(graph)
+        work = flow.cycles[step], flow.bits_in[step], flow.bits_out[step]
+        job, is_counted = self._job(graph, node, *work), arrival.slot >= self._first_measured
+        tie = arrival.tie + graph.route.rank[step] * _TURN
+        stay = Stay(job, False, is_counted, tie, leg.end, graph.due, node, job.cycles)
+        self._started.append((leg.end, arrival.device, graph.attached, job.cycles))
+        yield from self._host.visit(stay, node)
+        end = self.clock.now
+        self._nodes.tallies.note_end(stay, end, stay.is_in_time(end) and not stay.is_lost)
+        if stay.is_lost:
+            return graph.fail(Leg(end, Part.NODE_WAIT, leg))
+        if stay.there:
+            leg = Leg(leg.end + stay.there, Part.BACKHAUL, leg)
+        leg = leg.served(end, stay.computing, Part.NODE_WAIT)
+        if stay.node != node:  # the server took it elsewhere, and its results come back
+            yield self._host.backhaul.send(job.answer_bits, stay.node, node)
+            return Leg(self.clock.now, Part.BACKHAUL, leg)
+        return leg
+
+    def carry(self, graph: OpenGraph, bits: float, leg: Leg) -> Generator[simpy.Event, Any, Leg]:
+        """Between the graph's node and the one that its device is attached to, either way."""
+        if (node := self._node_of(graph)) == graph.attached:
+            return leg
+        end = leg.end + self._host.backhaul.slots(bits, node, graph.attached)
+        self.clock.fire_at(max(end, self.clock.now), there := self.clock.event(), None)
+        yield there
+        return Leg(end, Part.BACKHAUL, leg)
+
+    def count_load(self, slots: range) -> None:
+        """Add the steps that were started in some slots to the nodes' load over time."""
+        if self._started:
+            jobs = np.zeros(len(self._started), JOB)
+            columns = np.array(self._started).T
+            jobs["slot"], jobs["device"], jobs["attached"], jobs["cycles"] = columns
+            jobs["task"], self._started = NONE, []
+            self._nodes.count_as_heard(jobs, slots)
+
+    def _node_of(self, graph: OpenGraph) -> int:
+        if graph.node == NONE:
+            arrival, route, graph.node = graph.arrival, graph.route, graph.arrival.node
+            if graph.node == NONE:
+                work = route.node_cycles, route.upload_bits, route.download_bits
+                time_left = (graph.due - self.clock.now) * self.clock.slot
+                graph.node = self._nodes.route(self._job(graph, graph.attached, *work), time_left)
+            if graph.node != graph.attached and arrival.slot >= self._first_measured:
+                self._nodes.tallies.note_forwarded(arrival.device, arrival.type)
+        return graph.node
+
+    def _job(self, graph: OpenGraph, node: int, cycles: float, bits: float, answer: float) -> Job:
+        arrival, clock = graph.arrival, self.clock
+        sender = arrival.priority, arrival.pseudonym, graph.attached
+        times = graph.due * clock.slot, clock.now >= self._first_measured
+        return Job(arrival.type, cycles, bits, answer, *sender, node, *times)

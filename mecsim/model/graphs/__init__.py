@@ -1,0 +1,1 @@
+"""Tasks that are graphs of steps: their shape, their placements, and what those should cost."""
