@@ -10,7 +10,7 @@ from mecsim.inputs.documents import Key
 from mecsim.inputs.schema.city import Sites
 from mecsim.inputs.schema.privacy import Privacy
 from mecsim.inputs.schema.scenario import PolicyEntry, Scenario
-from mecsim.inputs.schema.tasks import PlainType, TaskType
+from mecsim.inputs.schema.tasks import TaskType, WorkloadType
 
 _USUAL = Scenario.model_validate({})
 _ARRIVALS = ("arrival_probability", "arrival_rate")
@@ -128,6 +128,8 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
             reason = f"every class has its own {name}. Change devices.classes.NAME.{name}"
         case "tasks", _ if _all_replace(types, name):
             reason = f"every type has its own {name}. Change tasks.types.NAME.{name}"
+        case "tasks", "size" | "cycles_per_bit" if _all_replace(types, "graph"):
+            reason = "every type is a graph. Change tasks.types.NAME.graph"
         case "tasks", "quality_weight" if not any(map(_may_have_variants, declared.values())):
             reason = "no type has variants. Set tasks.types.NAME.variants"
         case "tasks", "types" if cost := _replaced_by_variants(declared, dotted):
@@ -142,7 +144,7 @@ def _why_unused(scenario: Scenario, dotted: str) -> str | None:
 
 
 def _may_have_variants(task: TaskType) -> bool:
-    return not isinstance(task, PlainType) or bool(task.variants)
+    return isinstance(task, WorkloadType) or bool(getattr(task, "variants", None))
 
 
 def _replaced_by_variants(types: Mapping[str, TaskType], dotted: str) -> str | None:

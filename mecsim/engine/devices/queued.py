@@ -41,7 +41,7 @@ class Shift:
     channels: Channels
     results: Records
     supply: tuple[Any, ...]
-    given: tuple[Any, ...]  # what the loop only reads
+    given: tuple[Any, Any, Any, Any, Any]  # what the loop only reads
     queues: tuple[Records, ...] = ()
     ether: Any = None  # with None, Numba leaves interference out of the loop
 
@@ -111,13 +111,12 @@ class QueuedDevices(Stage):
 
     def work_until(self, shift: Shift, stop: int) -> Report:
         radios = self._links, self._by_node, self._modems.states, *self._ties
-        state, devices, airs = (shift.queues, radios, shift.supply), len(self._links), []
+        state = shift.queues, radios, shift.supply, *shift.given, shift.ether
+        devices, airs = len(self._links), []
         while self.now < stop:
             start, room = self.now, min((stop - self.now) * devices, 2 * CELLS_AT_ONCE + devices)
             lists = tuple([np.empty(room, kind) for kind in AIR_TYPES])
-            self.now, count, fault = work_slots(
-                start, stop, *state, *shift.given, shift.ether, lists
-            )
+            self.now, count, fault = work_slots(start, stop, *state, lists)
             if fault != NONE:
                 problem = "the senders' shares of the band add up to more than 1"
                 raise Impossible(self.now, fault, problem)

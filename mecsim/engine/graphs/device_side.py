@@ -19,7 +19,7 @@ from mecsim.model.jit.arrays import Records
 from mecsim.model.plugins.window_frame import CPU, RADIO
 from mecsim.model.radio.coverage import NOWHERE
 
-Attempt = Generator[simpy.Event, Any, Leg | None]
+Wait = Generator[simpy.Event, Any, Leg]
 
 _NO_ERRANDS = np.empty(0, ERRAND)
 _TURN = 1e-13  # slots between the releases of a graph's errands, which only sets their order
@@ -33,72 +33,65 @@ class DeviceSide:
     def __init__(self, devices: QueuedDevices, clock: NodeClock, quotes: GraphQuotes) -> None:
         self._devices, self._clock, self._quotes, self._slot = devices, clock, quotes, clock.slot
         self._tickets, self._new = count(-1, -1), list[tuple[Any, ...]]()
-        self._awaited: dict[int, tuple[simpy.Event, OpenGraph]] = {}
-        self._boundary: tuple[int, simpy.Event] | None = None
+        self._awaited: dict[int, tuple[simpy.Event, OpenGraph, int]] = {}
+        self._boundary = -1, clock.event()
 
-    @property
-    def next_slot(self) -> int:
-        """The devices keep at most a slot ahead of the clock, so this is its next boundary."""
-        return self._devices.now
+    def next_boundary(self, graph: OpenGraph, leg: Leg) -> Wait:
+        """The devices are never more than a slot ahead of a process, so it is where they stand."""
+        if (slot := self._devices.now) > self._clock.now:
+            if self._boundary[0] != slot:
+                self._boundary = slot, self._clock.at(slot)
+            yield self._boundary[1]
+        graph.require_open()
+        return Leg(slot, Part.ROUNDING, leg)
 
-    def start_of_next_slot(self) -> simpy.Event:
-        if not self._boundary or self._boundary[0] != self._devices.now:
-            self._boundary = slot, event = self._devices.now, self._clock.event()
-            self._clock.fire_at(slot, event, None)
-        return self._boundary[1]
-
-    def compute(self, graph: OpenGraph, step: int, leg: Leg) -> Attempt:
-        route, cycles = graph.route, graph.route.flow.cycles[step]
-        turn, is_flat_out = route.rank[step] - len(route.order), not route.placement.frequency
-        end, late, starved, _ = yield self._errand(
-            graph, CPU, cycles, turn, graph.frequency, is_flat_out
+    def compute(self, graph: OpenGraph, step: int, leg: Leg) -> Wait:
+        route, cycles, frequency = (
+            graph.route,
+            graph.route.flow.cycles[step],
+            graph.prices.frequency,
         )
+        turn, hurries = route.rank[step] - len(route.order), not route.placement.frequency
+        end, late, starved, _ = yield self._errand(graph, CPU, cycles, turn, frequency, hurries)
         graph.errands -= 1
         if late:
-            return graph.fail(Leg(end, Part.DEVICE_WAIT, leg), starved=starved)
-        leg = leg.served(end, cycles / (graph.frequency * self._slot), Part.DEVICE_WAIT)
-        _widen(graph.computed, leg.before.end, end)  # type: ignore[union-attr]
+            raise graph.failure(Leg(end, Part.DEVICE_WAIT, leg), starved=starved)
+        waited = Leg(max(end - cycles / (frequency * self._slot), leg.end), Part.DEVICE_WAIT, leg)
+        graph.computed.append(leg := Leg(end, Part.DEVICE_COMPUTE, waited))
         return leg
 
-    def upload(self, graph: OpenGraph, edge: tuple[int, int], bits: float, leg: Leg) -> Attempt:
-        route = graph.route
-        turn, is_flat_out = route.uploads[edge] - len(route.uploads), not route.placement.power
-        end, late, starved, node = yield self._errand(
-            graph, RADIO, bits, turn, graph.power, is_flat_out
-        )
+    def upload(self, graph: OpenGraph, edge: tuple[int, int], bits: float, leg: Leg) -> Wait:
+        route, power = graph.route, graph.prices.power
+        turn, hurries = route.uploads[edge] - len(route.uploads), not route.placement.power
+        end, late, starved, node = yield self._errand(graph, RADIO, bits, turn, power, hurries)
         graph.errands -= 1
         if late:
-            return graph.fail(Leg(end, Part.UPLOAD, leg), starved=starved)
-        graph.attached = graph.heard_by = node
-        graph.sent_bits += bits
-        _widen(graph.uploaded, leg.end, end)
-        return Leg(end, Part.UPLOAD, leg)
+            raise graph.failure(Leg(graph.due, Part.UPLOAD, leg), starved=starved)
+        graph.attached, leg = node, Leg(end, Part.UPLOAD, leg)
+        graph.uploaded.append((leg, bits, node))
+        return leg
 
-    def download(self, graph: OpenGraph, bits: float, leg: Leg) -> Attempt:
+    def download(self, graph: OpenGraph, bits: float, leg: Leg) -> Wait:
         """At the mean gain, like any answer that comes in a later slot."""
-        device, slot = graph.arrival.device, int(self._clock.now)
-        if not self.locate(graph):
-            return graph.fail(Leg(leg.end, Part.DOWNLOAD, leg))
-        where, step = self.channels.where, self.channels.step_at(slot)
-        prices = self._quotes.prices(
-            where.hardware_row[step, device], where.mean_gain[step, device]
-        )
-        end = leg.end + prices.download_time(bits) / self._slot
+        self.locate(graph, leg)
+        device, slot, where = graph.arrival.device, int(self._clock.now), self.channels.where
+        cell = self.channels.step_at(slot), device
+        prices = self._quotes.prices(where.hardware_row.item(cell), where.mean_gain.item(cell))
+        end = min(leg.end + prices.download_time(bits) / self._slot, graph.due + 1)
         energy = prices.download_power * max(min(end, graph.due) - leg.end, 0) * self._slot
         if not self._devices.supply.spend(device, energy, slot):
-            return graph.fail(Leg(leg.end, Part.DOWNLOAD, leg), starved=True)
+            raise graph.failure(Leg(leg.end, Part.DOWNLOAD, leg), starved=True)
         graph.energy += energy
-        self._clock.fire_at(
-            max(min(end, graph.due + 1), self._clock.now), over := self._clock.event(), None
-        )
-        yield over
+        yield self._clock.at(end)
         return Leg(end, Part.DOWNLOAD, leg)
 
-    def locate(self, graph: OpenGraph) -> bool:
-        """Look up where a graph's device is attached now, and tell whether it is present."""
-        node = int(self.channels.nodes_in(int(self._clock.now))[graph.arrival.device])
-        graph.attached = graph.attached if node == NOWHERE else node
-        return node != NOWHERE
+    def locate(self, graph: OpenGraph, leg: Leg) -> None:
+        """Look up the node that the device is attached to now. An absent one hears nothing."""
+        graph.require_open()
+        step = self.channels.step_at(int(self._clock.now))
+        if (node := self.channels.where.node.item(step, graph.arrival.device)) == NOWHERE:
+            raise graph.failure(Leg(leg.end, Part.DOWNLOAD, leg))
+        graph.attached = node
 
     def new_errands(self) -> Records:
         errands, self._new = self._new, []
@@ -108,33 +101,26 @@ class DeviceSide:
         """Wake the process of each errand that has ended, at the time when it did."""
         clock, last_moment = self._clock, self._devices.now - _EARLY
         heard = {job[0]: job[1:] for job in report.jobs[["task", "elsewhere", "attached"]].tolist()}
-        for ticket, energy, seconds, late, starved, silent in report.completions[
-            _REPORTED
-        ].tolist():
+        completions = report.completions[_REPORTED].tolist()
+        for ticket, energy, seconds, late, starved, silent in completions:
             if ticket < 0:
-                event, graph = self._awaited.pop(ticket)
-                seconds, node = heard.get(ticket, (seconds, NOWHERE))
-                end = graph.arrival.slot + seconds / self._slot
-                if late and not seconds and event.is_upload:  # type: ignore[attr-defined]
-                    end = graph.due
+                event, graph, queue = self._awaited.pop(ticket)
+                if queue == RADIO:
+                    seconds, node = heard.get(ticket, (graph.arrival.deadline, NOWHERE))
+                    graph.has_sent |= not silent
                 graph.energy += energy
-                graph.has_sent |= event.is_upload and not silent  # type: ignore[attr-defined]
-                time = max(min(end, last_moment), clock.now)
-                clock.fire_at(time, event, (end, late, starved, node))
+                end = graph.arrival.slot + seconds / self._slot
+                outcome = end, late, starved, node if queue == RADIO else NOWHERE
+                clock.fire_at(max(min(end, last_moment), clock.now), event, outcome)
 
     def _errand(
         self, graph: OpenGraph, queue: int, work: float, turn: int, setting: float, hurries: bool
     ) -> simpy.Event:
+        """One that `hurries` also speeds up any more urgent work that it has to wait for."""
         arrival, ticket, event = graph.arrival, next(self._tickets), simpy.Event(self._clock)
+        whose = arrival.device, ticket, arrival.slot, arrival.type
         times = turn * _TURN, 0 if hurries else graph.allowance, graph.allowance
-        self._new.append(
-            (arrival.device, ticket, arrival.slot, arrival.type, queue, work, *times, setting)
-        )
-        self._awaited[ticket] = event, graph
-        event.is_upload = queue == RADIO  # type: ignore[attr-defined]
+        self._new.append((*whose, queue, work, *times, setting))
+        self._awaited[ticket] = event, graph, queue
         graph.errands += 1
         return event
-
-
-def _widen(span: list[float], start: float, end: float) -> None:
-    span[:] = min(span[0], start), max(span[1], end)

@@ -1,5 +1,6 @@
 """What a trace says of a graph: the parts of its longest path, as if it were one task."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mecsim.engine.accounting.journal import (
@@ -11,7 +12,7 @@ from mecsim.engine.accounting.journal import (
     REAL,
     UPLOADED,
 )
-from mecsim.engine.graphs.legs import Part
+from mecsim.engine.graphs.legs import Leg, Part
 from mecsim.engine.graphs.open_graph import OpenGraph
 
 _STOPPED_AT = {
@@ -39,14 +40,17 @@ def note_journey(journey: Any, graph: OpenGraph, slot: float) -> None:
         journey[name] = seconds[part]
     journey["of_graph"] = journey["served"] = True
     journey["run_by"], journey["turn"] = graph.node, graph.last.end
-    journey["heard_by"][REAL], journey["sent_bits"][REAL] = graph.heard_by, graph.sent_bits
-    if graph.computed[0] <= graph.computed[1]:
-        start, end = ((time - born) * slot for time in graph.computed)
-        journey["compute_start"], journey["compute_end"] = start, end
-    if graph.sent_bits:
-        start, end = ((time - born) * slot for time in graph.uploaded)
-        journey["upload_start"][REAL], journey["upload_end"][REAL] = start, end
+    if graph.computed:
+        journey["compute_start"], journey["compute_end"] = _span(graph.computed, born, slot)
+    if graph.uploaded:
+        legs, bits, nodes = zip(*graph.uploaded, strict=True)
+        journey["upload_start"][REAL], journey["upload_end"][REAL] = _span(legs, born, slot)
+        journey["heard_by"][REAL], journey["sent_bits"][REAL] = nodes[-1], sum(bits)
     if graph.is_late:
         cycles = graph.route.flow.cycles
         journey["given_up_at"][branch] = _STOPPED_AT[graph.last.part]
         journey["progress"][branch] = sum(cycles[step] for step in graph.done) / (sum(cycles) or 1)
+
+
+def _span(legs: Sequence[Leg], born: int, slot: float) -> tuple[float, float]:
+    return (min(leg.start for leg in legs) - born) * slot, (legs[-1].end - born) * slot

@@ -22,18 +22,14 @@ class Leg(NamedTuple):
     part: Part = Part.ROUNDING
     before: "Leg | None" = None
 
-    def served(self, end: float, service: float, waiting: Part) -> "Leg":
-        """Two more legs: a wait, and then some service."""
-        waited = Leg(max(end - service, self.end), waiting, self)
-        return Leg(end, Part.NODE_COMPUTE if waiting == Part.NODE_WAIT else _COMPUTE, waited)
+    @property
+    def start(self) -> float:
+        return (self.before or self).end
 
     def totals(self) -> list[float]:
         """By part, from the arrival on."""
-        totals, (end, part, before) = [0.0] * 8, self
+        totals, (end, part, before) = [0.0] * len(Part), self
         while before:
             totals[part] += end - before.end
             end, part, before = before
         return totals
-
-
-_COMPUTE = Part.DEVICE_COMPUTE

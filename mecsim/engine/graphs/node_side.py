@@ -1,12 +1,8 @@
 """What the process of a graph can ask of the nodes. Times are in slots."""
 
-from collections.abc import Generator
-from typing import Any
-
 import numpy as np
-import simpy
 
-from mecsim.engine.graphs.device_side import Attempt
+from mecsim.engine.graphs.device_side import Wait
 from mecsim.engine.graphs.legs import Leg, Part
 from mecsim.engine.graphs.open_graph import OpenGraph
 from mecsim.engine.servers.served import ServedNodes
@@ -26,7 +22,7 @@ class NodeSide:
         self._first_measured = first_measured
         self._started: list[tuple[float, int, int, float]] = []
 
-    def compute(self, graph: OpenGraph, step: int, leg: Leg) -> Attempt:
+    def compute(self, graph: OpenGraph, step: int, leg: Leg) -> Wait:
         arrival, flow, node = graph.arrival, graph.route.flow, self._node_of(graph)
         work = flow.cycles[step], flow.bits_in[step], flow.bits_out[step]
         job, is_counted = self._job(graph, node, *work), arrival.slot >= self._first_measured
@@ -37,22 +33,23 @@ class NodeSide:
         end = self.clock.now
         self._nodes.tallies.note_end(stay, end, stay.is_in_time(end) and not stay.is_lost)
         if stay.is_lost:
-            return graph.fail(Leg(end, Part.NODE_WAIT, leg))
+            raise graph.failure(Leg(end, Part.NODE_WAIT, leg))
         if stay.there:
             leg = Leg(leg.end + stay.there, Part.BACKHAUL, leg)
-        leg = leg.served(end, stay.computing, Part.NODE_WAIT)
+        waited = Leg(max(end - stay.computing, leg.end), Part.NODE_WAIT, leg)
+        leg = Leg(end, Part.NODE_COMPUTE, waited)
         if stay.node != node:  # the server took it elsewhere, and its results come back
             yield self._host.backhaul.send(job.answer_bits, stay.node, node)
             return Leg(self.clock.now, Part.BACKHAUL, leg)
         return leg
 
-    def carry(self, graph: OpenGraph, bits: float, leg: Leg) -> Generator[simpy.Event, Any, Leg]:
+    def carry(self, graph: OpenGraph, bits: float, leg: Leg) -> Wait:
         """Between the graph's node and the one that its device is attached to, either way."""
+        graph.require_open()
         if (node := self._node_of(graph)) == graph.attached:
             return leg
         end = leg.end + self._host.backhaul.slots(bits, node, graph.attached)
-        self.clock.fire_at(max(end, self.clock.now), there := self.clock.event(), None)
-        yield there
+        yield self.clock.at(end)
         return Leg(end, Part.BACKHAUL, leg)
 
     def count_load(self, slots: range) -> None:

@@ -1,12 +1,15 @@
 """What is known of a graph between its arrival and its end. Times are in slots."""
 
-import math
+from collections.abc import Callable
+from operator import attrgetter
 from typing import NamedTuple
 
 from mecsim.engine.graphs.legs import Leg, Part
 from mecsim.model.graphs.flow import Route
 from mecsim.model.graphs.prices import GraphPrices
 from mecsim.model.pricing.prices import NONE
+
+_END = attrgetter("end")
 
 
 class Arrival(NamedTuple):
@@ -25,24 +28,45 @@ class Arrival(NamedTuple):
     tie: float  # orders steps that reach a node together
 
 
+class Over(Exception):
+    """Ends a process whose graph has ended."""
+
+
 class OpenGraph:
     def __init__(
-        self, task: int, arrival: Arrival, route: Route, prices: GraphPrices, power: float
+        self,
+        task: int,
+        arrival: Arrival,
+        route: Route,
+        prices: GraphPrices,
+        close: Callable[["OpenGraph"], None],
     ) -> None:
-        self.task, self.arrival, self.route = task, arrival, route
-        self.frequency, self.power = prices.frequency, power
+        self.task, self.arrival, self.route, self.prices = task, arrival, route, prices
         self.allowance = round(arrival.deadline / prices.slot, 9)
         self.due = arrival.slot + self.allowance
         self.attached, self.node = arrival.attached, NONE  # the second once it is routed
         self.inputs = [Leg(arrival.slot)] * len(route.order)  # by step: its latest so far
         self.done: dict[int, Leg] = {}
-        self._missing = route.input_counts.copy()
         self.energy, self.errands = 0.0, 0  # the second are those not yet reported on
         self.last: Leg | None = None  # once it has ended, well or not
-        self.is_late = self.is_starved = self.has_sent = self.is_closed = False
-        # For a trace.
-        self.sent_bits, self.heard_by = 0.0, NONE
-        self.computed, self.uploaded = [math.inf, -math.inf], [math.inf, -math.inf]
+        self.is_late = self.is_starved = self.has_sent = False
+        self.computed: list[Leg] = []  # on the device
+        self.uploaded: list[tuple[Leg, float, int]] = []  # with the bits, and who heard them
+        self._missing, self._close, self._is_closed = route.input_counts.copy(), close, False
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> bool:
+        # Its energy is known only once the device has reported on all its errands.
+        if self.last and not (self.errands or self._is_closed):
+            self._is_closed = True
+            self._close(self)
+        return kind is Over
+
+    def require_open(self) -> None:
+        if self.last:
+            raise Over
 
     def note_input(self, step: int, leg: Leg) -> bool:
         """Tell whether it was the last that the step needs."""
@@ -52,21 +76,25 @@ class OpenGraph:
         return not self._missing[step]
 
     def note_done(self, step: int, leg: Leg) -> None:
+        self.require_open()
         self.done[step] = leg
         if len(self.done) == len(self.inputs):
-            self.last = max(self.done.values(), key=lambda leg: leg.end)
+            self.last = max(self.done.values(), key=_END)
 
-    def fail(self, leg: Leg, *, starved: bool = False) -> None:
+    def failure(self, leg: Leg, *, starved: bool = False) -> Over:
         if not self.last:
             self.last, self.is_late, self.is_starved = leg, True, starved
+        return Over()
 
-    def give_up(self) -> None:
+    def expire(self, _: object) -> None:
         """At the deadline. What held it up is what its first unfinished step is waiting for."""
+        if self.last:
+            return
         route = self.route
         step = next(step for step in route.order if step not in self.done)
         part, leg = Part.NODE_WAIT if route.at_node[step] else Part.DEVICE_WAIT, self.inputs[step]
         if self._missing[step]:
             part = Part.UPLOAD if route.at_node[step] else Part.DOWNLOAD
-            legs = (self.done[source] for source, _ in route.flow.inputs[step])
-            leg = max(legs, key=lambda leg: leg.end)
-        self.fail(Leg(max(self.due, leg.end), part, leg))
+            leg = max((self.done[source] for source, _ in route.flow.inputs[step]), key=_END)
+        with self:
+            raise self.failure(Leg(max(self.due, leg.end), part, leg))

@@ -20,7 +20,9 @@ _REMEMBERED = 4096
 
 class GraphQuotes:
     def __init__(self, world: World) -> None:
-        self._flows, self._world, self._hardware = world.catalogue.graphs, None, np.empty(0)
+        self._flows = world.catalogue.graphs
+        self._world: World | None = None
+        self._hardware: Records = np.empty(0, HARDWARE)
         self._is_graph = np.isin(np.arange(len(world.types) + 1), list(self._flows))  # and NONE
         self._goes_to_cloud = bool(world.city and world.city.routing().sends_to == "cloud")
         self._prices = lru_cache(_REMEMBERED)(self._work_out)

@@ -55,10 +55,10 @@ class Graphs:
         self._clock, self._measured = nodes.host.clock, world.measured_slots
         self._device_side = DeviceSide(devices, self._clock, self.quotes)
         self._node_side = NodeSide(nodes, world.measured_slots.start)
-        self._processes = Processes(self._device_side, self._node_side, self._close)
+        self._processes = Processes(self._device_side, self._node_side)
         self._ties = Uniforms(world.stream("ties"), world.device_count)
         self._arrivals: deque[Arrival] = deque()
-        self._placed: list[tuple[int, int, float, bool]] = []  # entry, outcome, share, starved
+        self._placed: list[tuple[Any, ...]] = []  # entry, outcome, share, starved
         self._closed: list[tuple[Any, ...]] = []  # rows of `COMPLETION`
         self._open, self._is_working = 0, False
         self._rounding = self._latency = 0.0  # in slots, of the graphs that were in time
@@ -151,12 +151,12 @@ class Graphs:
             self._drop(arrival)
             return
         try:
-            power = _checked_power(placement, *self.quotes.limits(arrival.row))
+            _check(placement, *self.quotes.limits(arrival.row))
             route = flow.routes(placement)
         except ValueError as error:
             raise Impossible(slot, device, str(error).rstrip(".")) from None
         prices = prices_at(placement.frequency, placement.power)
-        self._processes.start(OpenGraph(first_task + entry, arrival, route, prices, power))
+        self._processes.start(OpenGraph(first_task + entry, arrival, route, prices, self._close))
         self._placed.append((entry, OFFLOAD if placement.at_node else LOCAL, route.share, False))
         self._open += 1
 
@@ -191,10 +191,9 @@ class Graphs:
         return share
 
 
-def _checked_power(placement: object, max_frequency: float, max_power: float) -> float:
+def _check(placement: object, max_frequency: float, max_power: float) -> None:
     if not isinstance(placement, Placement):
         raise ValueError(f"place must return a Placement or None, not {type(placement).__name__}")
     for name, most in (("frequency", max_frequency), ("power", max_power)):
         if (value := getattr(placement, name)) and value > most * ROUNDING:
             raise ValueError(f"the {name} must be at most {most:g}, not {value:g}")
-    return placement.power or max_power

@@ -61,6 +61,10 @@ def submitted(
     if isinstance(task_type, str):
         task_type = names.index(task_type)
     task_type = whole_below(len(names), task_type, "submit: type")
+    if task_type in world.catalogue.graphs and any(value is not None for value in given[:2]):
+        raise PluginError(
+            f"submit: '{names[task_type]}' is a graph, so it takes no size or cycles."
+        )
     size, cycles, deadline = (
         math.nan if value is None else validated_number(kind, value, f"submit: {name}")
         for (name, kind), value in zip(_GIVEN.items(), given, strict=True)

@@ -52,6 +52,11 @@ class NodeClock(Clock):
         """Act once all else of this instant has happened."""
         Instant(self, 0, Instant.LAST + 1).callbacks.append(action)
 
+    def at(self, time: float) -> simpy.Event:
+        """Fires then, or at once if that has passed."""
+        self.fire_at(max(time, self._now), event := simpy.Event(self), None)
+        return event
+
     def fire_at(self, time: float, event: simpy.Event, value: Any) -> None:
         """A time that is meant to fall on a slot boundary does so exactly."""
         if abs((whole := round(time)) - time) < _SAME_TIME and whole >= self._now:

@@ -20,7 +20,7 @@ class Flow:
         self.numbers = numbers = {name: number for number, name in enumerate(graph)}
         self.cycles: list[float] = [graph.nodes[name]["cycles"] for name in graph]
         self.pinned: list[bool] = [graph.nodes[name]["pinned"] for name in graph]
-        self.edges = [(numbers[a], numbers[b], float(bits)) for a, b, bits in graph.edges("bits")]
+        self.edges = [(numbers[a], numbers[b], graph[a][b]["bits"]) for a, b in graph.edges]
         self.inputs: Edges = [[] for _ in graph]
         self.outputs: Edges = [[] for _ in graph]
         for source, target, bits in self.edges:

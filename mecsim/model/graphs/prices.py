@@ -16,6 +16,7 @@ class GraphPrices(NamedTuple):
     slot: float
     frequency: float  # of the device
     cycle_energy: float
+    power: float  # of its signal
     upload_rate: float
     upload_power: float  # all that the device draws meanwhile
     download_rate: float
@@ -51,6 +52,7 @@ class GraphPrices(NamedTuple):
             slot=float(device["slot"]),
             frequency=frequency,
             cycle_energy=float(device["capacitance"]) * frequency**2,
+            power=float(power),
             upload_rate=rate,
             upload_power=float(signals.sum() / len(luck) + device["bit_energy"] * rate),
             download_rate=download_rate(device, mean_gain),
