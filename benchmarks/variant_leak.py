@@ -55,7 +55,9 @@ def main():
     scenario = mecsim.load(SCENARIO, settings | {"replications": REPLICATIONS})
     results, channel = mecsim.run(scenario), scenario.channel
     seen = results.arrays.rename(columns={"index": "device"}).merge(results.devices)
-    seen["metres"] = (channel.reference_gain / seen["mean_gain"]) ** (1 / channel.path_loss_exponent)
+    seen["metres"] = (channel.reference_gain / seen["mean_gain"]) ** (
+        1 / channel.path_loss_exponent
+    )
     assert seen["metres"].between(NEAREST, FURTHEST).all()
     blind = (seen["metres"] - seen["metres"].median()).abs().mean()
     print(f"A blind guess names {1 / scenario.devices.count:.0%}, and is {blind:.1f} m out.")

@@ -65,7 +65,9 @@ class Task:
     def ready(self, step):
         return max(
             (
-                self.ends.get((before, step) if self.crossing(before, step) > 0 else before, math.inf)
+                self.ends.get(
+                    (before, step) if self.crossing(before, step) > 0 else before, math.inf
+                )
                 + self.download(before, step) / SLOT
                 for before in self.graph.pred[step]
             ),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mecsim.errors import InputError, suggestion
 from mecsim.inputs.schema.keys import Name
-from mecsim.inputs.schema.tasks import PlainType
+from mecsim.inputs.schema.tasks import PlainType, WorkloadType
 from mecsim.inputs.schema.variants import names_of
 from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
@@ -23,7 +23,8 @@ class NamedVariant(Policy):
     def check_scenario(self, outline: Outline) -> None:
         plain = [task for task in outline.types.values() if isinstance(task, PlainType)]
         names = [names_of([own.name for own in task.variants or ()]) for task in plain]
-        if self.variant is None or len(plain) < len(outline.types):  # a workload's come later
+        has_workloads = any(isinstance(task, WorkloadType) for task in outline.types.values())
+        if self.variant is None or has_workloads:  # whose variants come later
             return
         if any(names):
             self._numbers(names)

@@ -187,7 +187,9 @@ def test_a_run_warns_when_rounding_is_over_a_twentieth_of_the_latency():
 
 def test_the_modem_wakes_once_and_is_paid_for():
     modem = {"promotion": "5 ms", "promotion_power": 1, "tail": "50 ms", "tail_power": 0.2}
-    without, fitted = (record("offload", of() | ONE | m, WORLD) for m in ({}, {"devices.modem": modem}))
+    without, fitted = (
+        record("offload", of() | ONE | m, WORLD) for m in ({}, {"devices.modem": modem})
+    )
     assert fitted.energy[0, 0] - without.energy[0, 0] == pytest.approx(0.005 + 0.01)
     assert fitted.latency[0, 0] - without.latency[0, 0] == pytest.approx(0.005)
 
@@ -212,7 +214,8 @@ def test_the_node_is_as_busy_as_the_steps_that_it_ran():
     assert steps > 100 and seen.row["miss_rate"] == 0
     busy = steps * 5e7 / 7e9 / (2 * 3)
     assert seen.row["utilisation"] == pytest.approx(busy, rel=0.03)
-    assert seen.results.node_series["heard"].sum() == pytest.approx(steps, abs=3)
+    heard = seen.results.node_series["uploads_per_slot"].mean() * 3000
+    assert heard == pytest.approx(steps, abs=3)
 
 
 def test_a_submitted_graph_fires_at_the_first_boundary_at_which_it_is_over():
@@ -251,7 +254,7 @@ def test_plain_tasks_beside_graphs_keep_their_numbers_while_no_graph_comes():
             run.submit(0, "p")
             yield run.env.timeout(3)
 
-    kind = {"p": {"size": "9 kbit", "deadline": "20 ms"}}
+    kind = {"p": {"size": "4 kbit", "deadline": "20 ms", "local": False}}
     common = {"processes": [only_plain], "slots": 90, "channel.fading": "rayleigh"}
     beside = record("greedy", common | of(**kind), WORLD)
     alone = record("greedy", common | {"tasks.types": {"g": {"deadline": 0.1}, **kind}}, WORLD)

@@ -1,5 +1,7 @@
 """A graph from YAML, from a table and from networkx."""
 
+import warnings
+
 import networkx as nx
 import pandas as pd
 import pytest
@@ -95,7 +97,9 @@ def test_a_step_may_be_called_file():
 
 
 def chain(count):
-    return {n: {"cycles": 1e4, "after": {n - 1: 10} if n else {}} for n in range(count)}
+    return {0: {"cycles": 1e4, "pinned": True}} | {
+        n: {"cycles": 1e4, "after": {n - 1: "1 kbit"}} for n in range(1, count)
+    }
 
 
 def test_a_graph_at_the_limit_runs():
@@ -153,6 +157,21 @@ def test_a_bad_graph_is_refused_by_name(graph, problem):
 def test_a_bad_table_is_refused_with_its_line(old, new, problem, tmp_path):
     with pytest.raises(mecsim.InputError, match=problem):
         mecsim.load(BASE, of(saved(CLEAN.replace(old, new), tmp_path)))
+
+
+def test_a_graph_that_can_start_at_the_node_for_nothing_is_warned_of():
+    with pytest.warns(mecsim.MecsimWarning, match="no step is pinned that starts it"):
+        mecsim.load(BASE, of(yaml.safe_load(STEPS.replace("1e7, pinned: true", "1e7"))))
+
+
+def test_a_graph_is_judged_by_its_own_placements_and_not_as_one_piece():
+    far = {"channel.mean_gain": "-130 dB", "tasks.deadline": "300 ms"}
+    steps = yaml.safe_load(STEPS) | {"more": {"cycles": 1e9, "after": {"detect": 100}}}
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", mecsim.MecsimWarning)
+        mecsim.load(BASE, of(steps) | far)
+    with pytest.warns(mecsim.MecsimWarning, match="'faces' would be late even on an idle"):
+        mecsim.load(BASE, of(steps) | far | {"tasks.deadline": "100 ms"})
 
 
 def test_a_column_that_may_say_what_is_pinned_is_not_passed_over_in_silence(expected, tmp_path):

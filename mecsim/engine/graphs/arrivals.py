@@ -34,7 +34,7 @@ def arrivals_of(
         *(entries, cells.slot, cells.device, tasks.type[entries], tasks.deadline[entries]),
         *(given["action"][entries], ordered("priority", 0), ordered("node", NONE).astype(int)),
         *(prices.classes[entries], prices.mean_gain[entries], part.channels.nodes(cells)),
-        *(pseudonyms.at(cells), ties.at(cells)),
+        *(pseudonyms.at(cells), ties.at(cells), cells.slot >= pseudonyms.lives.warmup),
     )
     return list(map(Arrival, *(values.tolist() for values in lists)))
 

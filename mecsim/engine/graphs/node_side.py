@@ -1,13 +1,10 @@
 """What the process of a graph can ask of the nodes. Times are in slots."""
 
-import numpy as np
-
 from mecsim.engine.graphs.device_side import Wait
 from mecsim.engine.graphs.legs import Leg, Part
 from mecsim.engine.graphs.open_graph import OpenGraph
 from mecsim.engine.servers.served import ServedNodes
 from mecsim.engine.servers.stay import Stay
-from mecsim.engine.stages import JOB
 from mecsim.model.plugins.server import Job
 from mecsim.model.pricing.prices import NONE
 
@@ -20,18 +17,19 @@ class NodeSide:
     def __init__(self, nodes: ServedNodes, first_measured: int) -> None:
         self._nodes, self._host, self.clock = nodes, nodes.host, nodes.host.clock
         self._first_measured = first_measured
-        self._started: list[tuple[float, int, int, float]] = []
 
     def compute(self, graph: OpenGraph, step: int, leg: Leg) -> Wait:
         arrival, flow, node = graph.arrival, graph.route.flow, self._node_of(graph)
         work = flow.cycles[step], flow.bits_in[step], flow.bits_out[step]
-        job, is_counted = self._job(graph, node, *work), arrival.slot >= self._first_measured
+        job = self._job(graph, node, *work)
         tie = arrival.tie + graph.route.rank[step] * _TURN
-        stay = Stay(job, False, is_counted, tie, leg.end, graph.due, node, job.cycles)
-        self._started.append((leg.end, arrival.device, graph.attached, job.cycles))
+        stay = Stay(job, False, graph.is_measured, tie, leg.end, graph.due, node, job.cycles)
+        stay.is_upload = False
+        self._nodes.offered[int(leg.end)] += job.cycles
         yield from self._host.visit(stay, node)
         end = self.clock.now
-        self._nodes.tallies.note_end(stay, end, stay.is_in_time(end) and not stay.is_lost)
+        is_in_time = stay.is_in_time(end) and not stay.is_lost
+        self._nodes.tallies.note_end(stay, end, is_in_time)
         if stay.is_lost:
             raise graph.failure(Leg(end, Part.NODE_WAIT, leg))
         if stay.there:
@@ -52,14 +50,8 @@ class NodeSide:
         yield self.clock.at(end)
         return Leg(end, Part.BACKHAUL, leg)
 
-    def count_load(self, slots: range) -> None:
-        """Add the steps that were started in some slots to the nodes' load over time."""
-        if self._started:
-            jobs = np.zeros(len(self._started), JOB)
-            columns = np.array(self._started).T
-            jobs["slot"], jobs["device"], jobs["attached"], jobs["cycles"] = columns
-            jobs["task"], self._started = NONE, []
-            self._nodes.count_as_heard(jobs, slots)
+    def note_upload(self, graph: OpenGraph) -> None:
+        self._nodes.tallies.routed["heard"][graph.attached] += graph.is_measured
 
     def _node_of(self, graph: OpenGraph) -> int:
         if graph.node == NONE:
@@ -68,7 +60,7 @@ class NodeSide:
                 work = route.node_cycles, route.upload_bits, route.download_bits
                 time_left = (graph.due - self.clock.now) * self.clock.slot
                 graph.node = self._nodes.route(self._job(graph, graph.attached, *work), time_left)
-            if graph.node != graph.attached and arrival.slot >= self._first_measured:
+            if graph.node != graph.attached and graph.is_measured:
                 self._nodes.tallies.note_forwarded(arrival.device, arrival.type)
         return graph.node
 

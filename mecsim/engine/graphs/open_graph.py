@@ -26,6 +26,7 @@ class Arrival(NamedTuple):
     attached: int
     pseudonym: int
     tie: float  # orders steps that reach a node together
+    is_measured: bool  # whether it came after the warm-up
 
 
 class Over(Exception):
@@ -42,6 +43,7 @@ class OpenGraph:
         close: Callable[["OpenGraph"], None],
     ) -> None:
         self.task, self.arrival, self.route, self.prices = task, arrival, route, prices
+        self.is_measured = arrival.is_measured
         self.allowance = round(arrival.deadline / prices.slot, 9)
         self.due = arrival.slot + self.allowance
         self.attached, self.node = arrival.attached, NONE  # the second once it is routed

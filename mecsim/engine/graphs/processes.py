@@ -41,6 +41,7 @@ class Processes:
         with graph:
             leg = yield from self._devices.next_boundary(graph, leg)
             leg = yield from self._devices.upload(graph, (source, target), bits, leg)
+            self._nodes.note_upload(graph)
             leg = yield from self._nodes.carry(graph, bits, leg)
             self._hand_over(graph, target, leg)
 

@@ -27,7 +27,7 @@ from mecsim.engine.orders.quotes import Orders, Steering
 from mecsim.engine.orders.ranges import Impossible
 from mecsim.engine.radio.channels import Channels
 from mecsim.engine.servers.served import ServedNodes
-from mecsim.engine.stages import COMPLETION, NO_JOBS, Report
+from mecsim.engine.stages import COMPLETION, JOB, NO_JOBS, Report
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.watching.pseudonyms import Pseudonyms
 from mecsim.engine.world import World
@@ -52,7 +52,7 @@ class Graphs:
         self.place: Callable[[GraphTask], Placement | None] = as_decided
         self.quotes, self._flows = GraphQuotes(world), world.catalogue.graphs
         self._devices, self._nodes, self._journal = devices, nodes, journal
-        self._clock, self._measured = nodes.host.clock, world.measured_slots
+        self._clock = nodes.host.clock
         self._device_side = DeviceSide(devices, self._clock, self.quotes)
         self._node_side = NodeSide(nodes, world.measured_slots.start)
         self._processes = Processes(self._device_side, self._node_side)
@@ -97,20 +97,23 @@ class Graphs:
         devices, slots, arrivals = self._devices, part.cells.slots, self._arrivals
         shift = devices.begin(part, channels, orders, steering, first_task)
         self._device_side.channels, self._is_working = channels, True
-        airs, completions = [], []
+        airs, completions, uploads = [], [], []
         while devices.now < slots.stop:
             while arrivals and arrivals[0].slot == devices.now:
                 self._start(arrivals.popleft(), first_task)
             report = self._take_turns(shift, arrivals[0].slot if arrivals else slots.stop)
             airs.append(report.air)
             completions.append(report.completions.tobytes())
+            uploads.append(report.jobs.tobytes())
         devices.end(shift)
-        self._node_side.count_load(slots)
+        heard = _joined(uploads, JOB)
+        self._nodes.count_as_heard(heard[heard["task"] < 0], slots)
         completions.append(np.array(self._closed, COMPLETION).tobytes())
         self._closed, self._is_working = [], False
-        completed = np.frombuffer(bytearray().join(completions), COMPLETION)
         share = self._enter(shift.results, orders.share)
-        return Report(shift.results, completed, NO_JOBS, Air.joined(airs), share)
+        return Report(
+            shift.results, _joined(completions, COMPLETION), NO_JOBS, Air.joined(airs), share
+        )
 
     def warn_of_rounding(self, warn: Callable[[str], None]) -> None:
         if self._rounding > _MOST_ROUNDING * self._latency:
@@ -173,7 +176,7 @@ class Graphs:
         flags = False, graph.is_late, graph.is_starved, graph.is_late and not graph.has_sent
         self._closed.append((graph.task, graph.energy, latency, arrival.device, *flags))
         self._open -= 1
-        if not graph.is_late and arrival.slot in self._measured:
+        if not graph.is_late and arrival.is_measured:
             self._rounding += graph.last.totals()[Part.ROUNDING]
             self._latency += slots
         if (journey := self._journal.journey_of(graph.task)) is not None:
@@ -189,6 +192,11 @@ class Graphs:
         results["awaited"][entries], results["sent"][entries] = outcome != DROP, outcome == OFFLOAD
         results["latency"][entries], share[entries] = np.where(outcome == DROP, np.nan, 0), shares
         return share
+
+
+def _joined(parts: list[bytes], kind: np.dtype[Any]) -> Records:
+    """NumPy joins records field by field, which is many times slower."""
+    return np.frombuffer(bytearray().join(parts), kind)
 
 
 def _check(placement: object, max_frequency: float, max_power: float) -> None:

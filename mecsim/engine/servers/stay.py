@@ -22,6 +22,7 @@ class Stay:
     back: float = 0  # the way from its node
     computing: float = 0
     queues: int = 0  # in how many it waits or is served
+    is_upload: bool = True  # or else it is a step of a graph
     is_lost: bool = False
     process: simpy.Process | None = None
 

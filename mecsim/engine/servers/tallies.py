@@ -16,7 +16,7 @@ _END = np.dtype(
     [
         *((name, "i4") for name in ("node", "attached", "type")),
         ("waited", "f8"),  # seconds
-        *((name, "?") for name in ("served", "in_time")),
+        *((name, "?") for name in ("served", "in_time", "is_upload")),
     ]
 )
 
@@ -42,7 +42,7 @@ class Tallies:
             is_served, job = end < math.inf and not stay.is_lost, stay.job
             waited = max(end - stay.start - stay.there - stay.computing, 0) if is_served else 0
             row = stay.node, job.attached, job.type, waited * self._slot, is_served, is_in_time
-            self._ends.append(row)
+            self._ends.append((*row, stay.is_upload))
             if len(self._ends) >= _HELD:
                 self.add_up()
 
@@ -62,6 +62,6 @@ class Tallies:
             for name in ("served", "waited"):
                 np.add.at(table[name], ends[by], ends[name])
         np.add.at(stations.nodes["in_time"], ends["node"], ends["in_time"])
-        np.add.at(self.routed["heard"], ends["attached"], 1)
+        np.add.at(self.routed["heard"], ends["attached"], ends["is_upload"])
         np.add.at(self.routed["jobs"], ends["node"], 1)
         np.add.at(self.routed["forwarded"], ends["node"], ends["node"] != ends["attached"])

@@ -11,6 +11,7 @@ from mecsim.experiment.analysis.anonymity import observer_columns
 from mecsim.experiment.analysis.glossary import PRIVACY_COLUMNS
 from mecsim.experiment.analysis.watch_times import watch_column
 from mecsim.experiment.checking import file_mismatches
+from mecsim.experiment.checking.graph_checks import doubtful_graphs
 from mecsim.experiment.checking.impossible_tasks import impossible_tasks
 from mecsim.experiment.checking.modem_checks import doubtful_modems
 from mecsim.experiment.checking.plugin_demands import ask_plugins, shadowed_privacy
@@ -59,6 +60,7 @@ def check_point(point: Point) -> Iterator[str]:
     yield from _check_layout(world)
     yield from _check_propagation(world)
     yield from _check_events(world)
+    yield from doubtful_graphs(world)
 
 
 def check_case(case: Case, resolver: Resolver) -> Iterator[str]:

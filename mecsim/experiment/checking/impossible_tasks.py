@@ -57,13 +57,18 @@ def _findings(world: World, stretch: float = 1) -> Iterator[str]:
     context = world.context(world.scenario.privacy, np.random.default_rng(0), lambda _: None)
     if not context.arrival_probability.any() and not _changes_later(world.scenario):
         yield "no task ever arrives"
-    classes, types = _best_devices(world, context), _unlike_types(context)
+    classes, types = _best_devices(world, context), _unlike_types(world, context)
+    if not types:
+        return
     uploads, computes, hopeless = np.array(
         [[_options(context, d, t, stretch) for t in types.values()] for d in classes.values()]
     ).transpose(2, 0, 1)
     names = (list(classes), list(types))
     stuck = ~uploads & ~computes
-    if stuck.all():
+    if world.catalogue.graphs:  # so nothing can be said of all tasks
+        if tasks := _whole_lines(stuck, [], names[1]):
+            yield f"no task{tasks} can be computed or uploaded in time, so these are all dropped"
+    elif stuck.all():
         yield "no task can be computed or uploaded in time, so all are dropped at no energy"
     elif not uploads.any():
         yield "next to no task can be uploaded in time, so a low re-identification shows no privacy"
@@ -99,8 +104,10 @@ def _best_devices(world: World, context: Context) -> dict[str, int]:
     return best or {"all": 0}
 
 
-def _unlike_types(context: Context) -> dict[str, int]:
-    firsts = list(dict.fromkeys(context.first_alike_type()))[:_MAX_JUDGED]
+def _unlike_types(world: World, context: Context) -> dict[str, int]:
+    """Graphs have checks of their own."""
+    unlike = dict.fromkeys(context.first_alike_type())
+    firsts = [first for first in unlike if first not in world.catalogue.graphs][:_MAX_JUDGED]
     return {context.type_names[first]: first for first in firsts}
 
 

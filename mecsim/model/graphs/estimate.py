@@ -20,7 +20,7 @@ def estimate(route: Route, prices: GraphPrices) -> Estimate:
     """Steps take their turns in order, so each gets the time that the earlier ones have left."""
     flow, at_node, slot = route.flow, route.at_node, prices.slot
     cpu, radio, cores = _Timeline(), _Timeline(), list[float]()
-    ends, energy, awake = [0.0] * len(at_node), 0.0, 0.0
+    ends, energy, awake = [0.0] * len(at_node), 0.0, math.inf
 
     def boundary(time: float) -> float:
         return math.ceil(time / slot - SAME_SLOT) * slot
@@ -31,8 +31,7 @@ def estimate(route: Route, prices: GraphPrices) -> Estimate:
             there = ends[source]
             if bits and at_node[step] > at_node[source]:
                 seconds, start = prices.upload_time(bits), boundary(there)
-                if not radio.ends:
-                    awake = start + prices.promotion
+                awake = min(awake, start + prices.promotion)
                 there = radio.fill(max(start, awake), seconds) + prices.hop
                 energy += seconds * prices.upload_power
             elif bits and at_node[step] < at_node[source]:
