@@ -65,7 +65,7 @@ def speed():
         ratio = statistics.median(ours / theirs for ours, theirs in turns)
         ours, theirs = map(statistics.median, zip(*turns, strict=True))
         print(
-            f"{policy:10}{ours:10,.0f} steps a second: {ratio:5.2f} × the yardstick's {theirs:,.0f}",
+            f"{policy:8}{ours:9,.0f} steps a second: {ratio:.2f} × the yardstick's {theirs:,.0f}",
             held(ratio, 1 / 3),
             flush=True,
         )

@@ -300,7 +300,7 @@ def test_place_cannot_reach_into_a_window():
         def place(self, task):
             return self.window.backlog
 
-    with pytest.raises(mecsim.RunsFailed, match="Use task.node_backlog"):
+    with pytest.raises(mecsim.RunsFailed, match=r"Use task\.node_backlog"):
         record(Peeks, of() | ONE, WORLD)
 
 

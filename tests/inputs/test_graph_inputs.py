@@ -81,7 +81,8 @@ def test_a_table_gives_the_same_run(text, expected, tmp_path):
 def test_so_do_networkx_and_a_data_frame_and_their_results_repeat(expected, tmp_path):
     frame = pd.read_csv(saved(CLEAN, tmp_path)["file"])
     for number, graph in enumerate([as_networkx(), {"file": frame}, saved(CLEAN, tmp_path)]):
-        assert row(graph, out=(out := tmp_path / str(number)), plots=False) == expected
+        out = tmp_path / str(number)
+        assert row(graph, out=out, plots=False) == expected
         again = mecsim.run(out / "scenario.yaml").runs
         assert again["energy_per_task_j"][0] == expected[1]
 
@@ -161,7 +162,7 @@ def test_a_bad_table_is_refused_with_its_line(old, new, problem, tmp_path):
 
 def test_a_graph_that_can_start_at_the_node_for_nothing_is_warned_of():
     with pytest.warns(mecsim.MecsimWarning, match="no step is pinned that starts it"):
-        mecsim.load(BASE, of(yaml.safe_load(STEPS.replace("1e7, pinned: true", "1e7"))))
+        mecsim.run(mecsim.load(BASE, of(yaml.safe_load(STEPS.replace("1e7, pinned: true", "1e7")))))
 
 
 def test_a_graph_is_judged_by_its_own_placements_and_not_as_one_piece():
@@ -169,9 +170,9 @@ def test_a_graph_is_judged_by_its_own_placements_and_not_as_one_piece():
     steps = yaml.safe_load(STEPS) | {"more": {"cycles": 1e9, "after": {"detect": 100}}}
     with warnings.catch_warnings():
         warnings.simplefilter("error", mecsim.MecsimWarning)
-        mecsim.load(BASE, of(steps) | far)
+        mecsim.run(mecsim.load(BASE, of(steps) | far))
     with pytest.warns(mecsim.MecsimWarning, match="'faces' would be late even on an idle"):
-        mecsim.load(BASE, of(steps) | far | {"tasks.deadline": "100 ms"})
+        mecsim.run(mecsim.load(BASE, of(steps) | far | {"tasks.deadline": "100 ms"}))
 
 
 def test_a_column_that_may_say_what_is_pinned_is_not_passed_over_in_silence(expected, tmp_path):

@@ -73,25 +73,28 @@ class DeviceSide:
 
     def download(self, graph: OpenGraph, bits: float, leg: Leg) -> Wait:
         """At the mean gain, like any answer that comes in a later slot."""
-        self.locate(graph, leg)
-        device, slot, where = graph.arrival.device, int(self._clock.now), self.channels.where
-        cell = self.channels.step_at(slot), device
+        cell, slot, where = self.locate(graph, leg), int(self._clock.now), self.channels.where
         prices = self._quotes.prices(where.hardware_row.item(cell), where.mean_gain.item(cell))
         end = min(leg.end + prices.download_time(bits) / self._slot, graph.due + 1)
         energy = prices.download_power * max(min(end, graph.due) - leg.end, 0) * self._slot
-        if not self._devices.supply.spend(device, energy, slot):
+        if not self._devices.supply.spend(graph.arrival.device, energy, slot):
             raise graph.failure(Leg(leg.end, Part.DOWNLOAD, leg), starved=True)
         graph.energy += energy
         yield self._clock.at(end)
         return Leg(end, Part.DOWNLOAD, leg)
 
-    def locate(self, graph: OpenGraph, leg: Leg) -> None:
-        """Look up the node that the device is attached to now. An absent one hears nothing."""
+    def locate(self, graph: OpenGraph, leg: Leg) -> tuple[int, int]:
+        """Look up the node that the device is attached to now. An absent one hears nothing.
+
+        Return its place in the tables of `Whereabouts`.
+        """
         graph.require_open()
-        step = self.channels.step_at(int(self._clock.now))
-        if (node := self.channels.where.node.item(step, graph.arrival.device)) == NOWHERE:
+        nodes = self.channels.where.node
+        step = self.channels.step_at(int(self._clock.now)) if len(nodes) > 1 else 0
+        if (node := nodes.item(step, graph.arrival.device)) == NOWHERE:
             raise graph.failure(Leg(leg.end, Part.DOWNLOAD, leg))
         graph.attached = node
+        return step, graph.arrival.device
 
     def new_errands(self) -> Records:
         errands, self._new = self._new, []

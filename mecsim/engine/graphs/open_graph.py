@@ -4,6 +4,8 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import NamedTuple
 
+import simpy
+
 from mecsim.engine.graphs.legs import Leg, Part
 from mecsim.model.graphs.flow import Route
 from mecsim.model.graphs.prices import GraphPrices
@@ -63,6 +65,7 @@ class OpenGraph:
         # Its energy is known only once the device has reported on all its errands.
         if self.last and not (self.errands or self._is_closed):
             self._is_closed = True
+            self._alarm.clear()  # or it would be kept in memory until its deadline
             self._close(self)
         return kind is Over
 
@@ -88,8 +91,12 @@ class OpenGraph:
             self.last, self.is_late, self.is_starved = leg, True, starved
         return Over()
 
-    def expire(self, _: object) -> None:
-        """At the deadline. What held it up is what its first unfinished step is waiting for."""
+    def expire_at(self, deadline: simpy.Event) -> None:
+        self._alarm = deadline.callbacks
+        self._alarm.append(self._expire)
+
+    def _expire(self, _: simpy.Event) -> None:
+        """What held it up is what its first unfinished step is waiting for."""
         if self.last:
             return
         route = self.route
