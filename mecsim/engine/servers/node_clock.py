@@ -1,5 +1,6 @@
 """The nodes' own SimPy clock. It trails the run's, so that a block can be many slots long."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -41,9 +42,20 @@ class NodeClock(Clock):
             raise
         self._now = horizon
 
+    def catch_up(self) -> None:
+        """Let all happen that is due now."""
+        now = self._now
+        self.advance(math.nextafter(now, math.inf))
+        self._now = now
+
     def last_of_all(self, action: Callable[[simpy.Event], None]) -> None:
         """Act once all else of this instant has happened."""
         Instant(self, 0, Instant.LAST + 1).callbacks.append(action)
+
+    def at(self, time: float) -> simpy.Event:
+        """Fires then, or at once if that has passed."""
+        self.fire_at(max(time, self._now), event := simpy.Event(self), None)
+        return event
 
     def fire_at(self, time: float, event: simpy.Event, value: Any) -> None:
         """A time that is meant to fall on a slot boundary does so exactly."""
