@@ -16,13 +16,29 @@ import mecsim
 SCENARIO = Path(__file__).parent.parent / "scenarios" / "split.yaml"
 NEAREST, FURTHEST, REPLICATIONS = 20, 130, 30
 VARIANTS = ("image", "pool1", "pool5", "thumbnail")
-NAMERS = ("linking", "length", "learned")
+NAMERS = ("linking", "length", "learned", "sizes")
 POLICIES = [
     {"use": "greedy", "label": "adaptive"},
     *({"use": "greedy", "variant": name, "label": f"{name} only"} for name in VARIANTS),
     "unison",
 ]
 FEATURES = ("uploads", "mean_log_bits", "spread_of_log_bits", "mean_log_length")
+
+
+class Sizes(mecsim.NamingObserver):
+    """Links the two halves of the run by how often each size was uploaded, and by nothing else."""
+
+    def setup(self, knowledge):
+        self.sizes = []
+
+    def observe(self, uploads):
+        self.sizes.append(np.where(uploads.type >= 0, uploads.bits, 0).round())
+
+    def guess(self, slots):
+        sizes = np.concatenate(self.sizes)
+        kinds = sizes[:, :, None] == np.unique(sizes)
+        known, later = kinds[: slots // 2].sum(axis=0) + 0.5, kinds[slots // 2 :].sum(axis=0)
+        return mecsim.Guesses(later @ np.log(known / known.sum(axis=1, keepdims=True)).T)
 
 
 class Surveyor(mecsim.Observer):
@@ -49,7 +65,8 @@ def distance_error(features, metres, replication):
 
 
 def main():
-    settings = {"sweep": {}, "figures": [], "policies": POLICIES, "metrics": [*NAMERS, Surveyor]}
+    metrics = [*NAMERS[:-1], Sizes, Surveyor]
+    settings = {"sweep": {}, "figures": [], "policies": POLICIES, "metrics": metrics}
     settings |= {"devices.distance": {"min": NEAREST, "max": FURTHEST}}
     scenario = mecsim.load(SCENARIO, settings | {"replications": REPLICATIONS})
     results, channel = mecsim.run(scenario), scenario.channel
@@ -59,7 +76,9 @@ def main():
     assert seen["metres"].between(NEAREST, FURTHEST).all()
     blind = (seen["metres"] - seen["metres"].median()).abs().mean()
     print(f"A blind guess names {1 / scenario.devices.count:.0%}, and is {blind:.1f} m out.")
-    print("| Policy | Cost | Missed | Named | By | Distance's error, from bits | With lengths too |")
+    print(
+        "| Policy | Cost | Missed | Named | By | Distance's error, from bits | With lengths too |"
+    )
     for name, runs in results.runs.groupby("policy", sort=False):
         own, named = seen[seen["policy"] == name], runs[[f"reid_{n}" for n in NAMERS]]
         errors = (

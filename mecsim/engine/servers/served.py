@@ -11,7 +11,7 @@ import numpy as np
 from mecsim.engine.accounting.journal import Journal
 from mecsim.engine.accounting.series import Series
 from mecsim.engine.city.routings import Attached
-from mecsim.engine.clock import Steps
+from mecsim.engine.clock import Instant, Steps
 from mecsim.engine.nodes.node_table import node_table
 from mecsim.engine.nodes.router import Router
 from mecsim.engine.nodes.single import QueuedNode
@@ -26,8 +26,10 @@ from mecsim.model.plugins.city import Loads, Request
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.server import Job
 
-_OF_JOB = ["type", "cycles", "bits", "answer_bits", "priority"]
-_OF_UPLOAD = ["arrival", "allowance", "elsewhere", "tie", "task", "device", "attached", "node"]
+_OF_UPLOAD = [
+    *("arrival", "allowance", "elsewhere", "tie", "task", "device", "attached", "node", "fake"),
+    *("type", "cycles", "bits", "answer_bits", "priority"),  # which start a `Job`
+]
 
 
 class ServedNodes(QueuedNode):
@@ -39,6 +41,7 @@ class ServedNodes(QueuedNode):
         self.offered: dict[int, float] = defaultdict(float)  # cycles, by slot, since `serve`
         self._senders: Integers = np.empty(0, np.int64)
         self._answers: list[tuple[Any, ...]] = []  # rows of `COMPLETION`
+        self._first_measured = world.measured_slots.start
         self._first_task, self._last_arrival = math.inf, 0.0
 
     def setup(self, context: Context) -> None:
@@ -61,13 +64,10 @@ class ServedNodes(QueuedNode):
         return self._answered()
 
     def admit(self, jobs: Records, senders: Integers, slots: range) -> None:
-        """Start a process for each upload that ended in some slots which the clock has not left."""
+        """Take the uploads that ended in some slots which the clock has not left."""
         arrivals = self.count_as_heard(jobs, slots)
         order = np.lexsort((jobs["tie"], arrivals))
-        lists = jobs[_OF_JOB], senders, jobs["fake"], jobs[_OF_UPLOAD]
-        rows = zip(*(values[order].tolist() for values in lists), strict=True)
-        for traits, pseudonym, is_fake, upload in rows:
-            self.host.clock.process(self._job(traits, pseudonym, is_fake, *upload))
+        self.host.clock.process(self._arrive(jobs[order], senders[order]))
         self._last_arrival = arrivals.max(initial=self._last_arrival)
 
     def count_as_heard(self, jobs: Records, slots: range) -> Floats:
@@ -124,12 +124,21 @@ class ServedNodes(QueuedNode):
         self._network = world.network
         self.host.configure(world)
 
-    def _job(self, traits: Any, pseudonym: int, is_fake: bool, *upload: Any) -> Steps:
-        arrival, allowance, elsewhere, tie, task, device, attached, node = upload
+    def _arrive(self, jobs: Records, senders: Integers) -> Steps:
+        """Each job's process starts only as it arrives, since many that wait slow Python down."""
+        clock, latest = self.host.clock, -math.inf
+        columns = (jobs[name].tolist() for name in _OF_UPLOAD)
+        for upload in zip(*columns, senders.tolist(), strict=True):
+            if upload[0] > latest:
+                latest = upload[0]
+                yield Instant(clock, max(latest - clock.now, 0))
+            clock.process(self._job(upload))
+
+    def _job(self, upload: tuple[Any, ...]) -> Steps:
+        arrival, allowance, elsewhere, tie, task, device, attached, node, is_fake = upload[:9]
         clock, due, is_counted = self.host.clock, arrival + allowance, task >= self._first_task
-        yield clock.timeout(arrival - clock.now)
-        is_measured = arrival >= self._start.measured_slots.start
-        job = Job(*traits, pseudonym, attached, attached, due * self._slot, is_measured)  # type: ignore[call-arg]
+        is_measured = arrival >= self._first_measured
+        job = Job(*upload[9:], attached, attached, due * self._slot, is_measured)  # type: ignore[call-arg]
         stay = Stay(job, is_fake, is_counted, tie, arrival, due, attached, job.cycles)
         node = self.route(job, allowance * self._slot) if node < 0 else node
         yield from self.host.visit(stay, node)
