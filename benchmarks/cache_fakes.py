@@ -21,6 +21,7 @@ POLICIES = [
     "pcosa",
     {"use": "cover", "hide_length": True},
     "unison",
+    {"use": "unison", "good_slots": False, "label": "unison, no good slots"},
     {"use": "metronome", "period": "200 ms"},
 ]
 

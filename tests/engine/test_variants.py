@@ -203,6 +203,12 @@ def test_a_low_battery_takes_a_variant_that_it_can_pay_for():
     assert ours.row.miss_rate < best_only.row.miss_rate / 2 and ours.row.quality_mean < 1
 
 
+@pytest.mark.parametrize("policy", ["fastest", "weighted", "partial"])
+def test_an_empty_battery_can_pay_for_no_variant(policy):
+    settings = LOSSY | {"slots": 5, "devices.battery": {"capacity": "1 mJ", "initial": 0}}
+    assert record(policy, settings).row.drop_rate == 1
+
+
 def test_weighted_counts_the_loss_of_quality_and_greedy_does_not():
     settings = listing([{"size": 100, "quality": 0.5}]) | {"tasks.deadline": "1 ms"}
     settings |= {"tasks.quality_weight": "1 J", "tasks.drop_cost": "2 J"}

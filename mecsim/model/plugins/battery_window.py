@@ -7,6 +7,8 @@ from mecsim.model.jit.arrays import Floats, read_only
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.window import Window
 
+_MOST_SLOTS = 1e18  # for an endless duration, since an empty battery's 0 × infinity is undefined
+
 
 class BatteryWindow(Window):
     """What the battery cannot pay for is impossible, and nothing is quicker than it allows."""
@@ -42,7 +44,7 @@ class BatteryWindow(Window):
         """Within the level, and what can be drawn from it in the slots of a duration."""
         level, budget = self._supply()
         slots = np.ceil(np.asarray(duration) / (self._prices.slot * ROUNDING))
-        return np.asarray(np.minimum(level, budget * np.maximum(slots, 1)))
+        return np.asarray(np.minimum(level, budget * np.clip(slots, 1, _MOST_SLOTS)))
 
     def _affordable(self, energy: Floats, duration: ArrayLike) -> Floats:
         return np.where(energy <= self._most_energy(duration) * ROUNDING, energy, np.inf)
