@@ -164,11 +164,29 @@ def with_a_server(seed):
     return settings | {"server": servers[seed % len(servers)], "edge": edge}
 
 
+def with_a_graph(seed):
+    """Any of those, where one type is a graph."""
+    settings = (on_the_move, combination, with_a_server)[seed % 3](seed + 7)
+    graph = {
+        "read": {"cycles": 3e5, "pinned": True},
+        "one": {"cycles": 3e6, "after": {"read": 900}},
+        "two": {"cycles": 2e6, "after": {"read": 2500}},
+        "check": {"cycles": 2e5, "after": {"one": 300}, "pinned": True},
+        "end": {"cycles": 1e6, "after": {"check": 200, "two": 0}},
+    }
+    own = {"a": {"graph": graph, "deadline": ["9 ms", "14.5 ms"][seed % 2]}}
+    policy = ["greedy", "heft", "offload", "random", "fastest"][seed % 5]
+    types = settings.get("tasks.types", {"b": {}}) | own
+    rare = {} if "tasks.replay.file" in settings else {"tasks.arrival_rate": 250}
+    return settings | rare | {"tasks.types": types, "policies": [policy]}
+
+
 COUNT = int(os.environ.get("MECSIM_COMBINATIONS", 48))
 CASES = [(combination, seed) for seed in range(COUNT)]
 CASES += [(on_the_move, seed) for seed in range(COUNT * 2 // 3)]
 CASES += [(with_variants, seed) for seed in range(COUNT // 2)]
 CASES += [(with_a_server, seed) for seed in range(COUNT // 4)]
+CASES += [(with_a_graph, seed) for seed in range(COUNT // 3)]
 
 
 @pytest.fixture(scope="module")
