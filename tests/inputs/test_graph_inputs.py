@@ -152,6 +152,7 @@ def test_a_bad_graph_is_refused_by_name(graph, problem):
         ("detect,4e8", "detect,-4", "'-4' must be from 0"),
         ("1e7,true", "1e7,maybe", "'maybe' must be true, false or empty"),
         ("show,,", ",,", "each row must name its step"),
+        ("show,,", "Show,1.5e7,", "'Show' and 'show' differ only in letter case"),
         (",size", ",other", "no column 'size'"),
     ],
 )

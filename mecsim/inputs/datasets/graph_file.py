@@ -11,6 +11,7 @@ from mecsim.inputs.schema import units
 from mecsim.inputs.schema.graph import MAX_EDGES, MAX_STEPS, GraphFile, Step, check_size, graph_of
 from mecsim.inputs.schema.validation import Problem
 from mecsim.inputs.tables import MISSING, Table
+from mecsim.inputs.tables.labels import Labels, require_one_spelling
 from mecsim.inputs.tables.quantities import find_quantity, read_quantity
 
 _STEP = ("step", "name", "task")
@@ -33,6 +34,7 @@ def read_graph(source: TableSource, settings: GraphFile) -> dict[str, Step]:
     after = table.column_for("after", chosen.after, _AFTER)
     if (unnamed := table.text(step) == "").any():
         raise table.error(unnamed, step, "each row must name its step.")
+    require_one_spelling(table, step, Labels(*table.distinct(step)))
     work, cycles = _amounts(table, "cycles", chosen.cycles, _CYCLES, units.CYCLES)
     size, bits = _amounts(table, "size", chosen.size, _SIZE, units.SIZE)
     pin = table.require(chosen.pinned) if chosen.pinned else table.find(*_PINNED)

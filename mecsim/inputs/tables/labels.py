@@ -76,9 +76,13 @@ def like_labels(table: Table, used: Container[str | None]) -> list[str]:
 
 def read_types(table: Table, column: str) -> Labels:
     types = _read(table, column, "task type")
-    if twins := _twins(table, column, types, _plain):
-        raise InputError(f"{table.path}, {twins}")
+    require_one_spelling(table, column, types)
     return types
+
+
+def require_one_spelling(table: Table, column: str, labels: Labels) -> None:
+    if twins := _twins(table, column, labels, _plain):
+        raise InputError(f"{table.path}, {twins}")
 
 
 def _read(table: Table, column: str, noun: str) -> Labels:
