@@ -120,7 +120,19 @@ class _StatePickler(pickle.Pickler):
             return "\n".join([value.__qualname__, *_texts("", value, value.__module__, set())])
         if isinstance(value, set | frozenset):
             return repr(sorted(map(state_fingerprint, value)))
+        if hasattr(type(value), "data_ptr") and hasattr(type(value), "detach"):
+            return _tensor_fingerprint(value)
         return value.__qualname__ if isinstance(value, type) else None
+
+
+def _tensor_fingerprint(tensor: Any) -> str:
+    """PyTorch pickles a tensor under its address, which differs each time that it is loaded."""
+    values = tensor.detach().cpu()
+    try:
+        numbers = values.numpy()
+    except TypeError:  # it is sparse or quantised, or of a type that NumPy lacks
+        numbers = values.to_dense().dequantize().numpy()
+    return f"{tensor.dtype} {numbers.shape} {hashlib.sha256(numbers.tobytes()).hexdigest()}"
 
 
 def _texts(name: str, value: Any, module: str, seen: set[int]) -> Iterator[str]:
