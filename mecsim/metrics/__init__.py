@@ -3,6 +3,7 @@
 from mecsim.metrics.continuity import Continuity
 from mecsim.metrics.following.home import Home
 from mecsim.metrics.following.tracking import Tracking
+from mecsim.metrics.leak import Leak
 from mecsim.metrics.learned import Learned
 from mecsim.metrics.length import Length
 from mecsim.metrics.observers import Frequency, Linking, Sequence
@@ -15,6 +16,7 @@ __all__ = [
     "Continuity",
     "Frequency",
     "Home",
+    "Leak",
     "Learned",
     "Length",
     "Linking",

@@ -43,7 +43,7 @@ class Frequency(NamingObserver):
     def observe(self, uploads: Uploads) -> None:
         uploads, fresh = self._roster.enter(uploads)
         self.counts[fresh] = 0
-        _count_starts(uploads.pseudonym, uploads.type, uploads.first, self.counts)
+        count_starts(uploads.pseudonym, uploads.type, uploads.first, self.counts)
 
     def guess(self, slots: int) -> Guesses:
         uploads = self.counts[:, 1:]
@@ -147,7 +147,8 @@ class Sequence(Linking):
 
 
 @in_place
-def _count_starts(senders: Integers, types: Integers, first: Flags, counts: Integers) -> None:
+def count_starts(senders: Integers, types: Integers, first: Flags, counts: Integers) -> None:
+    """Add the uploads that start to senders × symbols."""
     for entry in range(len(types)):
         counts[np.uint32(senders[entry]), np.uint32(types[entry] + 1)] += first[entry]
 
