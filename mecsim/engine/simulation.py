@@ -17,7 +17,9 @@ from mecsim.engine.accounting.series import Series
 from mecsim.engine.accounting.task_book import Book
 from mecsim.engine.accounting.totals import Totals
 from mecsim.engine.assembly import assemble
+from mecsim.engine.beyond import window_beyond
 from mecsim.engine.clock import Clock, Steps
+from mecsim.engine.devices.one_slot import OneSlotDevices
 from mecsim.engine.orders import switches
 from mecsim.engine.orders.decisions import Decisions
 from mecsim.engine.orders.quotes import checked
@@ -30,15 +32,17 @@ from mecsim.engine.watching.audience import Audience
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
 from mecsim.inputs.schema.sections import Privacy
+from mecsim.metrics.observers import count_starts
 from mecsim.model.block import Block, Tasks
 from mecsim.model.cells import Cells
-from mecsim.model.jit.arrays import Floats, Integers
+from mecsim.model.jit.arrays import Floats, Integers, read_only
 from mecsim.model.plugins.bases import Metric, Observer, Policy, takes_lists
 from mecsim.model.plugins.decision import DROP, Decision
 from mecsim.model.plugins.outcomes import Outcomes
 from mecsim.model.plugins.uploads import Air
 from mecsim.model.plugins.window import Window
 from mecsim.model.plugins.window_frame import Waiting
+from mecsim.model.pricing.prices import NONE
 
 _DRAINED_AT_ONCE = 64  # slots
 
@@ -74,23 +78,56 @@ class Simulation:
         self._block: Block | None = None
         self._window: Window | None = None
         self._settled = 0  # the first slot that is not accounted for
+        self._empty_at = 0  # a slot at whose start the queues are known to be empty
         self._air: list[Air] = []
+        self._starts = np.zeros((world.device_count, len(world.types) + 1), np.int32)
+        self._counts_starts = False  # of uploads, which only a window of one slot can ask for
         self._stride = self._slots_in_grid = slots_in_grid(world)
 
     def observe(self, *, windowed: bool = False) -> Window:
         """The next slot or, if `windowed`, all that are drawn. An event may renew `context`."""
         if (block := self._block or self._next_block()) is None:
             raise PluginError("the run is over.")
+        self._counts_starts |= not windowed
         kind = Window if windowed else self._stages.one_slot_window
         self._window = kind(self, block, self.now, not windowed, self.takes_lists)
         return self._window
 
-    def apply(self, decision: Decision) -> None:
+    def observe_beyond(self) -> Window:
+        """The slot after the last, before open work drains. It takes no decision."""
+        return window_beyond(self, self.world, self._stages)
+
+    def apply(self, decision: Decision, *, drain: bool = True) -> None:
         """Carry out a decision on the slots last observed. After the last, open work drains."""
         self._take(decision)
-        while self.now >= self.context.slots and self._next_block() and not self.steers_drain:
+        if drain and self.now >= self.context.slots:
+            self.drain()
+
+    def drain(self) -> None:
+        while self._next_block() and not self.steers_drain:
             self.observe(windowed=True)
             self._take(Decision(action=DROP))
+
+    def skip_idle(self, until: int) -> None:
+        """Let the slots pass in which no task arrives, but none from `until` on."""
+        while self.now < until and (block := self._block or self._next_block()):
+            ahead = block.cells.entries_in(range(self.now, min(self._stop, until)))
+            has_task = block.tasks.type[ahead] != NONE
+            self._decisions.add_blank()
+            if has_task[first := has_task.argmax()]:
+                self.now = int(block.cells.slot[ahead][first])
+                return
+            self._reach_slot(min(self._stop, until), block)
+
+    def actions_at_quotes(self) -> Integers | None:
+        """The block's actions, if each costs just its quote and leaves nothing in a queue."""
+        stages = self._stages
+        is_instant = stages.node.answers_at_once and isinstance(stages.devices, OneSlotDevices)
+        if not (is_instant and self._block) or self.world.needs_queues:
+            return None
+        if (actions := self._decisions.bare_actions) is not None:
+            self._empty_at = self.now
+        return actions
 
     def settle(self) -> None:
         """Account for the decisions so far. An impossible one raises a `PluginError`."""
@@ -120,7 +157,9 @@ class Simulation:
             raise PluginError(f"policy '{self.label}', {fault}.") from None
         if not draining:
             book.enter(report.results, orders.share, final=not self._reach)
-            self._air.append(report.air)
+            self._air.append(air := report.air)
+            if self._counts_starts:
+                count_starts(air.cells.device, air.type, air.first, self._starts)
         book.complete(report.completions)
         stages.node.read_senders(report, self._audience.pseudonyms.senders)
         book.complete(stages.node.serve(report.jobs, slots, self.world))
@@ -153,11 +192,11 @@ class Simulation:
         return self.totals.tables([self._stages.links, self._stages.devices, self._stages.node])
 
     def node_backlogs(self) -> Floats:
-        self.settle()
+        self._settle_queues()
         return self._stages.node.backlogs(self.world)
 
     def device_backlogs(self) -> Floats:
-        self.settle()
+        self._settle_queues()
         return self._stages.devices.backlogs()
 
     def waiting(self, queue: int) -> Waiting:
@@ -165,12 +204,16 @@ class Simulation:
         return self._stages.devices.waiting(queue)
 
     def battery(self) -> tuple[Floats, Floats]:
-        self.settle()
+        self._settle_queues()
         return self._stages.devices.battery()
 
     def tails_left(self) -> Floats:
         self.settle()
         return self._stages.devices.tails_left()
+
+    def upload_counts(self) -> Integers:
+        self.settle()
+        return read_only(self._starts[:, 1:].copy())
 
     def outcomes_of(self, slot: int) -> Outcomes | None:
         self.settle()
@@ -225,6 +268,10 @@ class Simulation:
         if len(renaming):
             self._audience.rename(renaming)
 
+    def _settle_queues(self) -> None:
+        if self._settled < self.now != self._empty_at and self.actions_at_quotes() is None:
+            self.settle()
+
     def _next_block(self) -> Block | None:
         self._clock.run_until(lambda: self._block or self.done)
         return self._block
@@ -237,8 +284,11 @@ class Simulation:
         if self._decisions.attaches:
             self.follows_moves = True
             self._stages.links.keep_stepping(self._stop - 1)
-        self.now = window.stop
-        if self.now == self._stop:
+        self._reach_slot(window.stop, block)
+
+    def _reach_slot(self, slot: int, block: Block) -> None:
+        self.now = slot
+        if slot == self._stop:
             self._end(block)
             self._decided.succeed()
 

@@ -313,7 +313,7 @@ class World:
     def context(
         self, privacy: Privacy, rng: np.random.Generator, warn: Callable[[str], None]
     ) -> Context:
-        scenario = self.scenario
+        scenario, layout = self.scenario, self.layout
         return Context(
             slot=scenario.slot,
             slots=scenario.slots,
@@ -341,6 +341,7 @@ class World:
             mean_gain=self.mean_gains,
             node=self.attached,
             homes=self.homes,
+            area=read_only(np.array([layout.low, layout.high])) if layout else None,
             battery_capacity=self.battery("capacity"),
             max_draw=self.battery("max_draw"),
             _prices=self.prices,

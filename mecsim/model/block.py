@@ -4,6 +4,7 @@ A list may also have blank entries, of type NONE, for cells in which a policy wa
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from mecsim.model.cells import Cells, scattered
@@ -76,7 +77,7 @@ class Channels(Protocol):
     def places_in(self, slot: int) -> Floats: ...
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Block:
     """The tasks, the gains that they meet, and each option's energy at the deadline."""
 
@@ -97,6 +98,19 @@ class Block:
     @property
     def cells(self) -> Cells:
         return self.tasks.cells
+
+    # These are listed once, since a policy may ask for them in every slot.
+    @cached_property
+    def size(self) -> Floats:
+        return self.tasks.work.of("upload_bits")
+
+    @cached_property
+    def cycles(self) -> Floats:
+        return self.tasks.work.cycles()
+
+    @cached_property
+    def node(self) -> Integers:
+        return self.channels.nodes(self.cells)
 
     def part(self, slots: range) -> "Block":
         if slots == self.cells.slots:

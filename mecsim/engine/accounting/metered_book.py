@@ -1,5 +1,6 @@
 """A book that also tells what each device has cost since it was last asked."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,8 @@ from mecsim.engine.accounting.task_book import Book, Page
 from mecsim.engine.world import World
 from mecsim.model.block import Block
 from mecsim.model.jit.arrays import Floats, Integers, Records, in_place, inlined
-from mecsim.model.plugins.decision import DROP, LATE
+from mecsim.model.plugins.decision import DROP, LATE, LOCAL, OFFLOAD
+from mecsim.model.pricing.prices import NONE
 
 
 class MeteredBook(Book):
@@ -19,15 +21,28 @@ class MeteredBook(Book):
         latency_weight = float(world.scenario.tasks.latency_weight)
         self._rates = world.drop_costs[world.device_class], latency_weight
         self._charged: dict[Page, Floats] = {}  # what each open task has cost so far
+        self._quoted_slots = range(0)
 
     def read_meter(self) -> Floats:
         """By device. Over a run, the readings add up to its cost."""
         reading, self._meter = self._meter, np.zeros(len(self._meter))
         return reading
 
+    def charge_quotes(self, actions: Integers, slot: int) -> bool:
+        """Charge a slot of the last grid ahead of its accounts, which then put any error right.
+
+        That is several times quicker than settling each slot. Tell whether it could be done.
+        """
+        if slot not in self._quoted_slots or self._rates[1]:  # a quote leaves latency out
+            return False
+        row = slot - self._quoted_slots.start
+        return _charge_quotes(row, actions, *self._quotes, self._rates[0], self._meter)
+
     def open(self, block: Block) -> None:
         super().open(block)
-        self._charged[self.pages[-1]] = np.zeros(len(block.gain))
+        self._charged[self.pages[-1]] = charged = np.zeros(len(block.gain))
+        self._quoted_slots = block.cells.slots
+        self._quotes = block.tasks.type, block.local_energy, block.offload_energy, charged
 
     def enter(self, results: Records, share: Floats, *, final: bool) -> None:
         super().enter(results, share, final=final)
@@ -60,6 +75,33 @@ def _charge(tasks: Integers, first: int, lists: Any, rates: Any, meter: Floats) 
             cost = _cost(results[entry], drop_cost[device, types[entry]], latency_weight)
             meter[device] += cost - charged[entry]
             charged[entry] = cost
+
+
+@in_place
+def _charge_quotes(
+    row: int,
+    actions: Integers,
+    types: Integers,
+    local: Floats,
+    offload: Floats,
+    charged: Floats,
+    drop_cost: Floats,
+    meter: Floats,
+) -> bool:
+    """Stop at an impossible action, so that the engine can refuse it."""
+    for device in range(len(meter)):
+        entry = row * len(meter) + device
+        if types[entry] != NONE:
+            action = actions[entry]
+            cost = drop_cost[device, types[entry]] if action == DROP else math.inf
+            cost = (
+                local[entry] if action == LOCAL else offload[entry] if action == OFFLOAD else cost
+            )
+            if cost == math.inf:
+                return False
+            meter[device] += cost
+            charged[entry] = cost
+    return True
 
 
 @inlined

@@ -33,6 +33,17 @@ class Decisions:
     def attaches(self) -> bool:
         return "attach" in self._lists
 
+    @property
+    def bare_actions(self) -> Integers | None:
+        """By entry, if nothing but actions has been given."""
+        is_bare = len(self._lists) == 1 and self.controlled is None
+        return self._lists["action"].reshape(-1) if is_bare else None
+
+    def add_blank(self) -> None:
+        """Allow for slots of a grid that have no task, and get no decision."""
+        if "action" not in self._lists:
+            self._lists["action"] = np.full(self._cells.shape, NONE, CODES["action"])
+
     def add(self, decision: Decision, window: Window) -> None:
         if not isinstance(decision, Decision):
             kind = type(decision).__name__

@@ -1,5 +1,6 @@
 """The gain in any cell of some slots, for NumPy and for compiled loops."""
 
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -127,6 +128,12 @@ class CorrelatedChannels(Channels):
     ) -> None:
         super().__init__(prices, where, luck)
         self._start, self._quantiles = slots.start, quantiles
+
+    def during(self, slots: range, quantiles: Floats) -> "CorrelatedChannels":
+        """The same places, with the luck of later slots."""
+        later = copy(self)
+        vars(later).update(_start=slots.start, _quantiles=quantiles)
+        return later
 
     def quantiles(self, cells: Cells) -> Floats:
         return np.asarray(self._quantiles[cells.slot - self._start, cells.device])

@@ -1,6 +1,7 @@
 """Draws each block's channels: where the devices are attached, and their luck."""
 
 import math
+from copy import deepcopy
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from mecsim.engine.world import World
 from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Floats, Integers, compiled
 from mecsim.model.pricing.prices import Prices
+from mecsim.model.radio.fading import Fading
 
 
 class Links(Stage):
@@ -55,6 +57,13 @@ class Links(Stage):
             where = Whereabouts(self.attached[None], prices.classes[None], prices.mean_gain[None])
             self._open(prices, where, slots)
 
+    def foreseen(self, slots: range) -> Channels:
+        """The next slots' channels if nobody moved. Asking changes nothing."""
+        if not isinstance(self.channels, CorrelatedChannels):
+            return self.channels
+        fading, luck = self.channels.prices_in(slots.start).fading, (self._scatter, self._rng)
+        return self.channels.during(slots, self._correlated(fading, slots, *deepcopy(luck)))
+
     def _open(self, prices: Prices, where: Whereabouts, slots: range) -> None:
         if self._uplinks:
             self.channels = TracedChannels(prices, where, self._luck, self._uplinks)
@@ -65,9 +74,14 @@ class Links(Stage):
         fading = prices.fading
         if self._scatter.shape[1] != fading.access_points:
             self._scatter = self._rng.standard_normal((self._devices, fading.access_points, 2))
-        terms = self._correlation, float(fading.direct), len(slots), self._rng
-        quantiles = np.minimum(fading.quantile_of(_strongest(self._scatter, *terms)), 1 - 2**-53)
+        quantiles = self._correlated(fading, slots, self._scatter, self._rng)
         self.channels = CorrelatedChannels(prices, where, self._luck, slots, quantiles)
+
+    def _correlated(
+        self, fading: Fading, slots: range, scatter: Floats, rng: np.random.Generator
+    ) -> Floats:
+        terms = self._correlation, float(fading.direct), len(slots), rng
+        return np.minimum(fading.quantile_of(_strongest(scatter, *terms)), 1 - 2**-53)
 
 
 @compiled

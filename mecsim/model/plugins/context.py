@@ -51,6 +51,7 @@ class Context:
     mean_gain: Floats  # by device, where it starts
     node: Integers  # by device: the one that it starts at, or would if it were present
     homes: Floats | None  # rows of x and y, which are NaN for a device that has none
+    area: Floats | None = None  # in a city: its south-west and its north-east corner
     battery_capacity: Floats  # by device, and infinite without a battery
     max_draw: Floats  # by device: the most joules in one slot
 

@@ -53,11 +53,11 @@ class Window(WindowFrame):
     @property
     def size(self) -> Floats:
         """The bits that the task would upload."""
-        return self._work.of("upload_bits")
+        return self._own(self._block.size).copy()
 
     @property
     def cycles(self) -> Floats:
-        return self._work.cycles()
+        return self._own(self._block.cycles).copy()
 
     @property
     def edge_cycles(self) -> Floats:
@@ -92,7 +92,7 @@ class Window(WindowFrame):
     @property
     def node(self) -> Integers:
         """The node that the device is attached to, or -1 while it is absent."""
-        return self._own(self._block.channels.nodes(self._block.cells))
+        return self._own(self._block.node)
 
     @property
     def local_energy(self) -> Floats:
@@ -232,6 +232,11 @@ class Window(WindowFrame):
     def tail_left(self) -> Floats:
         """The seconds until the radio sleeps, if it sends nothing more. It is 0 if it is asleep."""
         return self._now("tail_left").tails_left()[None]
+
+    @property
+    def upload_counts(self) -> Integers:
+        """Devices × types: the uploads, real or fake, that have started on the air so far."""
+        return self._now("upload_counts").upload_counts()
 
     @property
     def offload_energy_now(self) -> Floats:
