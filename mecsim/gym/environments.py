@@ -1,5 +1,6 @@
-"""The two forms of `mecsim/Offloading-v0`: one agent for all devices, or one for each."""
+"""The two forms of the Gymnasium environment: one agent for all devices, or one for each."""
 
+import warnings
 from copy import deepcopy
 from typing import Any
 
@@ -8,9 +9,9 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from mecsim.errors import InputError
-from mecsim.gym.episodes import Episodes
-from mecsim.gym.interface import Interface, action_masks
+from mecsim.errors import InputError, MecsimWarning
+from mecsim.gym.episodes import Episodes, Rules, require_no_rendering
+from mecsim.gym.interface import Interface
 from mecsim.inputs.loading import ScenarioLike
 from mecsim.model.jit.arrays import Flags
 from mecsim.model.plugins.window import Window
@@ -25,13 +26,14 @@ class _OnEpisodes:
         interface: Interface | None = None,
         reward_scale: float | None = None,
         render_mode: None = None,
+        *,
+        privacy_weight: float | str = 0,
+        skip_idle: bool = False,
+        truncates: bool = False,
     ) -> None:
-        if render_mode is not None:
-            # A TypeError has libraries that ask for pictures by default try again without.
-            raise TypeError(
-                f"mecsim draws nothing, so render_mode must be None, not {render_mode!r}."
-            )
-        self._episodes = episodes = Episodes(scenario, interface, reward_scale)
+        require_no_rendering(render_mode)
+        rules = Rules(reward_scale, privacy_weight, skip_idle, truncates)
+        self._episodes = episodes = Episodes(scenario, interface, rules)
         self.reward_scale = episodes.reward_scale
         # Copies, since a space holds the generator that it samples with.
         self._single_observation_space = deepcopy(episodes.interface.observation_space)
@@ -46,10 +48,15 @@ class _OnEpisodes:
 
     def action_masks(self) -> Flags:
         """Devices × actions: which are possible."""
-        return action_masks(self.window)
+        return self._episodes.interface.possible_actions(self.window)
 
     def render(self) -> None:
         """There is nothing to draw."""
+
+    def _endings(self) -> tuple[bool, bool]:
+        """Whether the episode is terminated, and whether it is truncated."""
+        done = self._episodes.done
+        return (False, done) if self._episodes.rules.truncates else (done, False)
 
 
 class OffloadingEnv(_OnEpisodes, gymnasium.Env[Any, Any]):
@@ -65,7 +72,7 @@ class OffloadingEnv(_OnEpisodes, gymnasium.Env[Any, Any]):
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observation, rewards, info = self._episodes.step(action)
-        return observation, float(rewards.sum()), self._episodes.done, False, info
+        return observation, float(np.add.reduce(rewards, None)), *self._endings(), info
 
 
 class DevicesEnv(_OnEpisodes, VectorEnv[Any, Any, Any]):
@@ -87,6 +94,11 @@ class DevicesEnv(_OnEpisodes, VectorEnv[Any, Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        if not np.all((options or {}).get("reset_mask", True)):
+            problem = "the devices share one run, so reset_mask cannot reset only some of them."
+            if self._episodes.rules.truncates:
+                raise InputError(f"{problem} Leave it out, to reset all.")
+            warnings.warn(f"{problem} All are reset.", MecsimWarning, stacklevel=2)
         super().reset(seed=seed)
         return self._episodes.reset(seed, self.np_random), {}
 
@@ -97,5 +109,20 @@ class DevicesEnv(_OnEpisodes, VectorEnv[Any, Any, Any]):
             rewards = np.zeros(self.num_envs)
         else:
             observation, rewards, info = self._episodes.step(actions)
-        ended = np.full(self.num_envs, self._episodes.done)
-        return observation, rewards, ended, np.zeros(self.num_envs, bool), info
+        terminated, truncated = (np.full(self.num_envs, ended) for ended in self._endings())
+        # Programs that were written for the first version read the results as plain numbers.
+        info = self._batched(info) if self._episodes.rules.truncates else info
+        return observation, rewards, terminated, truncated, info
+
+    def _batched(self, info: dict[str, Any]) -> dict[str, Any]:
+        """Each value for each device, beside Gymnasium's mask of those that have it."""
+        batch: dict[str, Any] = {}
+        for name, value in info.items():
+            if isinstance(value, dict):
+                batch[name] = self._batched(value)
+            else:
+                batch[name] = np.full(
+                    self.num_envs, value, object if isinstance(value, str) else None
+                )
+            batch[f"_{name}"] = np.ones(self.num_envs, bool)
+        return batch

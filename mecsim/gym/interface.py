@@ -1,6 +1,7 @@
 """What an agent sees, does and is paid, for one device. Subclass `Interface` to change any."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,63 +9,84 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from mecsim.errors import InputError
-from mecsim.model.jit.arrays import Flags, Floats, Integers, compiled, in_place, inlined
+from mecsim.gym.extra_features import ExtraFeatures, checked_names, require_places
+from mecsim.gym.features import FEATURES, Features
+from mecsim.model.jit.arrays import Flags, Floats, Integers, in_place
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import DROP, LOCAL, OFFLOAD, Decision
+from mecsim.model.plugins.outline import Checked, Outline
 from mecsim.model.plugins.window import Window
 from mecsim.model.pricing.prices import NONE
 
-FEATURES = (
-    *("task", "type", "deadline", "size", "cycles", "gain_quantile", "mean_gain"),
-    *("can_compute", "can_offload", "local_energy", "offload_energy"),
-    *("cpu_backlog", "radio_backlog", "battery", "node_backlog"),
-)
-_DECADES = 8  # of energy below a dropped task's cost, and of mean gain
 
+class Interface(Checked):
+    """The usual one: `FEATURES` in [0, 1], one of the three actions, and minus the cost.
 
-class Interface:
-    """The usual one: `FEATURES` in [0, 1], one of the three actions, and minus the cost."""
+    `extra_features` names some of `EXTRA_FEATURES`, whose columns then follow those.
+    """
 
     observation_space: spaces.Space[Any] = spaces.Box(0, 1, (len(FEATURES),), np.float32)
     action_space: spaces.Space[Any] = spaces.Discrete(3)
 
+    _extra_names: tuple[str, ...] = ()  # also for a subclass with a constructor of its own
+    _extras: ExtraFeatures | None = None
+
+    def __init__(self, extra_features: Iterable[str] = ()) -> None:
+        if names := checked_names(extra_features):
+            self._extra_names = names
+
+    def __getstate__(self) -> dict[str, Any] | None:
+        """A copy belongs to no run, so an interface that has served one can serve a policy."""
+        assigned = self._assigned_by_setup()
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in assigned and not isinstance(value, Context | Window)
+        } or None
+
+    def check_scenario(self, outline: Outline) -> None:
+        require_places(self._extra_names, has_places=outline.scenario.has_places)
+
     def setup(self, context: Context) -> None:
         """Prepare for an episode or a run. The spaces may be set here."""
-        self.context = context
-        self._scales = np.array(
-            [
-                max(deadlines[-1] for deadlines in context.deadlines),
-                np.mean([cost.upload_bits for cost in context.costs]),
-                np.mean([cost.local_cycles or cost.edge_cycles for cost in context.costs]) or 1,
-                context.drop_cost.mean() or 1,
-                max(context.type_count - 1, 1),
-            ]
-        )
-        self._unit_gain = context.noise_power / context.max_power
+        self.context, self._usual_features = context, Features(context)
+        if self._extra_names:
+            self._extras = ExtraFeatures(self._extra_names, context)
+            self.observation_space = spaces.Box(0, 1, (len(self.feature_names()),), np.float32)
+
+    def changed(self, context: Context) -> None:
+        """Take in that an event changed the channel, the arrivals or the nodes."""
+        if self._extras:
+            self._extras.context = context
+
+    def feature_names(self) -> list[str]:
+        """The observation's columns. Some are by type, so it needs a scenario's environment."""
+        if self._extra_names and not self._extras:
+            raise InputError("the features depend on the scenario, so make an environment first.")
+        return [*FEATURES, *(self._extras.columns if self._extras else ())]
 
     def observation(self, window: Window) -> NDArray[Any]:
         """A row for each device. It must be a new array, since the run moves on."""
-        tasks = window.type, window.deadline, window.size, window.cycles
-        channel = window.gain_quantile, window.mean_gain, self._unit_gain
-        state = window.cpu_backlog, window.radio_backlog, window.battery
-        at_node = window.node_backlogs, window.node
-        prices = window.local_energy, window.offload_energy
-        limits = self.context.battery_capacity, self._scales
-        return _features(*tasks, *channel, *prices, *state, *at_node, *limits)
+        usual = self._usual_features.of(window)
+        return np.hstack([usual, self._extras.of(window)]) if self._extras else usual
+
+    def possible_actions(self, window: Window) -> Flags:
+        """Devices × actions: which are possible."""
+        return action_masks(window)
 
     def decision(self, window: Window, action: Any) -> Decision:
         """Turn the devices' actions into a decision. An impossible action drops the task."""
-        action = np.asarray(action)
-        if action.shape != window.shape[1:] or action.dtype.kind not in "iu":
-            raise InputError(f"an action is {window.shape[1]} integers, not {action!r}.")
-        chosen = np.empty(window.shape, np.int8)
-        if not _possible(action, window.local_energy, window.offload_energy, chosen):
-            raise InputError(f"each action is 0 (local), 1 (offload) or 2 (drop), not {action!r}.")
+        action, chosen = one_for_each_device(action, window), np.empty(window.shape, np.int8)
+        if (device := _choose(action, window.local_energy, window.offload_energy, chosen)) >= 0:
+            raise out_of_range(device, action, "0 (local), 1 (offload) or 2 (drop)")
         return Decision(action=chosen)
 
     def reward(self, cost: Floats, window: Window) -> Floats:
         """Each device's reward, before scaling, from the joules booked to it in a window's slot."""
         return -cost
+
+    def _assigned_by_setup(self) -> set[str]:
+        return {"_usual_features", *(("_extras", "observation_space") if self._extras else ())}
 
 
 def action_masks(window: Window) -> Flags:
@@ -75,67 +97,29 @@ def action_masks(window: Window) -> Flags:
     return masks
 
 
+def is_idle(window: Window) -> bool:
+    return bool((window.type == NONE).all())
+
+
+def one_for_each_device(action: Any, window: Window) -> Integers:
+    actions: Integers = np.asarray(action)
+    if actions.shape != window.shape[1:] or actions.dtype.kind not in "iu":
+        raise InputError(f"an action is {window.shape[1]} integers, not {actions!r}.")
+    return actions
+
+
+def out_of_range(device: int, actions: Integers, allowed: str) -> InputError:
+    return InputError(
+        f"each action is {allowed}, but that of device {device} is {actions[device]}."
+    )
+
+
 @in_place
-def _possible(action: Integers, local: Floats, offload: Floats, chosen: Integers) -> bool:
-    """Fill in each action, or a drop where it is impossible. Tell whether all are actions."""
+def _choose(action: Integers, local: Floats, offload: Floats, chosen: Integers) -> int:
+    """Fill in each action, or a drop where it is impossible. Return any device that gave none."""
     for device in range(len(action)):
         if not LOCAL <= action[device] <= DROP:
-            return False
+            return device
         energy = local[0, device] if action[device] == LOCAL else offload[0, device]
         chosen[0, device] = action[device] if energy < math.inf else DROP
-    return True
-
-
-@inlined
-def _squashed(value: float, usual: float) -> float:
-    return value / (value + usual)
-
-
-@inlined
-def _in_decades(ratio: float) -> float:
-    return min(max(1 + math.log10(ratio) / _DECADES, 0.0), 1.0)
-
-
-@compiled
-def _features(
-    types: Integers,
-    deadline: Floats,
-    size: Floats,
-    cycles: Floats,
-    quantile: Floats,
-    mean_gain: Floats,
-    unit_gain: Floats,
-    local: Floats,
-    offload: Floats,
-    cpu_backlog: Floats,
-    radio_backlog: Floats,
-    battery: Floats,
-    node_backlog: Floats,
-    node: Integers,
-    capacity: Floats,
-    scales: Floats,
-) -> NDArray[np.float32]:
-    longest, usual_size, usual_cycles, drop_cost, last_type = scales
-    features = np.empty((types.shape[1], len(FEATURES)), np.float32)
-    for device in range(types.shape[1]):
-        task = 1.0 * (types[0, device] != NONE)
-        values = (
-            task,
-            task * types[0, device] / last_type,
-            task * min(deadline[0, device] / longest, 1.0),
-            _squashed(size[0, device], usual_size),
-            _squashed(cycles[0, device], usual_cycles),
-            quantile[0, device],
-            _in_decades(mean_gain[0, device] / unit_gain[device] / 1e6),
-            1.0 * (local[0, device] < math.inf),
-            1.0 * (offload[0, device] < math.inf),
-            _in_decades(local[0, device] / drop_cost),
-            _in_decades(offload[0, device] / drop_cost),
-            _squashed(cpu_backlog[0, device], usual_cycles),
-            _squashed(radio_backlog[0, device], usual_size),
-            battery[0, device] / capacity[device] if capacity[device] < math.inf else 1.0,
-            _squashed(node_backlog[node[0, device]], longest),
-        )
-        for position in range(len(FEATURES)):
-            features[device, position] = values[position]
-    return features
+    return -1

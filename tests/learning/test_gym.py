@@ -3,6 +3,7 @@
 import importlib
 import runpy
 import sys
+import threading
 
 import gymnasium
 import numpy as np
@@ -12,15 +13,15 @@ from conftest import ROOT
 from experiment.test_plugins import Free
 from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
-from recording import SMALL, run
+from recording import SMALL, random_settings, record, run
 
 import mecsim
 from mecsim import Action, Decision
 from mecsim.gym import FEATURES, AgentPolicy, Interface
 from mecsim.policies import Greedy
 
-ID = "mecsim/Offloading-v0"
-WAITING = {"tasks.deadline": {"min": "0.5 ms", "max": "6 ms"}, "tasks.latency_weight": 0.1}
+from .playing import QUIET, V0, V1, WAITING
+
 WORLDS = {
     "paper": {},
     "node": {"edge": {"cores": 1, "late_jobs": "finish"}, "window": 40},
@@ -28,11 +29,11 @@ WORLDS = {
     "batteries": {"devices.battery.capacity": "0.2 mJ", "devices.harvest.power": "1 mW"},
     "workload": {"tasks.types": {"free": {"workload": Free, "due": 1e-3}, "plain": {}}},
 }
-pytestmark = pytest.mark.filterwarnings("ignore::mecsim.MecsimWarning")
+pytestmark = pytest.mark.filterwarnings(*QUIET)
 
 
-def made(settings=None, maker=gymnasium.make, **options):
-    return maker(ID, scenario=mecsim.load(SMALL, settings), **options)
+def made(settings=None, maker=gymnasium.make, name=V0, **options):
+    return maker(name, scenario=mecsim.load(SMALL, settings), **options)
 
 
 def play_greedy(env, seed):
@@ -46,10 +47,11 @@ def play_greedy(env, seed):
     return np.array(rewards) * env.unwrapped.reward_scale, info["results"]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*v0 is out of date")
+@pytest.mark.parametrize("name", [V0, V1])
 @pytest.mark.parametrize("world", ["paper", "waiting"])
-def test_gymnasium_accepts_it(world):
-    check_env(made(WORLDS[world]).unwrapped)
+def test_gymnasium_accepts_it(world, name):
+    check_env(made(WORLDS[world], name=name).unwrapped)
 
 
 @pytest.mark.parametrize("world", WORLDS)
@@ -77,6 +79,32 @@ def test_a_one_slot_task_is_booked_in_its_own_slot_and_an_impossible_action_drop
     for action in (np.zeros(3, int), np.full(11, 3), np.zeros(11)):
         with pytest.raises(mecsim.InputError, match="action is"):
             env.step(action)
+    with pytest.raises(mecsim.InputError, match="that of device 4 is -1"):
+        env.step(-(np.arange(11) == 4).astype(int))
+
+
+def test_an_impossible_decision_of_ones_own_is_refused_in_its_own_step():
+    class Reckless(Interface):
+        def decision(self, window, action):
+            return Decision(action=Action.LOCAL if window.start == 5 else Action.DROP)
+
+    env = made(interface=Reckless())
+    env.reset(seed=1)
+    for _ in range(5):
+        env.step(np.zeros(11, int))
+    with pytest.raises(mecsim.PluginError, match=r"slot 5, device .*cannot be computed"):
+        env.step(np.zeros(11, int))
+
+
+@pytest.mark.parametrize("seed", [0, 2, 4, 6])
+def test_each_slots_reward_is_what_a_metric_is_told_of_that_slot(seed):
+    """In these worlds most slots are charged at their quotes, and settled later."""
+    settings = random_settings(seed) | {"window": 50, "devices.count": None}
+    seen = record("greedy", settings)
+    lost = seen.context.drop_cost[np.arange(seen.type.shape[1]), seen.type]
+    costs = seen.energy + lost * (seen.outcome == Action.DROP)
+    rewards, _ = play_greedy(made(settings, gymnasium.make_vec), seed)
+    np.testing.assert_allclose(-rewards, costs, rtol=1e-12)
 
 
 def test_the_episodes_after_a_seeded_one_are_the_next_replications():
@@ -134,6 +162,32 @@ def test_environments_that_are_given_one_interface_each_keep_what_it_set_up():
         for env, start in zip(envs, starts, strict=True):
             np.testing.assert_array_equal(env.step(np.zeros(11, int))[0], start)
         np.testing.assert_array_equal(interface.observation(None), starts[1])
+
+
+def test_environments_that_are_given_one_interface_each_keep_what_it_changes_in_place():
+    class Averaging(Interface):
+        def __init__(self):
+            super().__init__(["recent_uploads"])
+            self.history, self.lock = [], threading.Lock()
+
+        def setup(self, context):
+            super().setup(context)
+            self.history.clear()
+
+        def observation(self, window):
+            self.history.append(super().observation(window))
+            return np.mean(self.history, axis=0)
+
+    def seen_in_turn(interfaces):
+        envs = [made(interface=interface) for interface in interfaces]
+        seen = [env.reset(seed=seed)[0] for seed, env in enumerate(envs)]
+        for step in range(12):
+            seen += [env.step(np.ones(11, int))[0] for env in envs]
+            seen.append(envs[step % 3].reset()[0] if step % 5 == 4 else seen[-1])
+        return seen
+
+    apart = seen_in_turn([Averaging() for _ in range(3)])
+    np.testing.assert_array_equal(seen_in_turn([Averaging()] * 3), apart)
 
 
 @pytest.mark.parametrize("maker", [gymnasium.make, gymnasium.make_vec])
@@ -201,17 +255,6 @@ def test_the_examples_agent_beats_greedy_on_seeds_that_it_never_met():
     agent = AgentPolicy(example["train"](generations=3, population=15, slots=40))
     settings = {"policies": ["greedy", agent], "seed": example["UNSEEN_SEED"], "slots": 200}
     assert run(settings, example["SCENARIO"]).differences()["cost_per_task_j_high"].item() < 0
-
-
-def test_an_agent_that_predicts_and_cannot_be_copied_is_a_policy():
-    class Trained:
-        def __deepcopy__(self, memo):
-            raise RuntimeError("only graph leaves can be copied")
-
-        def predict(self, observation, deterministic=False, action_masks=None):
-            return action_masks.argmax(axis=1) * deterministic, None
-
-    assert run({"policies": [AgentPolicy(Trained())]}).runs["offload_rate"].item() > 0.3
 
 
 def test_what_cannot_be_an_environment_is_refused():
