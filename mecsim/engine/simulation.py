@@ -20,7 +20,7 @@ from mecsim.engine.assembly import assemble
 from mecsim.engine.beyond import window_beyond
 from mecsim.engine.clock import Clock, Steps
 from mecsim.engine.devices.one_slot import OneSlotDevices
-from mecsim.engine.orders import switches
+from mecsim.engine.orders import switches, variants
 from mecsim.engine.orders.decisions import Decisions
 from mecsim.engine.orders.quotes import checked
 from mecsim.engine.orders.ranges import Impossible
@@ -31,7 +31,7 @@ from mecsim.engine.traffic.drawn import no_tasks
 from mecsim.engine.watching.audience import Audience
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
-from mecsim.inputs.schema.sections import Privacy
+from mecsim.inputs.schema.privacy import Privacy
 from mecsim.metrics.observers import count_starts
 from mecsim.model.block import Block, Tasks
 from mecsim.model.cells import Cells
@@ -70,6 +70,7 @@ class Simulation:
         self._series = Series(world.measured_slots, world.scenario.slot)
         self._book, self.totals = book or Book(), Totals(world, self._series)
         self._stages = assemble(world, self._series, self._book.journal)
+        self._stages.node.setup(self.context)
         self._audience = Audience(world, self.context, measures)
         self.watches = self._audience.watches
         self._clock = Clock()
@@ -89,7 +90,7 @@ class Simulation:
         if (block := self._block or self._next_block()) is None:
             raise PluginError("the run is over.")
         self._counts_starts |= not windowed
-        kind = Window if windowed else self._stages.one_slot_window
+        kind = self._stages.window if windowed else self._stages.one_slot_window
         self._window = kind(self, block, self.now, not windowed, self.takes_lists)
         return self._window
 
@@ -147,6 +148,8 @@ class Simulation:
         try:
             if not switches.NAMES.isdisjoint(given):
                 self._switch(given, part)
+            if "variant" in given:
+                part = variants.take_from(given, part, self.context)
             orders, steering = checked(given, self._decisions.controlled, part, self.context)
             if orders.need_queues or len(steering.slot) or self.world.needs_queues:
                 stages.use_queues(self.world, self._series)
@@ -190,6 +193,9 @@ class Simulation:
     def tables(self) -> dict[str, dict[str, Any]]:
         """The finished run's columns, by table."""
         return self.totals.tables([self._stages.links, self._stages.devices, self._stages.node])
+
+    def server_result(self) -> object:
+        return self._stages.node.result()
 
     def node_backlogs(self) -> Floats:
         self._settle_queues()
@@ -322,7 +328,7 @@ class Simulation:
         return self._decided
 
     def _offer(self, tasks: Tasks) -> None:
-        self._block = Block.quoted(tasks, self._stages.links.channels)
+        self._block = self._stages.quote(tasks, self._stages.links.channels)
         self._decisions = Decisions(tasks.cells, self.label)
 
     def _end(self, block: Block) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
+from operator import contains
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -15,6 +16,7 @@ from mecsim.engine.city.coverage_grid import coverage_grid
 from mecsim.engine.orders.switches import UndeclaredAttach
 from mecsim.engine.simulation import Simulation, play
 from mecsim.engine.watching.pseudonyms import UndeclaredRenames
+from mecsim.engine.world import World
 from mecsim.errors import PluginError
 from mecsim.experiment.plugins.scripts import Script
 from mecsim.experiment.plugins.tracebacks import Failure
@@ -69,12 +71,22 @@ def perform(job: Job) -> FinishedRun | Failure:
 class Trial:
     """A job's simulation with its metrics, for a policy or an agent to step."""
 
-    def __init__(self, job: Job, scratch: Path | None = None, book: Book | None = None) -> None:
+    def __init__(
+        self,
+        job: Job,
+        scratch: Path | None = None,
+        book: Book | None = None,
+        policy: Policy | None = None,
+    ) -> None:
         case, world = job.case, job.case.world
         if world.city:
             world = replace(world, city=replace(world.city, **makers_of(case.city, scratch)))
         if case.propagation:
             world = replace(world, propagation=case.propagation.bound(scratch))
+        if case.server:
+            world = replace(world, server=case.server.bound(scratch))
+        if policy and world.catalogue.variants:
+            world = _with_fixed_variants(world, case, policy)
         self._job, self._case = job, replace(case, world=world)
         self._metrics = [metric.bound(scratch)() for metric in case.metrics]
         processes = [process.bound(scratch) for process in case.processes]
@@ -104,11 +116,12 @@ class Trial:
             "shares": _first_group(self.simulation, groups) if case.world.replication == 0 else {},
             "coverage": coverage_grid(case.world) if job.maps_coverage else {},
         }
-        labels = {}
+        labels, slots = {}, len(case.world.measured_slots)
         for plugin, metric in zip(case.metrics, self._metrics, strict=True):
             labels[id(metric)] = plugin.label
-            slots = len(case.world.measured_slots)
             add_results(tables, plugin.label, metric.result(), slots, job.identity)
+        if case.server:
+            add_results(tables, "server", self.simulation.server_result(), slots, job.identity)
         watches = [(labels[id(watch.observer)], watch) for watch in self.simulation.watches]
         add_exposure(tables, watches, case.world)
         return tables
@@ -129,7 +142,7 @@ def _simulate(job: Job, scratch: Path, declared: tuple[str, ...] = ()) -> Finish
 def _played(job: Job, policy: Policy, scratch: Path) -> FinishedRun:
     case = job.case
     with _book_for(job) as book:
-        trial = Trial(job, scratch, book)
+        trial = Trial(job, scratch, book, policy)
         play(trial.simulation, policy)
         tables = trial.tables(_groups_of(policy, case), policy.extra_columns())
     as_lists = {
@@ -137,6 +150,19 @@ def _played(job: Job, policy: Policy, scratch: Path) -> FinishedRun:
         for table, columns in tables.items()
     }
     return FinishedRun(job.identity, as_lists, trial.warnings)
+
+
+def _with_fixed_variants(world: World, case: Case, policy: Policy) -> World:
+    context = world.context(case.privacy, world.stream("policy"), lambda _: None)
+    if (asked := policy.fixed_variants(context)) is None:
+        return world
+    allowed = [(None, *range(len(own))) for own in context.variants]
+    if len(asked) != len(allowed) or not all(map(contains, allowed, asked)):
+        raise PluginError(
+            f"policy '{case.policy.label}': fixed_variants must give a variant's number or None "
+            f"for each type, not {asked!r}."
+        )
+    return replace(world, fixed_variants=tuple(n if n is None else int(n) for n in asked))
 
 
 def _book_for(job: Job) -> AbstractContextManager[Book]:

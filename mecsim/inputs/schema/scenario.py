@@ -20,17 +20,13 @@ from mecsim.errors import InputError
 from mecsim.inputs.documents import Key
 from mecsim.inputs.files import require
 from mecsim.inputs.schema import units
+from mecsim.inputs.schema.channel import Channel
 from mecsim.inputs.schema.city import Area, Backhaul, Chosen, CloudNode, Handover, Nodes
-from mecsim.inputs.schema.keys import key
-from mecsim.inputs.schema.sections import (
-    Channel,
-    Devices,
-    Edge,
-    Name,
-    Privacy,
-    PseudonymLife,
-    Tasks,
-)
+from mecsim.inputs.schema.devices import Devices
+from mecsim.inputs.schema.edge import Edge
+from mecsim.inputs.schema.keys import Name, key
+from mecsim.inputs.schema.privacy import Privacy, PseudonymLife
+from mecsim.inputs.schema.tasks import Tasks
 from mecsim.inputs.schema.validation import Origin, Problem, Section
 
 Sweep = dict[str, Any]
@@ -138,6 +134,9 @@ class Scenario(Section):
     routing: Chosen = key(
         "attached",
         "Where jobs run: `attached`, `random`, `two_choices`, `least_work`, `cloud` or your own.",
+    )
+    server: Chosen | None = key(
+        None, "What becomes of a job once it is routed: `cache`, `follow` or your own."
     )
     policies: Annotated[PolicyEntries, Field(min_length=1)] = key(
         ["greedy", "pcosa"], "The policies to compare: names, or mappings with `use`."
