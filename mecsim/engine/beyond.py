@@ -7,7 +7,6 @@ from mecsim.engine.stages import TASKS_AT_ONCE
 from mecsim.engine.traffic.absence import Absence
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
-from mecsim.model.block import Block
 from mecsim.model.cells import Cells
 from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.model.plugins.outcomes import Outcomes
@@ -21,7 +20,7 @@ def window_beyond(run: Present, world: World, stages: Stages) -> Window:
     channels = stages.links.foreseen(slots)
     tasks = Absence().of_those_present(stages.traffic.draw(world, slots, TASKS_AT_ONCE), channels)
     tasks = tasks.widened(Cells.every(slots, world.device_count), world.scenario.slot)
-    block = Block.quoted(tasks, channels)
+    block = stages.quote(tasks, channels)
     return stages.one_slot_window(_Standstill(run), block, slots.start, True, False)
 
 

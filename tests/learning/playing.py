@@ -22,6 +22,12 @@ CITY = {
     "devices.mobility": {"use": "waypoint", "speed": {"min": 200, "max": 900}},
     "tasks.deadline": "5 ms",
 }
+SHRUNK = {"size_ratio": 0.2, "prepare_cycles": 5e4, "quality": 0.8}
+VARIANTS = {
+    "tasks.types": {name: {"variants": [{}, SHRUNK]} for name in "ab"},
+    "tasks.quality_weight": "10 uJ",
+}
+SERVER = CITY | {"server": {"use": "cache", "fetch": "1 ms"}}
 MODEM = {"promotion": 2e-4, "promotion_power": 0.02, "tail": 4e-3, "tail_power": 0.005}
 
 

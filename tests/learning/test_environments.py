@@ -16,7 +16,20 @@ import mecsim
 from mecsim.gym import EXTRA_FEATURES, AgentPolicy, Hiding, Interface
 from mecsim.policies import Greedy
 
-from .playing import CITY, FORMS, MODEM, QUIET, V0, V1, WAITING, environment, played, scattered
+from .playing import (
+    CITY,
+    FORMS,
+    MODEM,
+    QUIET,
+    SERVER,
+    V0,
+    V1,
+    VARIANTS,
+    WAITING,
+    environment,
+    played,
+    scattered,
+)
 
 pytestmark = pytest.mark.filterwarnings(*QUIET)
 PLACELESS = [n for n in EXTRA_FEATURES if n not in ("position", "speed", "node_distance")]
@@ -29,10 +42,13 @@ def assert_same_row(row, results):
     pd.testing.assert_series_equal(pd.Series(row), expected, check_names=False, rtol=1e-9)
 
 
+WORLDS = {"paper": {}, "waiting": WAITING, "city": CITY, "variants": VARIANTS, "server": SERVER}
+
+
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("settings", [{}, WAITING, CITY], ids=["paper", "waiting", "city"])
-def test_greedy_gives_its_own_row_and_the_rewards_add_up_to_its_cost(form, settings):
-    settings = settings | {"slots": 80, "seed": 8}
+@pytest.mark.parametrize("world", WORLDS)
+def test_greedy_gives_its_own_row_and_the_rewards_add_up_to_its_cost(form, world):
+    settings = WORLDS[world] | {"slots": 80, "seed": 8}
     results = run(settings | {"policies": [{"use": "greedy", "label": "agent"}]})
     env = environment(form, settings)
     episode = played(env, lambda *_: Greedy().decide(env.window).action[0], seed=8)
@@ -67,7 +83,24 @@ def test_any_world_and_any_options_give_the_row_of_the_same_rule_as_a_policy(see
         assert -episode.rewards.sum() == pytest.approx(expected)
 
 
+def test_a_loss_of_quality_is_paid_for_in_the_slot_of_its_task():
+    at_once, in_blocks = (
+        played(environment("vector", VARIANTS | {"slots": 40, "window": size}), scattered, seed=1)
+        for size in (1, 40)
+    )
+    assert at_once.row["quality_mean"] < 1
+    np.testing.assert_allclose(in_blocks.rewards, at_once.rewards, atol=1e-15)
+
+
+def test_a_window_of_one_variant_shows_that_variants_size():
+    window = environment("single", VARIANTS).window
+    assert [window.as_variant(number).size.max() for number in (0, 1)] == [1000, 200]
+    np.testing.assert_array_equal(window.size, np.where(window.variant, 200, 1000))
+
+
 ENDINGS = {
+    "variants": VARIANTS,
+    "server": SERVER,
     "paper": {},
     "queues": WAITING | {"edge.cores": 1, "devices.modem": MODEM, "channel.correlation": 0.9},
     "batteries": WAITING | {"devices.battery.capacity": "2 mJ", "devices.harvest.power": "5 mW"},

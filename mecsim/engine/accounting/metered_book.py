@@ -34,7 +34,7 @@ class MeteredBook(Book):
 
         That is several times quicker than settling each slot. Tell whether it could be done.
         """
-        if slot not in self._quoted_slots or self._rates[1]:  # a quote leaves latency out
+        if slot not in self._quoted_slots:
             return False
         row = slot - self._quoted_slots.start
         return _charge_quotes(row, actions, *self._quotes, self._rates[0], self._meter)
@@ -42,7 +42,8 @@ class MeteredBook(Book):
     def open(self, block: Block) -> None:
         super().open(block)
         self._charged[self.pages[-1]] = charged = np.zeros(len(block.gain))
-        self._quoted_slots = block.cells.slots
+        costs_more = self._rates[1] or block.tasks.chosen  # a quote leaves out latency and quality
+        self._quoted_slots = range(0) if costs_more else block.cells.slots
         self._quotes = block.tasks.type, block.local_energy, block.offload_energy, charged
 
     def enter(self, results: Records, share: Floats, *, final: bool) -> None:

@@ -29,6 +29,14 @@ class OneVariant(Window):
         return self._variant
 
     @property
+    def size(self) -> Floats:
+        return self._work.of("upload_bits")
+
+    @property
+    def cycles(self) -> Floats:
+        return self._work.cycles()
+
+    @property
     def quality(self) -> Floats:
         return np.where(self.type == NONE, 1.0, self._options.of("quality", self.variant))
 
