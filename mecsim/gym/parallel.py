@@ -45,7 +45,8 @@ class DeviceAgents(ParallelEnv):  # type: ignore[misc]
         )
         shown = self._own_observations
         if isinstance(self._own_actions, spaces.Discrete):
-            masks = spaces.MultiBinary(int(self._own_actions.n))
+            # As in PettingZoo's own games. Some libraries take no MultiBinary.
+            masks = spaces.Box(0, 1, (int(self._own_actions.n),), np.int8)
             shown = spaces.Dict(observation=shown, action_mask=masks)
         # Copies, since a space holds the generator that it samples with.
         self.observation_spaces = {agent: deepcopy(shown) for agent in self.agents}
@@ -122,9 +123,7 @@ class DeviceAgents(ParallelEnv):  # type: ignore[misc]
         if not isinstance(self._own_actions, spaces.Discrete):
             return dict(zip(agents, rows, strict=True))
         masks = self._episodes.interface.possible_actions(self.window).astype(np.int8)
-        if (
-            masks.shape[1] != self._own_actions.n
-        ):  # the interface has actions of its own, and no masks
+        if masks.shape[1] != self._own_actions.n:  # actions of one's own, with no masks
             masks = np.ones((len(agents), self._own_actions.n), np.int8)
         return {
             agent: {"observation": row, "action_mask": mask}

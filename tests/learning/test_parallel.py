@@ -51,6 +51,11 @@ def test_all_that_it_shows_is_in_its_spaces_to_the_last(world):
         env.step({})
 
 
+def test_the_mask_has_the_space_that_pettingzoos_own_games_give_it():
+    shown = environment("parallel").observation_space("device_0")
+    assert shown["action_mask"] == spaces.Box(0, 1, (3,), np.int8)
+
+
 def test_the_state_is_every_observation_and_every_nodes_load():
     env = environment("parallel", CITY | {"slots": 20, "cloud": {"latency": "1 ms"}})
     env.reset(seed=2)
