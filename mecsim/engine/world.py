@@ -343,6 +343,7 @@ class World:
             latency_weight=scenario.tasks.latency_weight,
             quality_weight=scenario.tasks.quality_weight,
             divisible=self.catalogue.divisible,
+            graph_types=tuple(self.catalogue.graphs),
             sharing=scenario.channel.sharing,
             lasting_luck=scenario.lasting_luck,
             has_trace=self.uplinks is not None,

@@ -99,7 +99,8 @@ class Hiding(Interface):
         if not (deadline > context.slot * ROUNDING).any():
             return np.zeros((len(deadline), len(self._holds)))
         spare = (deadline - window.set_aside[0] - context.promotion) / context.slot
-        spare = np.where((window.type[0] != NONE) & (spare > 0), spare, 0)
+        is_one_piece = np.isin(window.type[0], [NONE, *context.graph_types], invert=True)
+        spare = np.where(is_one_piece & (spare > 0), spare, 0)
         # A share that is meant to give whole slots does, but no hold takes all of the time.
         wanted = np.floor(np.outer(spare, self._holds) * ROUNDING)
         return np.asarray(np.minimum(wanted, np.ceil(spare[:, None] / ROUNDING) - 1))

@@ -27,6 +27,17 @@ VARIANTS = {
     "tasks.types": {name: {"variants": [{}, SHRUNK]} for name in "ab"},
     "tasks.quality_weight": "10 uJ",
 }
+STEPS = {
+    "read": {"cycles": 2e5, "pinned": True},
+    "think": {"cycles": 4e6, "after": {"read": 900}},
+    "check": {"cycles": 1e6, "after": {"think": 300}},
+}
+GRAPHS = {
+    "tasks.types": {"a": {"graph": STEPS, "deadline": "12 ms"}, "b": {"deadline": "4 ms"}},
+    "tasks.arrival_probability": 0.2,
+    "policies": ["greedy"],
+    "edge": {"cores": 2, "queue_margin": "1 ms"},
+}
 SERVER = CITY | {"server": {"use": "cache", "fetch": "1 ms"}}
 MODEM = {"promotion": 2e-4, "promotion_power": 0.02, "tail": 4e-3, "tail_power": 0.005}
 

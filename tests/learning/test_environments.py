@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
-from engine.test_combinations import combination, on_the_move
+from engine.test_combinations import combination, on_the_move, with_a_server, with_variants
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 from recording import SMALL, record, run
 
@@ -19,6 +19,7 @@ from mecsim.policies import Greedy
 from .playing import (
     CITY,
     FORMS,
+    GRAPHS,
     MODEM,
     QUIET,
     SERVER,
@@ -58,20 +59,33 @@ def test_greedy_gives_its_own_row_and_the_rewards_add_up_to_its_cost(form, world
     np.testing.assert_allclose(-episode.rewards.sum(axis=0), expected)
 
 
-@pytest.mark.parametrize("seed", range(COUNT))
-def test_any_world_and_any_options_give_the_row_of_the_same_rule_as_a_policy(seed):
-    rng = np.random.default_rng([seed, 2])
-    settings = (on_the_move if seed % 4 == 3 else combination)(seed)
+def with_graphs(seed):
+    settings = (combination if seed % 2 else on_the_move)(seed) | GRAPHS
+    return {
+        key: v for key, v in settings.items() if not key.startswith(("tasks.arrival_r", "tasks.re"))
+    }
+
+
+CASES = [(on_the_move if seed % 4 == 3 else combination, seed) for seed in range(COUNT)]
+CASES += [
+    (m, seed) for m in (with_variants, with_a_server, with_graphs) for seed in range(COUNT // 6)
+]
+
+
+@pytest.mark.parametrize(("mixed", "seed"), CASES)
+def test_any_world_and_any_options_give_the_row_of_the_same_rule_as_a_policy(mixed, seed):
+    rng, settings = np.random.default_rng([seed, 2]), mixed(seed)
     settings |= {"replications": 1, "policies": ["local"]}
     settings |= {"metrics": ["linking", "length", "leak"], "window": int(rng.choice([7, 1000]))}
     skips, weight = rng.random() < 0.5, rng.choice([0, 1e-4])
     if skips and "tasks.replay.file" not in settings:
+        settings.pop("tasks.arrival_probability", None)
         settings["tasks.arrival_rate"] = 60
     features = EXTRA_FEATURES if "nodes" in settings else PLACELESS
     interface = Hiding(features, (0.3, 0.9)) if rng.random() < 0.7 else Interface(features)
     options = {"interface": interface, "skip_idle": skips}
     env = environment(FORMS[seed % 3], settings, privacy_weight=weight, **options)
-    episode = played(env, scattered, seed)
+    episode = played(env, scattered, settings["seed"])
 
     policy = {"use": AgentPolicy(scattered, **options), "label": "agent"}
     results = run(settings | {"policies": [policy]})
@@ -101,6 +115,7 @@ def test_a_window_of_one_variant_shows_that_variants_size():
 ENDINGS = {
     "variants": VARIANTS,
     "server": SERVER,
+    "graphs": GRAPHS,
     "paper": {},
     "queues": WAITING | {"edge.cores": 1, "devices.modem": MODEM, "channel.correlation": 0.9},
     "batteries": WAITING | {"devices.battery.capacity": "2 mJ", "devices.harvest.power": "5 mW"},

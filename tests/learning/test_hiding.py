@@ -11,7 +11,7 @@ from mecsim import Outcome
 from mecsim.gym import EXTRA_FEATURES, FEATURES, AgentPolicy, Hiding, Interface
 from mecsim.metrics.leak import leaked_bits
 
-from .playing import CITY, FORMS, MODEM, QUIET, WAITING, environment, played, scattered
+from .playing import CITY, FORMS, GRAPHS, MODEM, QUIET, WAITING, environment, played, scattered
 
 pytestmark = pytest.mark.filterwarnings(*QUIET)
 FAKE, HOLD = 3, 13  # the first of each, with ten types
@@ -176,6 +176,13 @@ def test_a_held_upload_leaves_as_soon_as_the_modem_sends_another():
     for action in ([HOLD] * 3, [1, 2, HOLD], *[[2] * 3] * 8):
         env.step(np.array(action))
     assert env.window.upload_counts.sum(axis=1).tolist() == [2, 0, 0]
+
+
+def test_a_graph_cannot_be_held_back():
+    seen = played(environment("single", GRAPHS, interface=Hiding(["task_type"])), scattered, 1)
+    is_graph, is_plain = seen.observations[..., -2:].astype(bool).transpose(2, 0, 1)
+    can_hold = seen.masks[..., -1]
+    assert is_graph.any() and not can_hold[is_graph].any() and can_hold[is_plain].any()
 
 
 def test_the_leak_is_the_evidence_of_a_g_test():

@@ -53,6 +53,7 @@ class Context:
     latency_weight: float  # the cost of a second
     quality_weight: float = 0  # the cost of a whole loss of quality
     divisible: Flags  # by type
+    graph_types: tuple[int, ...] = ()  # the types that are graphs of steps
     sharing: str  # of the band
     lasting_luck: tuple[str, ...] = ()  # the keys that make a radio's luck outlast a slot
     has_trace: bool = False  # whether the gains replay a measured link
