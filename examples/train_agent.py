@@ -27,7 +27,7 @@ class Linear:
 def episode_return(envs, agent, seed):
     observation, total, done = envs.reset(seed=seed)[0], 0.0, False
     while not done:
-        observation, rewards, ended, _, _ = envs.step(agent(observation, envs.action_masks()))
+        observation, rewards, _, ended, _ = envs.step(agent(observation, envs.action_masks()))
         total, done = total + rewards.sum(), ended.all()
     return total
 
@@ -35,7 +35,7 @@ def episode_return(envs, agent, seed):
 def train(generations=8, population=30, slots=60):
     scenario = mecsim.load(SCENARIO, {"slots": slots, "metrics": []})
     envs, rng = (
-        gymnasium.make_vec("mecsim/Offloading-v0", scenario=scenario),
+        gymnasium.make_vec("mecsim/Offloading-v1", scenario=scenario),
         np.random.default_rng(0),
     )
     mean, spread = np.zeros((len(FEATURES), 3)), 1.0

@@ -20,7 +20,8 @@ class Leak(Observer):
         "leak_bits": Column(
             "Leak for each device (bits)",
             "",
-            "The evidence that tells a device's counts of types and silence from the crowd's.",
+            "With `leak`: the evidence that tells a device's counts of types and silence from "
+            "the crowd's, as a mean over the devices.",
             "Leak (bits)",
         )
     }

@@ -1,7 +1,10 @@
 """The further features, the actions that hide, and the reward for privacy."""
 
+import runpy
+
 import numpy as np
 import pytest
+from conftest import ROOT
 from engine.test_combinations import DEVICES, Visitors
 from recording import record, run
 from scipy.stats import chi2_contingency, entropy
@@ -209,6 +212,17 @@ def test_each_step_pays_for_the_bits_that_its_slot_adds(form, settings):
     np.testing.assert_allclose(paid.leak_bits, bits[-1])
     so_far = (free.rewards - paid.rewards).cumsum(axis=0) / 2e-3
     np.testing.assert_allclose(so_far, bits.sum(axis=1) if form == "single" else bits, atol=1e-9)
+
+
+def test_the_examples_agent_leaks_less_for_a_weight_on_seeds_that_it_never_met():
+    example = runpy.run_path(ROOT / "examples" / "learn_to_hide.py")
+    agent = example["train"]("100 µJ", generations=4, population=15, slots=60)
+    policies = ["greedy", AgentPolicy(agent, example["interface"]())]
+    settings = {"policies": policies, "seed": example["UNSEEN_SEED"], "metrics": ["leak"]}
+    results = run(settings | {"slots": 300, "replications": 3}, example["SCENARIO"])
+    plain, hiding = results.summary.to_dict("records")
+    assert hiding["leak_bits_high"] < plain["leak_bits_low"]
+    assert hiding["miss_rate"] == pytest.approx(plain["miss_rate"], abs=0.01)
 
 
 def test_devices_that_are_alike_leak_what_chance_gives_however_long_the_run():
