@@ -17,7 +17,7 @@ from skrl.utils import set_seed
 import mecsim
 from mecsim.gym import AgentPolicy, parallel_env
 
-FEW = {"devices.count": 5, "edge.cores": 1, "edge.frequency": "3 GHz", "slots": 200}
+FEW = {"devices.count": 5, "edge": {"cores": 1, "frequency": "3 GHz"}, "slots": 200}
 SCENARIO = mecsim.load(Path(__file__).with_name("congested.yaml"), FEW)
 SPACES = "observation_space", "state_space", "action_space"
 UNSEEN_SEED = 1000
