@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mecsim.gym.interface import Interface, is_idle
+from mecsim.gym.interface import Interface, given_or_usual, is_idle
 from mecsim.model.plugins.bases import Policy
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import DROP, Decision
@@ -28,7 +28,7 @@ class AgentPolicy(Policy):
     def __init__(
         self, agent: Any, interface: Interface | None = None, *, skip_idle: bool = False
     ) -> None:
-        self.agent, self.interface = agent, interface or Interface()
+        self.agent, self.interface = agent, given_or_usual(interface)
         if skip_idle:
             self._skips_idle = True
 

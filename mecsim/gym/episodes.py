@@ -12,7 +12,7 @@ from mecsim.experiment.analysis.anonymity import observer_columns
 from mecsim.experiment.analysis.glossary import STRONGEST
 from mecsim.experiment.plan import Plan
 from mecsim.experiment.running.job import Job, Trial
-from mecsim.gym.interface import Interface, is_idle
+from mecsim.gym.interface import Interface, given_or_usual, is_idle
 from mecsim.gym.lending import lend
 from mecsim.inputs import loading
 from mecsim.inputs.loading import ScenarioLike
@@ -38,8 +38,11 @@ class Rules:
     truncates: bool  # whether the end is a time limit, with an observation of its own
 
     def __post_init__(self) -> None:
-        if self.reward_scale is not None and not 0 < self.reward_scale < np.inf:
-            raise InputError(f"reward_scale must be above 0, not {self.reward_scale!r}.")
+        scale = self.reward_scale
+        if isinstance(scale, str) or (scale is not None and not 0 < scale < np.inf):
+            raise InputError(f"reward_scale must be above 0, as a plain number, not {scale!r}.")
+        if self.skip_idle not in (True, False):
+            raise InputError(f"skip_idle must be True or False, not {self.skip_idle!r}.")
         self.privacy_weight = validated_number(Joules, self.privacy_weight, "privacy_weight")
 
 
@@ -57,7 +60,7 @@ class Episodes:
                 f"an environment is one point. Fix each key: mecsim.load(path, {{'{key}': …}})"
             )
             raise self.scenario.origin.error(("sweep",), problem)
-        self.rules, self._given_interface = rules, interface or Interface()
+        self.rules, self._given_interface = rules, given_or_usual(interface)
         self._job, doubts = _first_job(self.scenario)
         for text in doubts:
             warnings.warn(text, MecsimWarning, stacklevel=2)

@@ -108,6 +108,8 @@ def node_loads(window: Window, context: Context) -> Floats:
 
 
 def checked_names(names: str | Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(names, Iterable):
+        raise InputError(f"extra_features must be a list of names, not {names!r}.")
     given = (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))
     for name in given:
         if name in FEATURES:

@@ -89,6 +89,15 @@ class Interface(Checked):
         return {"_usual_features", *(("_extras", "observation_space") if self._extras else ())}
 
 
+def given_or_usual(interface: Interface | None) -> Interface:
+    if isinstance(interface, type) or not hasattr(interface or Interface, "setup"):
+        raise InputError(
+            "interface must be an instance of mecsim.gym.Interface, such as Hiding() or "
+            f"Interface(['node_load']), not {interface!r}."
+        )
+    return interface or Interface()
+
+
 def action_masks(window: Window) -> Flags:
     """Devices × actions: which are possible. Where there is no task, only dropping is."""
     masks = np.ones((window.shape[1], 3), bool)

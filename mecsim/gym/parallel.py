@@ -162,7 +162,7 @@ class DeviceAgents(ParallelEnv):  # type: ignore[misc]
             )
 
 
-def _within(space: spaces.Discrete[Any], actions: list[Any]) -> Any:
+def _within(space: "spaces.Discrete[Any]", actions: list[Any]) -> Any:
     """The actions as an array if all are plainly in the space, which is far quicker to tell."""
     try:
         batch = np.array(actions)

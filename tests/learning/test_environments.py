@@ -8,7 +8,13 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
-from engine.test_combinations import combination, on_the_move, with_a_server, with_variants
+from engine.test_combinations import (
+    combination,
+    on_the_move,
+    with_a_graph,
+    with_a_server,
+    with_variants,
+)
 from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
 from recording import SMALL, record, run
 
@@ -59,16 +65,9 @@ def test_greedy_gives_its_own_row_and_the_rewards_add_up_to_its_cost(form, world
     np.testing.assert_allclose(-episode.rewards.sum(axis=0), expected)
 
 
-def with_graphs(seed):
-    settings = (combination if seed % 2 else on_the_move)(seed) | GRAPHS
-    return {
-        key: v for key, v in settings.items() if not key.startswith(("tasks.arrival_r", "tasks.re"))
-    }
-
-
 CASES = [(on_the_move if seed % 4 == 3 else combination, seed) for seed in range(COUNT)]
 CASES += [
-    (m, seed) for m in (with_variants, with_a_server, with_graphs) for seed in range(COUNT // 6)
+    (m, seed) for m in (with_variants, with_a_server, with_a_graph) for seed in range(COUNT // 6)
 ]
 
 
@@ -149,17 +148,23 @@ def test_the_first_version_still_terminates_and_repeats_its_last_observation(mak
 
 def test_gymnasiums_wrappers_can_take_the_vector_environments_information_apart():
     envs = environment("vector", {"slots": 3}, privacy_weight=1e-3, skip_idle=True)
-    envs = DictInfoToList(RecordEpisodeStatistics(envs))
+    envs = DictInfoToList(envs)
     envs.reset(seed=1)
     for _ in range(2):  # the second episode starts by itself
         steps = [envs.step(np.ones(11, int)) for _ in range(4)]
         *_, truncated, infos = steps[2]
         assert truncated.all() and len(infos) == 11
-        for device, info in enumerate(infos):
+        for info in infos:
             assert (info["results"]["tasks"], info["results"]["policy"]) == (33, "agent")
-            assert info["episode"]["r"] == pytest.approx(sum(s[1][device] for s in steps[:3]))
             assert info["slots"] == 1
         assert len({info["leak_bits"] for info in infos}) > 1
+
+
+def test_gymnasiums_statistics_count_an_episode_that_is_truncated():
+    envs = RecordEpisodeStatistics(environment("vector", {"slots": 3}))
+    envs.reset(seed=1)
+    steps = [envs.step(np.ones(11, int)) for _ in range(3)]
+    np.testing.assert_allclose(steps[-1][-1]["episode"]["r"], sum(step[1] for step in steps))
 
 
 def test_some_devices_cannot_be_reset_alone():
