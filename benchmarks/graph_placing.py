@@ -12,7 +12,7 @@ import numpy as np
 import mecsim
 from mecsim.policies import Greedy, Heft
 
-GRAPHS, FREE, SLACK = 40, 13, 1.25
+GRAPHS, FREE, SLACK = 40, 13, 1.1
 WORLD = {
     "replications": 1,
     "metrics": [],
@@ -30,7 +30,7 @@ def random_graph(rng):
     for step in range(FREE + 2):
         graph.add_node(step, cycles=rng.uniform(1e6, 6e7), pinned=step in (0, FREE + 1))
         for before in set(rng.integers(step, size=2).tolist()) if step else ():
-            graph.add_edge(before, step, bits=rng.lognormal(10, 1))
+            graph.add_edge(before, step, bits=rng.lognormal(10.8, 1.3))
     return graph
 
 
@@ -43,6 +43,9 @@ def ratios(graph):
             choices = (np.compress(sent, free) for sent in product([False, True], repeat=FREE))
             latency, energy = np.array([task.estimate(mecsim.Placement(c)) for c in choices]).T
             found.append(task.estimate(Heft().place(task)).latency / latency.min())
+            found.extend(
+                [latency[[0, -1]].min() / latency.min(), energy[[0, -1]].min() / energy.min()]
+            )
             for task.deadline in (SLACK * latency.min(), 10):
                 placement, least = Greedy().place(task), energy[latency <= task.deadline].min()
                 found.append(task.estimate(placement).energy / least if placement else np.nan)
@@ -55,7 +58,8 @@ def ratios(graph):
 if __name__ == "__main__":
     rng = np.random.default_rng(1)
     table = np.array([ratios(random_graph(rng)) for _ in range(GRAPHS)])
-    titles = ("heft's latency", f"greedy's energy, deadline {SLACK} × the least", "and with none")
+    titles = ["heft's latency", "all or nothing: latency", "all or nothing: energy"]
+    titles += [f"greedy's energy, deadline {SLACK} × the least", "greedy's energy, long deadline"]
     for title, own in zip(titles, table.T, strict=True):
         print(
             f"{title:45} median {np.nanmedian(own):.2f} × the best, worst {np.nanmax(own):.2f}, "

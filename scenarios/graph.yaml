@@ -1,6 +1,7 @@
 # Face recognition as a graph of six steps, on eight phones that share a node with two cores.
 # The cycles and bits are made up, but are of the size that such applications have.
-# Near the node it pays to upload the frame. Further away, only the faces are worth sending.
+# Near the node it pays to upload the frame. Further away, only the faces are worth sending,
+# and `offload`, which can only send the frame, drops every task and so spends nothing.
 slot: 1 ms
 slots: 30000
 replications: 3
@@ -27,8 +28,8 @@ tasks:
 policies: [local, offload, heft, greedy]
 metrics: []
 sweep:
-  devices.distance: [25 m, 50 m, 100 m, 150 m, 200 m, 300 m]
+  devices.distance: [25 m, 50 m, 100 m, 150 m, 200 m]
 figures:
   - {x: devices.distance, y: energy_per_task_j}
   - {x: devices.distance, y: latency_mean_s}
-  - {x: devices.distance, y: drop_rate}
+  - {x: devices.distance, y: miss_rate}

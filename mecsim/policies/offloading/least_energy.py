@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from mecsim.policies.offloading.heft import earliest_finish
 
 MOST_TRIED = 12  # with up to so many steps that are not pinned, no placement is left out
 _WEIGHTS_OF_TIME = (0, 1 / 16, 1 / 4, 1, 4, 16)  # as multiples of the CPU's power
+_PATIENCE = 100_000  # the most steps and edges that are gone through in hastening a placement
 
 
 @lru_cache(maxsize=4096)
@@ -70,13 +72,38 @@ def _promising(
     flow: Flow, prices: GraphPrices, deadline: float
 ) -> Iterator[tuple[float, Placement]]:
     """The cheapest cut, or if that is late, cuts that give time ever more weight, and HEFT's."""
-    yield from ((0, flow.computed), (0, flow.offloaded))
+    yield 0, flow.computed
+    yield 0, flow.offloaded
     for weight in _WEIGHTS_OF_TIME:
         yield 0, (cut := _cheapest_cut(flow, prices, weight))
-        if estimate(Route(flow, cut), prices).latency <= deadline * ROUNDING:
+        if _latency(flow, prices, cut) <= deadline * ROUNDING:
             break
     if weight:
-        yield 0, earliest_finish(flow, prices)
+        yield 0, (quick := earliest_finish(flow, prices))
+        for start in (cut, quick):
+            yield 0, _hastened(flow, prices, start, deadline)
+
+
+def _hastened(flow: Flow, prices: GraphPrices, placement: Placement, deadline: float) -> Placement:
+    """Move single steps to the other side, for as long as it is late and that helps."""
+    latency, tries = (
+        _latency(flow, prices, placement),
+        _PATIENCE // (len(flow.names) + len(flow.edges)),
+    )
+    in_vain = 0
+    for step in islice(cycle(flow.free), tries):
+        if latency <= deadline * ROUNDING or in_vain == len(flow.free):
+            break
+        moved = Placement(placement.at_node ^ {flow.names[step]})
+        if (sooner := _latency(flow, prices, moved)) < latency:
+            placement, latency, in_vain = moved, sooner, 0
+        else:
+            in_vain += 1
+    return placement
+
+
+def _latency(flow: Flow, prices: GraphPrices, placement: Placement) -> float:
+    return estimate(Route(flow, placement), prices).latency
 
 
 @lru_cache(maxsize=1024)
