@@ -108,7 +108,7 @@ def _latency(flow: Flow, prices: GraphPrices, placement: Placement) -> float:
 
 @lru_cache(maxsize=1024)
 def _cheapest_cut(flow: Flow, prices: GraphPrices, weight: float) -> Placement:
-    """Of least energy + weight × the sum of all times, as a minimum cut (Stone 1977)."""
+    """Of least energy + weight × the sum of all times, as a minimum cut."""
     import networkx as nx
 
     cpu_power = prices.frequency * prices.cycle_energy
