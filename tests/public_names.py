@@ -27,13 +27,14 @@ PATHS = (
     "mecsim.plot:headline",
     "mecsim.plot:map",
     "mecsim.plot:panels",
+    "mecsim.plot:variants",
     "mecsim.workloads.diagnosis:Diagnosis",
     "mecsim.workloads.projection:Projection",
 )
 # Only mecsim makes these, so their constructors are its own affair.
 HANDED_OUT = re.compile(
-    "Context|Knowledge|Loads|Model|Moments|Network|Outcomes|Outline|Request|Results|Run|Scenario"
-    "|Terrain|Uploads|Window"
+    "Context|Job|Knowledge|Loads|Model|Moments|Network|Outcomes|Outline|Request|Results|Run"
+    "|Scenario|Terrain|Uploads|Window"
 )
 # Private members whose names the pages use for something else.
 NAMESAKES = {

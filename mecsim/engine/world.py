@@ -324,7 +324,7 @@ class World:
     def context(
         self, privacy: Privacy, rng: np.random.Generator, warn: Callable[[str], None]
     ) -> Context:
-        scenario, variants = self.scenario, self.catalogue.variants
+        scenario, layout, variants = self.scenario, self.layout, self.catalogue.variants
         return Context(
             slot=scenario.slot,
             slots=scenario.slots,
@@ -343,6 +343,7 @@ class World:
             latency_weight=scenario.tasks.latency_weight,
             quality_weight=scenario.tasks.quality_weight,
             divisible=self.catalogue.divisible,
+            graph_types=tuple(self.catalogue.graphs),
             sharing=scenario.channel.sharing,
             lasting_luck=scenario.lasting_luck,
             has_trace=self.uplinks is not None,
@@ -353,6 +354,7 @@ class World:
             mean_gain=self.mean_gains,
             node=self.attached,
             homes=self.homes,
+            area=read_only(np.array([layout.low, layout.high])) if layout else None,
             battery_capacity=self.battery("capacity"),
             max_draw=self.battery("max_draw"),
             _prices=self.prices,

@@ -53,6 +53,7 @@ class Context:
     latency_weight: float  # the cost of a second
     quality_weight: float = 0  # the cost of a whole loss of quality
     divisible: Flags  # by type
+    graph_types: tuple[int, ...] = ()  # the types that are graphs of steps
     sharing: str  # of the band
     lasting_luck: tuple[str, ...] = ()  # the keys that make a radio's luck outlast a slot
     has_trace: bool = False  # whether the gains replay a measured link
@@ -64,6 +65,7 @@ class Context:
     mean_gain: Floats  # by device, where it starts
     node: Integers  # by device: the one that it starts at, or would if it were present
     homes: Floats | None  # rows of x and y, which are NaN for a device that has none
+    area: Floats | None = None  # in a city: its south-west and its north-east corner
     battery_capacity: Floats  # by device, and infinite without a battery
     max_draw: Floats  # by device: the most joules in one slot
 
