@@ -309,7 +309,7 @@ def test_a_wrong_list_of_variants_is_refused_by_name(variants, said):
 
 
 def test_a_policy_cannot_keep_to_a_variant_that_no_type_has():
-    with pytest.raises(mecsim.InputError, match="no type has the variant 'erly'.*'early'"):
+    with pytest.raises(mecsim.InputError, match=r"no type has the variant 'erly'.*'early'"):
         run(listing(CUTS) | {"policies": [{"use": "greedy", "variant": "erly"}]})
 
 
