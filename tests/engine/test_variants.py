@@ -1,5 +1,8 @@
 """Variants, held against runs in which each is a plain type, and against the closed form."""
 
+import copy
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -386,3 +389,11 @@ def test_the_figure_shows_each_variants_share():
     (ax,) = mecsim.plot.variants(results).axes
     widths = [bar.get_width() for bar in ax.patches]
     np.testing.assert_allclose(widths, 100 * results.variants["share"])
+
+
+def test_a_cost_record_keeps_its_quality_and_name_apart_from_its_six_fields():
+    plain = mecsim.CostRecord(local_cycles=1, upload_bits=2)
+    rough = dataclasses.replace(plain, quality=0.5, name="rough")
+    assert dataclasses.astuple(rough) == dataclasses.astuple(plain) == (1, 2, 0, 0, 0, None)
+    assert rough != plain and len({rough, plain, copy.deepcopy(rough)}) == 2
+    assert dataclasses.replace(rough, upload_bits=3).quality == 0.5 and "rough" in repr(rough)

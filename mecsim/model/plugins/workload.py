@@ -3,8 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import InitVar, dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -12,6 +12,12 @@ from mecsim.inputs.schema.variants import MAX_VARIANTS, names_of
 from mecsim.model.jit.arrays import Records
 from mecsim.model.physics import COST
 from mecsim.model.plugins.outline import Checked
+
+if TYPE_CHECKING:
+    _Quality = float
+    _Name = str
+else:  # attributes that are not fields, since programs rely on what `astuple` gives of a record
+    _Quality, _Name = InitVar[float], InitVar[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,21 +30,31 @@ class CostRecord:
     edge_cycles: float = 0
     download_bits: float = 0
     deadline: float | None = None  # in seconds; None leaves it to the scenario
-    quality: float = 1  # of the answer to an upload, from 0 to 1
-    name: str = ""  # of a variant; by default, its number
+    quality: _Quality = 1  # of the answer to an upload, from 0 to 1
+    name: _Name = ""  # of a variant; by default, its number
 
-    def __post_init__(self) -> None:
-        if not 0 <= self.quality <= 1:
-            raise ValueError(f"quality must be from 0 to 1, not {self.quality}")
-        if not isinstance(self.name, str):
-            raise TypeError(f"name must be text, not {self.name!r}")
-        for name, value in vars(self).items():
-            if name == "name" or (value is None and name in ("local_cycles", "deadline")):
+    def __post_init__(self, *of_variant: Any) -> None:
+        quality, name = of_variant
+        if not 0 <= quality <= 1:
+            raise ValueError(f"quality must be from 0 to 1, not {quality}")
+        if not isinstance(name, str):
+            raise TypeError(f"name must be text, not {name!r}")
+        for key, value in vars(self).items():
+            if value is None and key in ("local_cycles", "deadline"):
                 continue
             if not 0 <= value < math.inf:
-                raise ValueError(f"{name} must be finite and not negative, not {value}")
-            if value == 0 and name in ("upload_bits", "deadline"):
-                raise ValueError(f"{name} must be greater than 0")
+                raise ValueError(f"{key} must be finite and not negative, not {value}")
+            if value == 0 and key in ("upload_bits", "deadline"):
+                raise ValueError(f"{key} must be greater than 0")
+        if (quality, name) != (1, ""):
+            vars(self).update(quality=quality, name=name)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __repr__(self) -> str:
+        values = ", ".join(f"{key}={value!r}" for key, value in vars(self).items())
+        return f"{type(self).__name__}({values})"
 
 
 Costs = CostRecord | Sequence[CostRecord]
