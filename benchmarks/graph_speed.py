@@ -4,13 +4,12 @@ Both run 100 busy devices at one node. They take turns, and the median of the tu
 Then a run of a million steps is set beside one of a tenth as many.
 """
 
-import resource
 import statistics
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
-from server_speed import DEVICES, EDGE, ROUNDS, plain, rate
+from server_speed import DEVICES, EDGE, ROUNDS, growth, plain, rate
 from targets import finish, held
 
 import mecsim
@@ -37,27 +36,6 @@ def stepped(policy, slots):
     return row["tasks"] * (1 - row["miss_rate"]) * len(GRAPH), seconds
 
 
-def with_peak_memory(slots):
-    stepped("offload", 10)
-    return *stepped("offload", slots), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-
-
-def alone(slots):
-    with ProcessPoolExecutor(1) as pool:
-        return pool.submit(with_peak_memory, slots).result()
-
-
-def growth():
-    alone(10)  # or compiling would count in the short run's peak
-    few, many = (alone(SLOTS_OF_A_MILLION // part) for part in (10, 1))
-    longer, larger = many[1] / few[1], many[2] / few[2]
-    print(
-        f"From {few[0]:,.0f} to {many[0]:,.0f} steps: "
-        f"{longer:.1f} × the time {held(longer, at_most=11)}, "
-        f"{larger:.2f} × the memory {held(larger, at_most=1.1)}"
-    )
-
-
 def speed():
     for policy in POLICIES:
         stepped(policy, 10)
@@ -72,6 +50,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    growth()  # first, since its processes would inherit what this one has used
+    growth(partial(stepped, "offload"), SLOTS_OF_A_MILLION, "steps")
     speed()
     finish()

@@ -9,6 +9,7 @@ import statistics
 import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
 import process_per_device
 from targets import finish, held
@@ -53,22 +54,23 @@ def rate(jobs, seconds):
     return jobs / seconds
 
 
-def with_peak_memory(slots):
-    served(Computes, 10)
-    return *served(Computes, slots), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def with_peak_memory(run, slots):
+    run(10)
+    return *run(slots), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def alone(slots):
+def alone(run, slots):
     with ProcessPoolExecutor(1) as pool:
-        return pool.submit(with_peak_memory, slots).result()
+        return pool.submit(with_peak_memory, run, slots).result()
 
 
-def growth():
-    alone(10)  # or compiling would count in the short run's peak
-    few, many = (alone(SLOTS_OF_A_MILLION // part) for part in (10, 1))
+def growth(run, slots, noun):
+    """`run` takes a number of slots, and gives a count and its CPU seconds."""
+    alone(run, 10)  # or compiling would count in the short run's peak
+    few, many = (alone(run, slots // part) for part in (10, 1))
     longer, larger = many[1] / few[1], many[2] / few[2]
     print(
-        f"From {few[0]:,.0f} to {many[0]:,.0f} jobs: "
+        f"From {few[0]:,.0f} to {many[0]:,.0f} {noun}: "
         f"{longer:.1f} × the time {held(longer, at_most=11)}, "
         f"{larger:.2f} × the memory {held(larger, at_most=1.1)}"
     )
@@ -88,6 +90,7 @@ def speed():
 
 
 if __name__ == "__main__":
-    growth()  # first, since its processes would inherit what this one has used
+    # First, since its processes would inherit what this one has used.
+    growth(partial(served, Computes), SLOTS_OF_A_MILLION, "jobs")
     speed()
     finish()
