@@ -1,5 +1,7 @@
 """`heft` against its paper, and `greedy` against every placement."""
 
+import gc
+import weakref
 from itertools import combinations
 
 import graph_reference as plain
@@ -9,8 +11,8 @@ import pytest
 from graph_reference import WORLD, Task, random_graph
 from recording import record
 
-from mecsim import Outcome
-from mecsim.policies import heft_schedule
+from mecsim import Outcome, Placement
+from mecsim.policies import Greedy, Heft, heft_schedule
 from mecsim.policies.offloading import least_energy
 
 TIMES = (
@@ -123,3 +125,77 @@ def test_greedy_drops_a_graph_that_the_battery_cannot_pay_for():
     battery = {"devices.battery.capacity": 0.01}
     outcome = played("greedy", [graph] * 3, [0.1] * 3, **battery)[2]
     assert outcome.tolist() == [Outcome.LOCAL, Outcome.LOCAL, Outcome.DROP]
+
+
+@pytest.fixture
+def estimates(monkeypatch):
+    """Those that `greedy` asks for."""
+    asked, estimate = [], least_energy.estimate
+    monkeypatch.setattr(least_energy, "estimate", lambda *of: asked.append(1) or estimate(*of))
+    return asked
+
+
+def fork(width, pinned=()):
+    graph = nx.star_graph(width, nx.DiGraph)
+    nx.set_node_attributes(graph, 2e7, "cycles")
+    nx.set_node_attributes(graph, {0: 0} | dict.fromkeys(pinned, 0), "cycles")
+    nx.set_node_attributes(graph, dict.fromkeys([0, *pinned], True), "pinned")
+    nx.set_edge_attributes(graph, 100, "bits")
+    return graph
+
+
+DELAYS = [
+    {"edge.queue_margin": "30 ms"},
+    {"devices.modem.promotion": "30 ms"},
+    {"cloud.latency": "15 ms", "routing": "cloud"},
+    {"edge.frequency": 6e7},
+]
+
+
+@pytest.mark.parametrize("delay", DELAYS)
+def test_greedy_sees_at_once_that_a_delay_makes_every_placement_late(delay, estimates):
+    graph = fork(12)
+    graph.add_node("end", cycles=0, pinned=True)
+    graph.add_edges_from(((step, "end") for step in range(1, 13)), bits=100)
+    assert played("greedy", [graph], [0.03], **delay)[2] == [Outcome.DROP] and not estimates
+
+
+@pytest.mark.parametrize("delay", [*DELAYS[:3], {"edge.frequency": 3e8}])
+def test_and_still_leaves_out_none_that_is_in_time(delay, small):
+    found = []
+
+    class Compares(Greedy):
+        def place(self, task):
+            free = [step for step, pinned in task.graph.nodes("pinned") if not pinned]
+            choices = (own for n in range(len(free) + 1) for own in combinations(free, n))
+            table = [task.estimate(Placement(own)) for own in choices]
+            for deadline, _ in table[::3]:
+                least = min(e for latency, e in table if latency <= deadline * (1 + 1e-12))
+                found.append((least_energy.least_energy(task.flow, task.prices, deadline)[1], least))
+
+    played(Compares, small[0][:6], [0.2] * 6, **delay)
+    assert len(found) > 20
+    np.testing.assert_allclose(*np.transpose(found))
+
+
+def test_a_few_free_steps_among_many_pinned_ones_are_not_tried_in_every_way(estimates):
+    graph = fork(300, pinned=range(13, 301))
+    nx.set_edge_attributes(graph, {(0, step): 1e4 for step in range(1, 13)}, "bits")
+    slow = {"devices.modem.promotion": "20 ms"}  # so that the uploads queue, which no bound sees
+    assert played("greedy", [graph], [0.035], **slow)[2] == [Outcome.DROP]
+    assert 0 < len(estimates) < 200
+
+
+@pytest.mark.parametrize("policy", [Greedy, Heft])
+def test_no_plan_keeps_its_graph_in_memory_after_the_run(policy):
+    graphs = []
+
+    class Notes(policy):
+        def place(self, task):
+            graphs.append(weakref.ref(task.graph))
+            return super().place(task)
+
+    for width in (14, 3):  # another run, in case the latest scenario is held on to
+        played(Notes, [fork(width)], [0.2])
+    gc.collect()
+    assert graphs[0]() is None

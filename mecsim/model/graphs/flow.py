@@ -1,7 +1,8 @@
 """A graph as plain lists, which are quicker to walk. A step's number is its place in the graph."""
 
-from functools import lru_cache
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from functools import lru_cache, partial, wraps
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from mecsim.errors import suggestion
 from mecsim.model.graphs.placement import Placement
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
     from networkx import DiGraph
 
 Edges = list[list[tuple[int, float]]]  # by step: the step at each edge's other end, and the bits
+Planner = TypeVar("Planner", bound=Callable[..., Any])
+
+_MOST_PLANS, _MOST_PLANNED_STEPS = 4096, 2**20  # that one planner remembers of one graph
 
 
 class Flow:
@@ -30,7 +34,9 @@ class Flow:
         self.bits_out = [sum(bits for _, bits in edges) for edges in self.outputs]
         self.free = [step for step, pinned in enumerate(self.pinned) if not pinned]
         self.computed, self.offloaded = Placement(), Placement(self.names[n] for n in self.free)
-        self.routes = lru_cache(maxsize=64)(lambda placement: Route(self, placement))
+        self.routes = lru_cache(maxsize=64)(partial(Route, self))
+        self.size = len(self.names) + len(self.edges)
+        self.planners: dict[object, Callable[..., Any]] = {}  # see `remembered`
 
     @property
     def cost(self) -> CostRecord:
@@ -43,6 +49,19 @@ class Flow:
             edge_cycles=route.node_cycles,
             download_bits=route.download_bits,
         )
+
+
+def remembered(planner: Planner) -> Planner:
+    """Cache a function of a flow in the flow itself, so that its plans go when the run does."""
+
+    @wraps(planner)
+    def plan(flow: Flow, *given: object) -> Any:
+        if planner not in flow.planners:
+            room = min(_MOST_PLANS, _MOST_PLANNED_STEPS // len(flow.names))
+            flow.planners[planner] = lru_cache(room)(partial(planner, flow))
+        return flow.planners[planner](*given)
+
+    return cast(Planner, plan)
 
 
 class Route:

@@ -3,12 +3,11 @@
 import math
 from bisect import insort
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 from itertools import permutations
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mecsim.model.graphs.flow import Flow
+from mecsim.model.graphs.flow import Flow, remembered
 from mecsim.model.graphs.placement import Placement
 from mecsim.model.graphs.prices import GraphPrices
 
@@ -47,12 +46,13 @@ def heft_schedule(
             for source, edge in graph.pred[step].items():
                 end, there, _ = bookings[source]
                 ready = max(ready, end + (transfer(edge["bits"], there, here) * (there != here)))
-            if len(busy[here]) < cores[here] and all(busy[here][-1:]):  # keep one core spare
+            if len(busy[here]) < cores[here] and all(busy[here]):  # one idle core stands for all
                 busy[here].append([])
             for core, spans in enumerate(busy[here]):
                 start = _first_gap(spans, ready, seconds)
                 offers.append((Booking(start + seconds, here, start), core))
-        bookings[step], core = booking, _ = min(offers)
+        booking, core = min(offers)
+        bookings[step] = booking
         insort(busy[booking.processor][core], (booking.start, booking.end))
     return bookings
 
@@ -84,7 +84,7 @@ def _first_gap(spans: Spans, ready: float, seconds: float) -> float:
     return ready
 
 
-@lru_cache(maxsize=1024)
+@remembered
 def earliest_finish(flow: Flow, prices: GraphPrices) -> Placement:
     """HEFT on two processors: the device, and the node with its cores."""
 
