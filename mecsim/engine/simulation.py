@@ -153,7 +153,7 @@ class Simulation:
 
     def place_with(self, place: Callable[[GraphTask], Placement | None]) -> None:
         if self._stages.graphs:
-            self._stages.graphs.place = place
+            self._stages.graphs.place_with(place)
 
     def expect(self, deadline: float) -> None:
         """Get ready for a task whose deadline is longer than any of the scenario's."""

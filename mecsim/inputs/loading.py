@@ -166,7 +166,9 @@ def _assign(
             step, rest = ".".join(filter(None, [str(step or ""), rest])), ""
         elif step is None:
             step, _, rest = rest.partition(".")
-            if isinstance(node, list) or (rest and at[-1:] in (("classes",), ("types",))):
+            in_steps = at[:2] + at[3:] == ("tasks", "types", "graph") and "file" not in node
+            has_names = in_steps or at[-1:] in (("classes",), ("types",))
+            if isinstance(node, list) or (rest and has_names):
                 names = map(_label, node) if in_entries else node
                 choices = names if in_entries or isinstance(node, dict) else range(len(node))
                 raise refuse(f"there is no '{step}'. {suggestion(step, map(str, choices))}")

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from dataclasses import dataclass
 
 import graph_reference as plain
 import numpy as np
@@ -316,3 +317,65 @@ def test_a_graph_cannot_be_submitted_with_another_size():
 def test_defences_and_planners_of_single_tasks_refuse_graphs_by_name(policy):
     with pytest.raises(mecsim.InputError, match=f"{policy} .* cannot run the graph 'g'"):
         mecsim.load(WORLD, of() | {"policies": [policy]})
+
+
+@pytest.mark.parametrize(
+    ("choose", "problem"),
+    [
+        (lambda task: Placement({"detect": False}), "takes no dict"),
+        (lambda task: task.estimate(["detect"]), "takes a mecsim.Placement, not list"),
+        (lambda task: 1 / 0, "ZeroDivisionError"),
+    ],
+)
+def test_a_place_that_goes_wrong_shows_its_own_line(choose, problem):
+    with pytest.raises(mecsim.RunsFailed, match=f"(?s)in <lambda>.*{problem}"):
+        record(placing(choose), of() | ONE, WORLD)
+
+
+def test_a_policy_may_mean_something_else_by_place_until_it_meets_a_graph():
+    @dataclass
+    class Option(mecsim.policies.Local):
+        place: str
+        floor: int
+
+    class Helper(mecsim.policies.Local):
+        def place(self, window, rule): ...
+
+    for policy in ({"use": Option, "place": "home", "floor": 2}, Helper):
+        assert record(policy, {"tasks.deadline": 0.1, "slots": 1}).row["local_rate"] == 1
+        with pytest.raises(mecsim.RunsFailed, match="means something else by that name"):
+            record(policy, of() | ONE, WORLD)
+    with pytest.raises(mecsim.InputError, match="place"):
+        mecsim.load(WORLD, {"policies": [{"use": Option, "floor": 2}]})
+
+
+class Elsewhere(mecsim.Server):
+    def serve(self, job):
+        yield from self.backhaul.forward(job, 1)
+        yield from self.nodes[1].compute(job)
+
+
+@pytest.mark.parametrize(
+    ("settings", "share"), [({}, 0), ({"routing": "cloud"}, 1), ({"server": Elsewhere}, 1)]
+)
+def test_a_graph_is_forwarded_once_whoever_sends_its_steps_on(settings, share, tmp_path):
+    graph = CHAIN | {"mood": {"cycles": 1e6, "after": {"detect": 100}}}
+    city = {"cloud.latency": "1 ms", "policies": ["offload"]}
+    assert traced(of(graph) | ONE | city | settings, tmp_path)["run_by"].tolist() == [share]
+    runs, nodes = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("runs", "nodes"))
+    assert runs.loc[0, ["forwarded_rate", "miss_rate"]].tolist() == [share, 0]
+    assert nodes["uploads"].tolist() == [1, 0] and nodes["jobs"][share] == 2
+
+
+@pytest.mark.parametrize(("away", "outcome"), [(3e-3, Outcome.OFFLOAD), (8e-3, Outcome.LATE)])
+def test_an_upload_waits_for_an_absent_device_and_a_download_does_not(away, outcome):
+    class Leaves(mecsim.Mobility):
+        def positions(self, time):
+            return np.array([[10.0, 0.0]])
+
+        def is_present(self, time):
+            return np.array([not away <= time < 0.02])
+
+    city = {"nodes": [{"x": 0, "y": 0}], "devices.mobility": Leaves, "handover.step": "1 ms"}
+    city |= {"channel": {"fading": "none", "reference_gain": 1e-7}, "slots": 40}
+    assert record("offload", of() | ONE | city, WORLD).outcome[0, 0] == outcome

@@ -124,6 +124,7 @@ def test_a_graph_at_the_limit_runs():
         ),
         ({}, "graph: must not be empty"),
         ("steps.csv", "name a table as in {file: steps.csv}"),
+        (pd.DataFrame({"step": ["a"]}), "name a table as in {file: TABLE}"),
         ({"a": {"cycles": 1}, "b": {"cycles": 1, "after": ["a"]}}, "must give the bits"),
         ({"a": {"cycles": -1}}, "a.cycles: must be"),
         (chain(MAX_STEPS + 1), "2,001 steps, above the limit of 2,000"),
@@ -181,3 +182,28 @@ def test_a_column_that_may_say_what_is_pinned_is_not_passed_over_in_silence(expe
     with pytest.warns(mecsim.MecsimWarning, match="If 'on device' says which are"):
         mecsim.load(BASE, of(graph))
     assert row(graph | {"columns": {"pinned": "on device"}}) == expected
+
+
+@pytest.mark.parametrize("swept", [False, True])
+def test_setting_a_key_of_a_misspelt_step_adds_no_step(swept):
+    key, scenario = "tasks.types.faces.graph.detct.cycles", mecsim.load(BASE, of(as_networkx()))
+    with pytest.raises(mecsim.InputError, match="there is no 'detct'. Did you mean 'detect'"):
+        mecsim.load(scenario, {"sweep": {key: [1, 2]}} if swept else {key: 1})
+
+
+def test_a_whole_step_and_a_tables_column_can_still_be_set(tmp_path):
+    at = "tasks.types.faces.graph"
+    mecsim.load(BASE, of(yaml.safe_load(STEPS)) | {f"{at}.more": {"cycles": 1}})
+    table = saved(CLEAN.replace("after", "needs"), tmp_path)
+    mecsim.load(BASE, of(table) | {f"{at}.columns.after": "needs"})
+
+
+def test_a_logs_sizes_are_not_passed_over_in_silence():
+    log = pd.DataFrame({"user": [0, 1], "time": [0, 0.1], "task": "faces"})
+    base = BASE | {"tasks": {"deadline": "500 ms"}, "policies": ["local"]}
+    steps = of(yaml.safe_load(STEPS))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", mecsim.MecsimWarning)
+        mecsim.run(mecsim.load(base, steps | {"tasks.replay.file": log}))
+    with pytest.warns(mecsim.MecsimWarning, match="the log's sizes do nothing to a graph"):
+        mecsim.run(mecsim.load(base, steps | {"tasks.replay.file": log.assign(size=5000)}))

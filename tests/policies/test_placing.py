@@ -171,7 +171,9 @@ def test_and_still_leaves_out_none_that_is_in_time(delay, small):
             table = [task.estimate(Placement(own)) for own in choices]
             for deadline, _ in table[::3]:
                 least = min(e for latency, e in table if latency <= deadline * (1 + 1e-12))
-                found.append((least_energy.least_energy(task.flow, task.prices, deadline)[1], least))
+                found.append(
+                    (least_energy.least_energy(task.flow, task.prices, deadline)[1], least)
+                )
 
     played(Compares, small[0][:6], [0.2] * 6, **delay)
     assert len(found) > 20

@@ -46,11 +46,8 @@ class DeviceSide:
         return Leg(slot, Part.ROUNDING, leg)
 
     def compute(self, graph: OpenGraph, step: int, leg: Leg) -> Wait:
-        route, cycles, frequency = (
-            graph.route,
-            graph.route.flow.cycles[step],
-            graph.prices.frequency,
-        )
+        route, frequency = graph.route, graph.prices.frequency
+        cycles = route.flow.cycles[step]
         turn, hurries = route.rank[step] - len(route.order), not route.placement.frequency
         end, late, starved, _ = yield self._errand(graph, CPU, cycles, turn, frequency, hurries)
         graph.errands -= 1

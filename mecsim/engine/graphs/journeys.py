@@ -14,6 +14,7 @@ from mecsim.engine.accounting.journal import (
 )
 from mecsim.engine.graphs.legs import Leg, Part
 from mecsim.engine.graphs.open_graph import OpenGraph
+from mecsim.model.pricing.prices import NONE
 
 _STOPPED_AT = {
     Part.DEVICE_WAIT: AT_CPU,
@@ -39,7 +40,8 @@ def note_journey(journey: Any, graph: OpenGraph, slot: float) -> None:
     for name, part in _AT_NODES.items():
         journey[name] = seconds[part]
     journey["of_graph"] = journey["served"] = True
-    journey["run_by"], journey["turn"] = graph.node, graph.last.end
+    journey["run_by"] = graph.node if graph.run_by == NONE else graph.run_by
+    journey["turn"] = graph.last.end
     if graph.computed:
         journey["compute_start"], journey["compute_end"] = _span(graph.computed, born, slot)
     if graph.uploaded:

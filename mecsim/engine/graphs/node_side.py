@@ -27,9 +27,12 @@ class NodeSide:
         stay.is_upload = False
         self._nodes.offered[int(leg.end)] += job.cycles
         yield from self._host.visit(stay, node)
-        end = self.clock.now
+        end, graph.run_by = self.clock.now, stay.node
         is_in_time = stay.is_in_time(end) and not stay.is_lost
         self._nodes.tallies.note_end(stay, end, is_in_time)
+        if stay.node != job.attached and graph.is_measured and not graph.is_forwarded:
+            graph.is_forwarded = True
+            self._nodes.tallies.note_forwarded(arrival.device, arrival.type)
         if stay.is_lost:
             raise graph.failure(Leg(end, Part.NODE_WAIT, leg))
         if stay.there:
@@ -55,13 +58,11 @@ class NodeSide:
 
     def _node_of(self, graph: OpenGraph) -> int:
         if graph.node == NONE:
-            arrival, route, graph.node = graph.arrival, graph.route, graph.arrival.node
-            if graph.node == NONE:
-                work = route.node_cycles, route.upload_bits, route.download_bits
-                time_left = (graph.due - self.clock.now) * self.clock.slot
-                graph.node = self._nodes.route(self._job(graph, graph.attached, *work), time_left)
-            if graph.node != graph.attached and graph.is_measured:
-                self._nodes.tallies.note_forwarded(arrival.device, arrival.type)
+            graph.node = graph.arrival.node
+        if graph.node == NONE:
+            work = graph.route.node_cycles, graph.route.upload_bits, graph.route.download_bits
+            time_left = (graph.due - self.clock.now) * self.clock.slot
+            graph.node = self._nodes.route(self._job(graph, graph.attached, *work), time_left)
         return graph.node
 
     def _job(self, graph: OpenGraph, node: int, cycles: float, bits: float, answer: float) -> Job:

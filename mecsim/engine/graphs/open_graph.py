@@ -49,11 +49,12 @@ class OpenGraph:
         self.allowance = round(arrival.deadline / prices.slot, 9)
         self.due = arrival.slot + self.allowance
         self.attached, self.node = arrival.attached, NONE  # the second once it is routed
+        self.run_by = NONE  # the node of its latest job to end, which a server may have chosen
         self.inputs = [Leg(arrival.slot)] * len(route.order)  # by step: its latest so far
         self.done: dict[int, Leg] = {}
         self.energy, self.errands = 0.0, 0  # the second are those not yet reported on
         self.last: Leg | None = None  # once it has ended, well or not
-        self.is_late = self.is_starved = self.has_sent = False
+        self.is_late = self.is_starved = self.has_sent = self.is_forwarded = False
         self.computed: list[Leg] = []  # on the device
         self.uploaded: list[tuple[Leg, float, int]] = []  # with the bits, and who heard them
         self._missing, self._close, self._is_closed = route.input_counts.copy(), close, False

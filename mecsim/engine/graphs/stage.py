@@ -4,6 +4,7 @@ The devices work until one of them ends something, or until the clock's next eve
 catches up, and its processes leave new errands for the next slot.
 """
 
+import inspect
 import math
 from collections import deque
 from collections.abc import Callable
@@ -49,7 +50,7 @@ class Graphs:
     def __init__(
         self, world: World, devices: QueuedDevices, nodes: ServedNodes, journal: Journal
     ) -> None:
-        self.place: Callable[[GraphTask], Placement | None] = as_decided
+        self._place: Callable[[GraphTask], Placement | None] = as_decided
         self.quotes, self._flows = GraphQuotes(world), world.catalogue.graphs
         self._devices, self._nodes, self._journal = devices, nodes, journal
         self._clock = nodes.host.clock
@@ -66,6 +67,16 @@ class Graphs:
     @property
     def busy(self) -> bool:
         return self._open > 0
+
+    def place_with(self, place: Callable[[GraphTask], Placement | None]) -> None:
+        try:
+            inspect.signature(place).bind("task")
+        except TypeError:
+            raise PluginError(
+                "the scenario has a graph, so a policy's place must be a method place(self, task). "
+                "If yours means something else by that name, rename it."
+            ) from None
+        self._place = place
 
     def arrive_in(self, block: Block, start: int, stop: int) -> bool:
         types = block.tasks.type[block.cells.entries_in(range(start, stop))]
@@ -150,7 +161,7 @@ class Graphs:
         entry, slot, device, kind, deadline, action = arrival[:6]
         prices_at = partial(self.quotes.prices, arrival.row, arrival.mean_gain, arrival.attached)
         flow, known = self._flows[kind], (kind, device, slot, arrival.attached, deadline, action)
-        if (placement := self.place(GraphTask(*known, flow, prices_at, self))) is None:
+        if (placement := self._place(GraphTask(*known, flow, prices_at, self))) is None:
             self._drop(arrival)
             return
         try:

@@ -21,6 +21,8 @@ def doubtful_graphs(world: World) -> Iterator[str]:
                 "uploaded. Begin with a pinned step that has the input, even one of 0 cycles"
             )
             yield str(error(at, doubt))
+        if world.log and world.log.mean_size(position) is not None:
+            yield str(error(at, "the log's sizes do nothing to a graph, whose edges give its bits"))
         if not _can_be_in_time(world, position):
             doubt = (
                 f"'{names[position]}' would be late even on an idle device and node, however it is "

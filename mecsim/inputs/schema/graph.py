@@ -99,11 +99,11 @@ def _from_networkx(graph: Any) -> Any:
 
 
 def _within_limits(steps: Any) -> Any:
-    if isinstance(steps, str):
-        raise ValueError(f"must list the steps, or name a table as in {{file: {steps}}}")
-    if isinstance(steps, Mapping):
-        afters = (step.get("after") for step in steps.values() if isinstance(step, Mapping))
-        check_size(len(steps), sum(len(after) for after in afters if isinstance(after, Mapping)))
+    if not isinstance(steps, Mapping):
+        table = steps if isinstance(steps, str) else "TABLE"
+        raise ValueError(f"must map names to steps, or name a table as in {{file: {table}}}")
+    afters = (step.get("after") for step in steps.values() if isinstance(step, Mapping))
+    check_size(len(steps), sum(len(after) for after in afters if isinstance(after, Mapping)))
     return steps
 
 

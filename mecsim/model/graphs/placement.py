@@ -27,6 +27,8 @@ class Placement:
         frequency: float | None = None,
         power: float | None = None,
     ) -> None:
+        if isinstance(at_node, dict):  # its values would be passed over
+            raise TypeError("at_node lists the steps that run at the node, so it takes no dict")
         vars(self).update(at_node=frozenset(_names(at_node)), order=_names(order))
         for name, value in (("frequency", frequency), ("power", power)):
             if value is not None and not value > 0:

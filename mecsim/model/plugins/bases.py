@@ -6,6 +6,7 @@ dataclass declares them most briefly. Each run gets an instance of its own.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import field
 from typing import ClassVar
 
 from numpy.typing import ArrayLike
@@ -107,6 +108,8 @@ class Policy(Checked, ABC):
         # A new rule must not inherit a promise that was made about the old one.
         if "decide" in vars(cls) and "windowed" not in vars(cls):
             cls.windowed = False
+        if "place" in cls.__annotations__ and "place" not in vars(cls):
+            cls.place = field()  # type: ignore[method-assign]  # an option, with no default
 
     def fixed_variants(self, context: Context) -> Sequence[int | None] | None:
         """By type, the only variant that its tasks and fakes may take, or None to allow all.

@@ -63,6 +63,8 @@ class GraphTask:
 
     def estimate(self, placement: Placement) -> Estimate:
         """Its `latency` and `energy` if nothing else were queued, at the mean rate."""
+        if not isinstance(placement, Placement):
+            raise TypeError(f"estimate takes a mecsim.Placement, not {type(placement).__name__}")
         prices = self._prices_at(placement.frequency, placement.power)
         return estimate(self.flow.routes(placement), prices)
 
