@@ -378,4 +378,5 @@ def test_an_upload_waits_for_an_absent_device_and_a_download_does_not(away, outc
 
     city = {"nodes": [{"x": 0, "y": 0}], "devices.mobility": Leaves, "handover.step": "1 ms"}
     city |= {"channel": {"fading": "none", "reference_gain": 1e-7}, "slots": 40}
+    city |= {"area": {"width": 20, "height": 20}}
     assert record("offload", of() | ONE | city, WORLD).outcome[0, 0] == outcome

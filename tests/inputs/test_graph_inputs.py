@@ -187,7 +187,7 @@ def test_a_column_that_may_say_what_is_pinned_is_not_passed_over_in_silence(expe
 @pytest.mark.parametrize("swept", [False, True])
 def test_setting_a_key_of_a_misspelt_step_adds_no_step(swept):
     key, scenario = "tasks.types.faces.graph.detct.cycles", mecsim.load(BASE, of(as_networkx()))
-    with pytest.raises(mecsim.InputError, match="there is no 'detct'. Did you mean 'detect'"):
+    with pytest.raises(mecsim.InputError, match=r"there is no 'detct'\. Did you mean 'detect'"):
         mecsim.load(scenario, {"sweep": {key: [1, 2]}} if swept else {key: 1})
 
 
