@@ -1,7 +1,7 @@
-"""The built-in policies."""
+"""The built-in policies. `__all__` lists only classes, since programs go through it."""
 
 from mecsim.policies.offloading.bundle import Bundle
-from mecsim.policies.offloading.heft import heft_schedule
+from mecsim.policies.offloading.heft import heft_schedule as heft_schedule
 from mecsim.policies.offloading.joint import Joint
 from mecsim.policies.offloading.lodco import Lodco
 from mecsim.policies.offloading.lyapunov import Lyapunov
@@ -19,5 +19,5 @@ from mecsim.policies.privacy.unison import Unison
 __all__ = [
     "Baseline", "Blur", "Bundle", "Cover", "Fastest", "Geofence", "Greedy", "GroupedPolicy",
     "Heft", "Joint", "Local", "Lodco", "Lyapunov", "Metronome", "Offload", "Opportunistic",
-    "Partial", "Pcosa", "Random", "Unison", "Weighted", "heft_schedule",
+    "Partial", "Pcosa", "Random", "Unison", "Weighted",
 ]  # fmt: skip

@@ -144,6 +144,13 @@ def test_a_graph_that_ends_just_at_its_deadline_is_in_time():
     assert outcomes == [Outcome.LOCAL, Outcome.LATE]
 
 
+@pytest.mark.parametrize("first", "ab")
+def test_of_two_steps_that_do_not_both_fit_the_device_takes_on_the_first_in_order(first):
+    graph = {"a": {"cycles": 6e6}, "b": {"cycles": 8e6}}
+    seen = record(placing(lambda task: Placement(order=first)), of(graph, 5e-3) | ONE, WORLD)
+    assert seen.energy[0, 0] == pytest.approx(4e-10 * graph[first]["cycles"])
+
+
 @pytest.mark.parametrize(
     ("settings", "reason", "last_step"),
     [

@@ -35,7 +35,8 @@ def assert_keys_are_the_runs(rows, runs):
 
 def test_swept_keys_follow_the_columns_and_take_a_prefix_where_they_collide(swept):
     option = list(swept.axes)[3]
-    assert list(swept.trace) == [*TASK_COLUMNS, *KEYS, option]
+    without_variants = [name for name in TASK_COLUMNS if name not in ("variant", "quality")]
+    assert list(swept.trace) == [*without_variants, *KEYS, option]
     assert list(swept.fakes) == [*FAKE_COLUMNS, *KEYS, option]
     assert swept.trace[["devices.count", option]].dtypes.tolist() == ["int64", "boolean"]
     assert swept.trace["time_s"].equals(swept.trace["slot"] * swept.trace["swept.slot"])

@@ -17,15 +17,16 @@ from mecsim.model.plugins.window_frame import CPU, RADIO
 # Its times are in slots from the start of `slot`, in which its graph arrived.
 ERRAND = np.dtype(
     [
-        *((name, "i8") for name in ("device", "task", "slot", "type", "queue")),
-        *((name, "f8") for name in ("work", "release", "target", "due", "setting")),
+        *(("device", "i8"), ("slot", "i8"), ("release", "f8")),  # the order in which they are taken
+        *((name, "i8") for name in ("task", "type", "queue")),
+        *((name, "f8") for name in ("work", "target", "due", "setting")),
     ]
 )
 
 
 @in_place
 def take(held: Any, errands: Records, hardware: Records, rows: Integers, slot: int) -> None:
-    """They come in order of device, at the start of a slot."""
+    """They come sorted, at the start of a slot."""
     queues, woken = Queues(*held), 0
     for errand in errands:
         device, was_idle = errand.device, pieces.is_idle(queues, errand.device)

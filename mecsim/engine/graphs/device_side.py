@@ -118,9 +118,9 @@ class DeviceSide:
     ) -> simpy.Event:
         """One that `hurries` also speeds up any more urgent work that it has to wait for."""
         arrival, ticket, event = graph.arrival, next(self._tickets), simpy.Event(self._clock)
-        whose = arrival.device, ticket, arrival.slot, arrival.type
-        times = turn * _TURN, 0 if hurries else graph.allowance, graph.allowance
-        self._new.append((*whose, queue, work, *times, setting))
+        order = arrival.device, arrival.slot, turn * _TURN
+        times = 0 if hurries else graph.allowance, graph.allowance
+        self._new.append((*order, ticket, arrival.type, queue, work, *times, setting))
         self._awaited[ticket] = event, graph, queue
         graph.errands += 1
         return event

@@ -44,8 +44,7 @@ def _in(package: str, *names: str) -> dict[str, str]:
 
 # Stored scenarios name a built-in policy by its file alone, which holds wherever the file is kept.
 _POLICY_FOLDER = re.compile(r"(?<=^mecsim\.policies\.)\w+\.")
-_NOT_POLICIES = ("GroupedPolicy", "heft_schedule")
-_POLICIES = [name.lower() for name in policies.__all__ if name not in _NOT_POLICIES]
+_POLICIES = [name.lower() for name in policies.__all__ if name != "GroupedPolicy"]
 POLICY = Kind("policy", (Policy,), _in("mecsim.policies", *_POLICIES))
 METRIC = Kind("metric", (Metric, Observer), _in("mecsim.metrics", *map(str.lower, metrics.__all__)))
 WORKLOAD = Kind("workload", (Workload,), _in("mecsim.{}.workload", "diagnosis", "projection"))

@@ -39,6 +39,7 @@ BUILT_IN: dict[str, tuple[str, Marker]] = {
     "lodco": ("#EE3377", _HOURGLASS),
     "geofence": ("#661100", "H"),
     "blur": ("#6699CC", (8, 1, 0)),
+    "heft": ("#225555", (3, 1, 0)),
 }
 DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (9, 3)))
 
