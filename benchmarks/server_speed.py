@@ -67,8 +67,9 @@ def alone(run, slots):
 def growth(run, slots, noun):
     """`run` takes a number of slots, and gives a count and its CPU seconds."""
     alone(run, 10)  # or compiling would count in the short run's peak
-    few, many = (alone(run, slots // part) for part in (10, 1))
-    longer, larger = many[1] / few[1], many[2] / few[2]
+    turns = [(alone(run, slots // 10), alone(run, slots)) for _ in range(3)]
+    longer, larger = (statistics.median(b[n] / a[n] for a, b in turns) for n in (1, 2))
+    few, many = turns[0]
     print(
         f"From {few[0]:,.0f} to {many[0]:,.0f} {noun}: "
         f"{longer:.1f} × the time {held(longer, at_most=11)}, "

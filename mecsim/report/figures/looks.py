@@ -17,6 +17,7 @@ from mecsim.report.figures.style import MARKERS, ink, is_set, palette, stroke
 Marker = str | tuple[Any, ...]
 
 _HOURGLASS = ((-1, 1), (1, 1), (-1, -1), (1, -1), (-1, 1))
+_BOW_TIE = tuple((y, x) for x, y in _HOURGLASS)
 
 # Okabe and Ito's colours go to the policies that meet most often. No marker is used twice.
 BUILT_IN: dict[str, tuple[str, Marker]] = {
@@ -39,7 +40,7 @@ BUILT_IN: dict[str, tuple[str, Marker]] = {
     "lodco": ("#EE3377", _HOURGLASS),
     "geofence": ("#661100", "H"),
     "blur": ("#6699CC", (8, 1, 0)),
-    "heft": ("#225555", (3, 1, 0)),
+    "heft": ("#225555", _BOW_TIE),
 }
 DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (9, 3)))
 
@@ -71,7 +72,7 @@ class Look:
             "fillstyle": _FILLS[turn],
         }
         if self.marker == "*" or isinstance(self.marker, tuple):  # stars look smaller than they are
-            larger = Affine2D().scale(1.2 if self.marker == _HOURGLASS else 1.7)
+            larger = Affine2D().scale(1.2 if self.marker in (_HOURGLASS, _BOW_TIE) else 1.7)
             look["marker"] = MarkerStyle(cast(Any, self.marker), _FILLS[turn], larger)
             look["markeredgewidth"] = stroke(0.4)
         if turn > 1 and isinstance(self.marker, tuple):  # Matplotlib cannot half fill these
