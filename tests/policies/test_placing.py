@@ -136,7 +136,7 @@ def estimates(monkeypatch):
 
 
 def fork(width, pinned=()):
-    graph = nx.star_graph(width, nx.DiGraph)
+    graph = nx.bfs_tree(nx.star_graph(width), 0)
     nx.set_node_attributes(graph, 2e7, "cycles")
     nx.set_node_attributes(graph, {0: 0} | dict.fromkeys(pinned, 0), "cycles")
     nx.set_node_attributes(graph, dict.fromkeys([0, *pinned], True), "pinned")
