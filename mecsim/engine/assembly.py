@@ -30,7 +30,7 @@ class Stages:
     links: Links
     devices: OneSlotDevices | QueuedDevices
     node: InstantNode
-    quote: Callable[[Tasks, Channels], Block]
+    quote_pieces: Callable[[Tasks, Channels], Block]  # as if no task were a graph
     window: type[Window]
     one_slot_window: type[Window]
     journal: Journal
@@ -40,6 +40,10 @@ class Stages:
     def has_open_work(self) -> bool:
         """Whether the devices may be needed in later slots."""
         return self.devices.busy or bool(self.graphs and self.graphs.busy)
+
+    def quoted(self, tasks: Tasks, channels: Channels, world: World) -> Block:
+        block = self.quote_pieces(tasks, channels)
+        return self.graphs.quotes.for_graphs(block, world) if self.graphs else block
 
     def use_queues(self, world: World, series: Series) -> None:
         """One-slot devices hold nothing, so they can make way at any time."""
@@ -65,7 +69,7 @@ def assemble(world: World, series: Series, journal: Journal) -> Stages:
         if world.needs_queues
         else OneSlotDevices(world.device_count, journal, answered_at_once=node.answers_at_once),
         node=node,
-        quote=partial(variants.quoted, world.catalogue)
+        quote_pieces=partial(variants.quoted, world.catalogue)
         if world.catalogue.variants
         else Block.quoted,
         window=window,

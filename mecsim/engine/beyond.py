@@ -20,9 +20,7 @@ def window_beyond(run: Present, world: World, stages: Stages) -> Window:
     channels = stages.links.foreseen(slots)
     tasks = Absence().of_those_present(stages.traffic.draw(world, slots, TASKS_AT_ONCE), channels)
     tasks = tasks.widened(Cells.every(slots, world.device_count), world.scenario.slot)
-    block = stages.quote(tasks, channels)
-    if stages.graphs:
-        block = stages.graphs.quotes.for_graphs(block, world)
+    block = stages.quoted(tasks, channels, world)
     return stages.one_slot_window(_Standstill(run), block, slots.start, True, False)
 
 

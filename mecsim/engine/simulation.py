@@ -344,9 +344,7 @@ class Simulation:
         return self._decided
 
     def _offer(self, tasks: Tasks) -> None:
-        self._block = self._stages.quote(tasks, self._stages.links.channels)
-        if graphs := self._stages.graphs:
-            self._block = graphs.quotes.for_graphs(self._block, self.world)
+        self._block = self._stages.quoted(tasks, self._stages.links.channels, self.world)
         self._decisions = Decisions(tasks.cells, self.label)
 
     def _end(self, block: Block) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.engine.graphs.open_graph import Arrival
-from mecsim.engine.orders.ranges import check_range, impossible
+from mecsim.engine.orders.ranges import UNKNOWN_ACTION, check_range, impossible
 from mecsim.engine.uniforms import Uniforms
 from mecsim.engine.watching.pseudonyms import Pseudonyms
 from mecsim.model.block import Block
@@ -42,8 +42,7 @@ def arrivals_of(
 def check_orders(given: dict[str, Any], part: Block, entries: Integers, context: Context) -> None:
     action = given["action"][entries]
     if (unknown := (action != LOCAL) & (action != OFFLOAD) & (action != DROP)).any():
-        problem = "the action must be Action.LOCAL, Action.OFFLOAD or Action.DROP"
-        raise impossible(part.cells, entries[unknown.argmax()], problem)
+        raise impossible(part.cells, entries[unknown.argmax()], UNKNOWN_ACTION)
     for name, usual in _OF_ONE_UPLOAD.items():
         if name in given:
             values = given[name][entries]

@@ -23,14 +23,14 @@ class NodeSide:
         work = flow.cycles[step], flow.bits_in[step], flow.bits_out[step]
         job = self._job(graph, node, *work)
         tie = arrival.tie + graph.route.rank[step] * _TURN
-        stay = Stay(job, False, graph.is_measured, tie, leg.end, graph.due, node, job.cycles)
+        stay = Stay(job, False, arrival.is_measured, tie, leg.end, graph.due, node, job.cycles)
         stay.is_upload = False
         self._nodes.offered[int(leg.end)] += job.cycles
         yield from self._host.visit(stay, node)
         end, graph.run_by = self.clock.now, stay.node
         is_in_time = stay.is_in_time(end) and not stay.is_lost
         self._nodes.tallies.note_end(stay, end, is_in_time)
-        if stay.node != job.attached and graph.is_measured and not graph.is_forwarded:
+        if stay.node != job.attached and arrival.is_measured and not graph.is_forwarded:
             graph.is_forwarded = True
             self._nodes.tallies.note_forwarded(arrival.device, arrival.type)
         if stay.is_lost:
@@ -54,7 +54,7 @@ class NodeSide:
         return Leg(end, Part.BACKHAUL, leg)
 
     def note_upload(self, graph: OpenGraph) -> None:
-        self._nodes.tallies.routed["heard"][graph.attached] += graph.is_measured
+        self._nodes.tallies.routed["heard"][graph.attached] += graph.arrival.is_measured
 
     def _node_of(self, graph: OpenGraph) -> int:
         if graph.node == NONE:

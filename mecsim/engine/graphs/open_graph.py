@@ -45,7 +45,6 @@ class OpenGraph:
         close: Callable[["OpenGraph"], None],
     ) -> None:
         self.task, self.arrival, self.route, self.prices = task, arrival, route, prices
-        self.is_measured = arrival.is_measured
         self.allowance = round(arrival.deadline / prices.slot, 9)
         self.due = arrival.slot + self.allowance
         self.attached, self.node = arrival.attached, NONE  # the second once it is routed

@@ -73,8 +73,8 @@ class GraphQuotes:
         return replace(block, local_energy=read_only(local), offload_energy=read_only(offload))
 
     def _work_out(self, row: bytes, mean_gain: float, cores: float, *settings: Any) -> GraphPrices:
-        device = np.frombuffer(row, HARDWARE)[0]
-        return GraphPrices.of(device, mean_gain, self._luck, (cores, self._margin), *settings)
+        hardware = np.frombuffer(row, HARDWARE)
+        return GraphPrices.of(hardware, mean_gain, self._luck, (cores, self._margin), *settings)
 
     def _both_ways(self, task_type: int, prices: GraphPrices) -> tuple[Estimate, Estimate]:
         flow = self._flows[task_type]

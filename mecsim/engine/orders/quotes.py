@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mecsim.engine.orders.decisions import CODES, CONTROLS
-from mecsim.engine.orders.ranges import check_range, impossible
+from mecsim.engine.orders.ranges import UNKNOWN_ACTION, check_range, impossible
 from mecsim.model import physics
 from mecsim.model.block import Block
 from mecsim.model.cells import Cells
@@ -193,7 +193,7 @@ def _fault(action: np.integer, duration: float, deadline: float) -> str:
         return f"the task cannot be computed {times} (its local energy is infinite)"
     if action == OFFLOAD:
         return f"the task cannot be offloaded {times} (its offload energy is infinite)"
-    return "the action must be Action.LOCAL, Action.OFFLOAD or Action.DROP"
+    return UNKNOWN_ACTION
 
 
 @in_place

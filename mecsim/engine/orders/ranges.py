@@ -14,6 +14,8 @@ from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.decision import DROP, OFFLOAD
 from mecsim.model.pricing.prices import NONE
 
+UNKNOWN_ACTION = "the action must be Action.LOCAL, Action.OFFLOAD or Action.DROP"
+
 _ALWAYS, _ATTEMPTS, _UPLOADS, _FAKES = 1, 2, 4, 8
 _TINY, _HUGE = 5e-324, 1e300
 

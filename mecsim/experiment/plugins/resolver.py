@@ -21,6 +21,7 @@ from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.inputs.datasets.frames import StoredFrame
 from mecsim.inputs.documents import Key
 from mecsim.inputs.loading import plain
+from mecsim.inputs.schema.city import Choice
 from mecsim.inputs.schema.instances import Instance
 from mecsim.inputs.schema.scenario import Scenario
 from mecsim.model.plugins.bases import Metric, Observer, Policy
@@ -121,6 +122,10 @@ class Resolver:
         """The SHA-256 of every file and code that was met."""
         by_file = (file.hashes(typed) for typed, file in self.files.items())
         return {name: sha for hashes in by_file for name, sha in hashes.items()} | self.code
+
+    def chosen(self, scenario: Scenario, kind: Kind, at: Key, choice: Choice) -> Plugin:
+        """Resolve a key that names one plug-in, which then goes by its kind's name."""
+        return self.plugin(scenario, kind, at, kind.noun, choice.use, choice.model_extra or {})
 
     def plugin(
         self,

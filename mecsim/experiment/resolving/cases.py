@@ -134,8 +134,7 @@ class Cases:
     def _server(self, scenario: Scenario) -> Plugin | None:
         if not (choice := scenario.server):
             return None
-        options = choice.model_extra or {}
-        plugin = self.resolver.plugin(scenario, SERVER, SERVER_KEY, "server", choice.use, options)
+        plugin = self.resolver.chosen(scenario, SERVER, SERVER_KEY, choice)
         self._by_entry[id(choice)] = plugin
         return plugin
 

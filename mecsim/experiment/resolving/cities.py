@@ -24,11 +24,10 @@ def city_choices(scenario: Scenario) -> dict[Key, Choice]:
 
 
 def city_plugins(scenario: Scenario, resolver: Resolver) -> dict[Key, Plugin]:
-    plugins = {}
-    for at, choice in city_choices(scenario).items():
-        kind, options = ROUTING if at == _ROUTING else MOBILITY, choice.model_extra or {}
-        plugins[at] = resolver.plugin(scenario, kind, at, kind.noun, choice.use, options)
-    return plugins
+    return {
+        at: resolver.chosen(scenario, ROUTING if at == _ROUTING else MOBILITY, at, choice)
+        for at, choice in city_choices(scenario).items()
+    }
 
 
 def makers_of(plugins: Mapping[Key, Plugin], scratch: Path | None = None) -> dict[str, Any]:

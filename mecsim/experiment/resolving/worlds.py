@@ -147,12 +147,8 @@ class Worlds:
 
 
 def propagation_plugin(scenario: Scenario, resolver: Resolver) -> Plugin | None:
-    if not (choice := scenario.channel.propagation):
-        return None
-    options = choice.model_extra or {}
-    return resolver.plugin(
-        scenario, PROPAGATION, PROPAGATION_KEY, "propagation", choice.use, options
-    )
+    choice = scenario.channel.propagation
+    return resolver.chosen(scenario, PROPAGATION, PROPAGATION_KEY, choice) if choice else None
 
 
 def recorded_harvests(scenario: Scenario) -> list[tuple[Key, Harvest]]:

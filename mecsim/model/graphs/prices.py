@@ -1,11 +1,12 @@
 """What the steps and edges of a graph cost on one device."""
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from mecsim.model.jit.arrays import Floats
+from mecsim.model import physics
+from mecsim.model.jit.arrays import Floats, Records, in_place
 from mecsim.model.physics import ROUNDING
 from mecsim.model.radio import link_rate
 
@@ -32,16 +33,21 @@ class GraphPrices(NamedTuple):
     @classmethod
     def of(
         cls,
-        device: Any,
+        hardware: Records,
         mean_gain: float,
         luck: Floats,
         node: tuple[float, float],
         frequency: float | None = None,
         power: float | None = None,
     ) -> Self:
-        """From a row of hardware, equally likely relative gains, and the cores and their margin."""
-        band, noise, (cores, margin) = device["bandwidth"], device["noise"], node
-        frequency = frequency_from(device, frequency)
+        """From one row of hardware, equally likely relative gains, and the cores and margin."""
+        device, (cores, margin) = hardware[0], node
+        band, noise, wanted = (
+            device["bandwidth"],
+            device["noise"],
+            frequency or device["max_frequency"],
+        )
+        frequency, cycle_energy, download_rate = _as_in_the_engine(hardware, wanted, mean_gain)
         power, snr_per_watt = power or device["max_power"], luck * (mean_gain / noise)
         least, most = device["min_snr"] / ROUNDING, device["max_snr"]
         rates = link_rate.rate_within(power * snr_per_watt, band, least, most)
@@ -51,11 +57,11 @@ class GraphPrices(NamedTuple):
         return cls(
             slot=float(device["slot"]),
             frequency=frequency,
-            cycle_energy=float(device["capacitance"]) * frequency**2,
+            cycle_energy=cycle_energy,
             power=float(power),
             upload_rate=rate,
             upload_power=float(signals.sum() / len(luck) + device["bit_energy"] * rate),
-            download_rate=download_rate(device, mean_gain),
+            download_rate=download_rate,
             download_power=float(device["receive_power"]),
             node_frequency=1 / seconds_per_cycle if seconds_per_cycle else math.inf,
             node_cores=cores,
@@ -73,16 +79,16 @@ class GraphPrices(NamedTuple):
         return _time(bits, self.download_rate)
 
 
-def frequency_from(device: Any, wanted: float | None) -> float:
-    """The lowest that the CPU has from a frequency up, and by default its highest."""
-    levels = device["levels"][: device["level_count"]].tolist() or [wanted]
-    enough = (level for level in levels if wanted and level * ROUNDING >= wanted)
-    return float(next(enough, device["max_frequency"]))
-
-
-def download_rate(device: Any, mean_gain: float) -> float:
-    snr = device["downlink_power"] * mean_gain / device["noise"]
-    return float(link_rate.rate_at(snr, device["bandwidth"]))
+@in_place
+def _as_in_the_engine(
+    hardware: Records, wanted: float, mean_gain: float
+) -> tuple[float, float, float]:
+    """The frequency that the CPU gives, a cycle's energy at it, and the rate of a download."""
+    device, frequency = hardware[0], wanted
+    if device.level_count:
+        frequency = physics.frequency_for(device, min(wanted, device.max_frequency))
+    rate = 1 / physics.download_time(device, 1.0, mean_gain)
+    return frequency, physics.compute_energy(device, 1.0, frequency), rate
 
 
 def _time(bits: float, rate: float) -> float:
