@@ -37,7 +37,7 @@ from mecsim.model.block import Block, Tasks
 from mecsim.model.cells import Cells
 from mecsim.model.graphs.placement import Placement
 from mecsim.model.jit.arrays import Floats, Integers, read_only
-from mecsim.model.plugins.bases import Metric, Observer, Policy, takes_lists
+from mecsim.model.plugins.bases import Metric, Observer
 from mecsim.model.plugins.decision import DROP, Decision
 from mecsim.model.plugins.graph_task import GraphTask
 from mecsim.model.plugins.outcomes import Outcomes
@@ -373,25 +373,3 @@ class Simulation:
 
     def _warn(self, message: str) -> None:
         self.warnings[f"{self.label}: {message}"] = None
-
-
-def play(simulation: Simulation, policy: Policy) -> None:
-    """Let a policy decide a whole run."""
-    policy.setup(context := simulation.context)
-    simulation.steers_drain, simulation.follows_moves = policy.steers_drain, policy.follows_moves
-    simulation.takes_lists = policy.windowed and takes_lists(policy, "decide")
-    simulation.expect_switches(attaches=policy.attaches, renames=policy.renames)
-    simulation.place_with(policy.place)
-    groups = policy.groups
-    if policy.groups_in_step and groups is not None:
-        simulation.align(groups, lockstep=policy.groups_in_lockstep)
-    while not simulation.done:
-        window = simulation.observe(windowed=policy.windowed or simulation.takes_lists)
-        if simulation.context is not context:
-            policy.changed(context := simulation.context)
-        decision = policy.decide(window)
-        if policy.renames and policy.groups_in_step and policy.groups is not groups:
-            assert policy.groups is not None
-            simulation.align(groups := policy.groups, lockstep=policy.groups_in_lockstep)
-        simulation.apply(decision)
-    policy.finish()

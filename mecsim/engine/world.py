@@ -16,6 +16,7 @@ from mecsim.engine.radio.surroundings import gains_at_distances, link_gains_of
 from mecsim.engine.radio.uplinks import Uplinks, users_of
 from mecsim.engine.streams import stream
 from mecsim.engine.traffic.catalogue import Catalogue
+from mecsim.engine.traffic.drop_costs import drop_costs_of
 from mecsim.engine.traffic.slotted_log import Schedule
 from mecsim.inputs.datasets.harvest_file import PowerRecord
 from mecsim.inputs.datasets.usage import Usage
@@ -42,7 +43,6 @@ from mecsim.model.radio.link_gains import LinkGains
 from mecsim.model.radio.propagation import PowerLaw
 
 _DEFAULT_DEVICES = 50
-_WAKINGS_FOR_A_DROP = 50
 _PLAIN = PlainType.model_validate({})
 
 
@@ -302,24 +302,8 @@ class World:
 
     @cached_property
     def drop_costs(self) -> Floats:
-        """Classes × types: the paper's 10·κ·C·f_max² or, with no local run, ten dearest uploads."""
-        hardware, costs = self._hardware.by_class[:, None], self.catalogue.dearest
-        per_cycle = hardware["capacitance"] * hardware["max_frequency"] ** 2
-        computing = per_cycle * costs["local_cycles"]
-        radio = hardware["max_power"] + hardware["circuit_power"]
-        uploading = (
-            per_cycle * costs["prepare_cycles"] + radio * self.catalogue.deadline_grid[:, -1]
-        )
-        drop_costs: Floats = 10 * np.where(np.isfinite(costs["local_cycles"]), computing, uploading)
-        # Or else dropping would be the cheap way to be private.
-        np.maximum(drop_costs, _WAKINGS_FOR_A_DROP * hardware["waking_energy"], out=drop_costs)
-        if variants := self.catalogue.variants:  # a missed task loses all of its quality
-            drop_costs += variants.quality_weight * variants.listed
-        for position, task in enumerate(self.types.values()):
-            for given in (self.scenario.tasks.drop_cost, task.drop_cost):
-                if given is not None:
-                    drop_costs[:, position] = given
-        return drop_costs
+        """Classes × types."""
+        return drop_costs_of(self.catalogue, self._hardware.by_class)
 
     def context(
         self, privacy: Privacy, rng: np.random.Generator, warn: Callable[[str], None]

@@ -14,7 +14,8 @@ from mecsim.engine.accounting.columns import columns_of
 from mecsim.engine.accounting.task_book import Book
 from mecsim.engine.city.coverage_grid import coverage_grid
 from mecsim.engine.orders.switches import UndeclaredAttach
-from mecsim.engine.simulation import Simulation, play
+from mecsim.engine.playing import play
+from mecsim.engine.simulation import Simulation
 from mecsim.engine.watching.pseudonyms import UndeclaredRenames
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
