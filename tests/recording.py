@@ -52,12 +52,15 @@ def record(policy, settings=None, base=SMALL):
     return SimpleNamespace(**arrays, context=contexts[0], row=results.runs.iloc[0], results=results)
 
 
+def picker(rng):
+    """A function that draws one of its arguments."""
+    return lambda *choices: choices[rng.integers(len(choices))]
+
+
 def random_settings(seed):
     """A valid scenario that uses many features at once."""
     rng = np.random.default_rng(seed)
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
+    pick = picker(rng)
 
     settings = {
         "seed": seed,

@@ -1,16 +1,14 @@
 """Random scenarios, and what a policy's automatic choice is held against in them."""
 
 import numpy as np
-from recording import run
+from recording import picker, run
 
 TASKS = 3000  # in a run, at least
 
 
 def random_scenario(seed):
     rng = np.random.default_rng(seed)
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
+    pick = picker(rng)
 
     def between(low, high):
         return float(f"{np.exp(rng.uniform(np.log(low), np.log(high))):.2g}")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from recording import FIELDS, record
+from recording import FIELDS, picker, record
 
 import mecsim
 from engine.test_waiting import STEADY, always, log_of
@@ -41,9 +41,7 @@ def spendthrift(windowed):
 @pytest.mark.parametrize("seed", range(12))
 def test_energy_is_conserved_and_the_window_changes_nothing(seed):
     rng = np.random.default_rng(seed)
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
+    pick = picker(rng)
 
     battery = {"capacity": pick(5e-4, 3e-3), "initial": pick(0, None), "max_draw": pick(None, 3e-4)}
     settings = {

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from recording import SMALL, run
+from recording import SMALL, picker, run
 
 import mecsim
 from mecsim import Outcome
@@ -51,9 +51,7 @@ class Measured(mecsim.Workload):
 
 def combination(seed):
     rng = np.random.default_rng(seed)
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
+    pick = picker(rng)
 
     log = pd.DataFrame({"user": np.arange(300) % DEVICES, "task": rng.choice([*"ab"], 300)})
     log["time"] = rng.random(300) * 0.06
@@ -117,9 +115,7 @@ class Visitors(mecsim.Mobility):
 def on_the_move(seed):
     """The same in a city, with real cells, people who move and pseudonyms that change."""
     rng, settings = np.random.default_rng([seed, 1]), combination(seed)
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
+    pick = picker(rng)
 
     commute = {"use": "commute", "day": "90 ms"}
     settings |= {"area": {"width": 150, "height": 150}, "nodes": {"grid": [2, 2]}}

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import simpy
-from recording import record, run
+from recording import picker, record, run
 
 import mecsim
 from engine.test_city import QUIET, TWO_NODES, drive
@@ -68,9 +68,7 @@ def test_least_work_is_one_node_with_all_the_cores():
 def busy_city(seed):
     """Overloaded, with many features at once."""
     rng = np.random.default_rng(seed)
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
+    pick = picker(rng)
 
     late_jobs = pick("discard", "discard", "finish")
     return {

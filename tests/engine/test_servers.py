@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import simpy
 from conftest import ROOT
-from recording import record, run
+from recording import picker, record, run
 from scipy.optimize import brentq
 
 import mecsim
@@ -62,9 +62,7 @@ class Meddler(mecsim.Policy):
 
 def crowded(seed):
     rng = np.random.default_rng(seed)
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
+    pick = picker(rng)
 
     settings = {
         "seed": seed,

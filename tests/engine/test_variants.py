@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from recording import FIELDS, SMALL, record, run
+from recording import FIELDS, SMALL, picker, record, run
 
 import mecsim
 from mecsim import Action, Decision, Outcome
@@ -38,9 +38,7 @@ def upload_energy(seen):
 
 def random_case(seed):
     rng = np.random.default_rng(seed)
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
+    pick = picker(rng)
 
     variants = [
         {

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import simpy
 from queued_reference import Device, Task
-from recording import record
+from recording import picker, record
 from scipy.optimize import minimize_scalar
 
 import mecsim
@@ -20,9 +20,7 @@ SEEN = ("type", "deadline", "size", "cycles", "gain")
 
 def scenario(seed):
     rng = np.random.default_rng(seed)
-
-    def pick(*choices):
-        return choices[rng.integers(len(choices))]
+    pick = picker(rng)
 
     types = {"plain": {}, "asks": {"download_size": 400}, "packs": {"prepare_cycles": 3e5}}
     settings = {

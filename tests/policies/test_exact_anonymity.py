@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from recording import run
+from recording import picker, run
 
 import mecsim
 from mecsim.policies.privacy.together import Together
@@ -27,9 +27,7 @@ class Group:
 
     def __init__(self, policy, seed):
         rng = np.random.default_rng(seed)
-
-        def pick(*choices):
-            return choices[rng.integers(len(choices))]
+        pick = picker(rng)
 
         self.size, longest, count = pick(3, 4, 5), (1, 3, 12, 40)[seed % 4], 300
         cells = rng.choice(pick(100, 400) * self.size, count, replace=False)
