@@ -13,26 +13,21 @@ from typing import Any
 import numpy as np
 import simpy
 
-from mecsim.engine.accounting.series import Series
 from mecsim.engine.accounting.task_book import Book
-from mecsim.engine.accounting.totals import Totals
-from mecsim.engine.assembly import assemble
 from mecsim.engine.beyond import window_beyond
 from mecsim.engine.clock import Clock, Steps
+from mecsim.engine.context import context_of
 from mecsim.engine.devices.one_slot import OneSlotDevices
-from mecsim.engine.orders import switches, variants
 from mecsim.engine.orders.decisions import Decisions
-from mecsim.engine.orders.quotes import checked
 from mecsim.engine.orders.ranges import Impossible
+from mecsim.engine.pipeline import Pipeline
 from mecsim.engine.processes.door import Door, Run
-from mecsim.engine.stages import CELLS_AT_ONCE, TASKS_AT_ONCE, slots_in_grid
-from mecsim.engine.traffic.absence import Absence, fakes_of_those_present
+from mecsim.engine.stride import Stride
+from mecsim.engine.traffic.absence import Absence
 from mecsim.engine.traffic.drawn import no_tasks
-from mecsim.engine.watching.audience import Audience
 from mecsim.engine.world import World
 from mecsim.errors import PluginError
 from mecsim.inputs.schema.privacy import Privacy
-from mecsim.metrics.observers import count_starts
 from mecsim.model.block import Block, Tasks
 from mecsim.model.cells import Cells
 from mecsim.model.graphs.placement import Placement
@@ -41,7 +36,6 @@ from mecsim.model.plugins.bases import Metric, Observer
 from mecsim.model.plugins.decision import DROP, Decision
 from mecsim.model.plugins.graph_task import GraphTask
 from mecsim.model.plugins.outcomes import Outcomes
-from mecsim.model.plugins.uploads import Air
 from mecsim.model.plugins.window import Window
 from mecsim.model.plugins.window_frame import Waiting
 from mecsim.model.pricing.prices import NONE
@@ -64,34 +58,27 @@ class Simulation:
         np.empty(16 << 20, np.uint8)
         self.world, self.label = world, label
         self.warnings: dict[str, None] = {}
-        self.context = world.context(privacy, world.stream("policy"), self._warn)
+        self.context = context_of(world, privacy, world.stream("policy"), self._warn)
         self.now = 0  # the next slot to decide
         self.done = False
         self.steers_drain = self.takes_lists = self.follows_moves = False  # as a policy's
         self._absence = Absence() if world.comes_and_goes else None
-        self._series = Series(world.measured_slots, world.scenario.slot)
-        self._book, self.totals = book or Book(), Totals(world, self._series)
-        self._stages = assemble(world, self._series, self._book.journal)
-        self._stages.node.setup(self.context)
-        self._audience = Audience(world, self.context, measures)
-        self.watches = self._audience.watches
-        self._clock = Clock()
-        self._door = Door(self._clock, self, self._stages.links, self._book, processes)
+        self._pipeline = pipeline = Pipeline(world, self.context, measures, book or Book())
+        self._stages, self.totals = pipeline.stages, pipeline.totals
+        self.watches = pipeline.audience.watches
+        self._clock, self._stride = Clock(), Stride(world)
+        self._door = Door(self._clock, self, self._stages.links, pipeline.book, processes)
         self._clock.process(self._slots())
         self._block: Block | None = None
         self._window: Window | None = None
         self._settled = 0  # the first slot that is not accounted for
         self._empty_at = 0  # a slot at whose start the queues are known to be empty
-        self._air: list[Air] = []
-        self._starts = np.zeros((world.device_count, len(world.types) + 1), np.int32)
-        self._counts_starts = False  # of uploads, which only a window of one slot can ask for
-        self._stride = self._slots_in_grid = slots_in_grid(world)
 
     def observe(self, *, windowed: bool = False) -> Window:
         """The next slot or, if `windowed`, all that are drawn. An event may renew `context`."""
         if (block := self._block or self._next_block()) is None:
             raise PluginError("the run is over.")
-        self._counts_starts |= not windowed
+        self._pipeline.counts_uploads |= not windowed
         kind = self._stages.window if windowed else self._stages.one_slot_window
         self._window = kind(self, block, self.now, not windowed, self.takes_lists)
         return self._window
@@ -136,43 +123,11 @@ class Simulation:
         """Account for the decisions so far. An impossible one raises a `PluginError`."""
         if self._block is None or self._settled == self.now:
             return
-        slots, stages, book = range(self._settled, self.now), self._stages, self._book
-        part, given = self._block.part(slots), self._decisions.given_for(slots)
-        channels = stages.links.channels
-        if draining := slots.start >= self.context.slots:
-            given.pop("fake", None)
-        elif slots.start == self._block.cells.slots.start:
-            book.open(self._block)
-        if slots.start == self.world.measured_slots.start:
-            stages.node.count_from(book.next_task)
-        if self._absence and "fake" in given:
-            given["fake"] = fakes_of_those_present(given["fake"], part)
+        slots = range(self._settled, self.now)
         try:
-            if not switches.NAMES.isdisjoint(given):
-                self._switch(given, part)
-            if "variant" in given:
-                part = variants.take_from(given, part, self.context)
-            if graphs := stages.graphs:
-                pseudonyms = self._audience.pseudonyms
-                part = graphs.take_over(given, part, self.world, self.context, pseudonyms)
-            orders, steering = checked(given, self._decisions.controlled, part, self.context)
-            if orders.need_queues or len(steering.slot) or self.world.needs_queues:
-                stages.use_queues(self.world, self._series)
-            if self._audience.pseudonyms.lives.change:
-                stages.devices.itemise()
-            worker = graphs or stages.devices
-            report = worker.work(part, channels, orders, steering, book.next_task)
+            self._pipeline.carry_out(self._decisions, self._block, slots, self.world, self.context)
         except Impossible as fault:
             raise PluginError(f"policy '{self.label}', {fault}.") from None
-        if not draining:
-            share = orders.share if report.share is None else report.share
-            book.enter(report.results, share, final=not self._reach)
-            self._air.append(air := report.air)
-            if self._counts_starts:
-                count_starts(air.cells.device, air.type, air.first, self._starts)
-        book.complete(report.completions)
-        stages.node.read_senders(report, self._audience.pseudonyms.senders)
-        book.complete(stages.node.serve(report.jobs, slots, self.world))
         self._settled = self.now
 
     def align(self, groups: Integers, *, lockstep: bool = False) -> None:
@@ -188,7 +143,7 @@ class Simulation:
             self.follows_moves = True
             self._stages.links.keep_stepping(self.now)
         if renames:
-            self._audience.expect_renames()
+            self._pipeline.audience.expect_renames()
 
     def place_with(self, place: Callable[[GraphTask], Placement | None]) -> None:
         if self._stages.graphs:
@@ -197,13 +152,13 @@ class Simulation:
     def expect(self, deadline: float) -> None:
         """Get ready for a task whose deadline is longer than any of the scenario's."""
         node = self._stages.node
-        self._stages.use_queues(self.world, self._series)
+        self._stages.use_queues(self.world, self._pipeline.series)
         self.totals.expect(deadline)
         node.reach = node.reach and max(node.reach, self.world.scenario.first_slot(deadline))
 
     def tables(self) -> dict[str, dict[str, Any]]:
         """The finished run's columns, by table."""
-        return self.totals.tables([self._stages.links, self._stages.devices, self._stages.node])
+        return self._pipeline.tables()
 
     def server_result(self) -> object:
         return self._stages.node.result()
@@ -230,14 +185,14 @@ class Simulation:
 
     def upload_counts(self) -> Integers:
         self.settle()
-        return read_only(self._starts[:, 1:].copy())
+        return read_only(self._pipeline.uploads[:, 1:].copy())
 
     def outcomes_of(self, slot: int) -> Outcomes | None:
         self.settle()
-        return self._book.outcomes_of(slot)
+        return self._pipeline.book.outcomes_of(slot)
 
     def record(self, name: str, slots: range, values: Floats) -> None:
-        self._series.record(f"policy.{name}", slots, values)
+        self._pipeline.series.record(f"policy.{name}", slots, values)
 
     def widen(self, numbers: Integers) -> Window:
         """Give the window of lists that was last observed some further cells."""
@@ -254,8 +209,8 @@ class Simulation:
                 yield clock.start_of(self.now)
             if self._door.world is not self.world:
                 self.world, old = self._door.world, self.context
-                self.context = self.world.context(old.privacy, old.rng, self._warn)
-                self._stride = self._slots_in_grid  # since the policy may now send far more
+                self.context = context_of(self.world, old.privacy, old.rng, self._warn)
+                self._stride.forget()  # since the policy may now send far more
             tasks = stages.traffic.draw(self.world, *self._next_slots())
             stages.links.draw(self.world, tasks.cells.slots)
             if self._absence:
@@ -270,22 +225,10 @@ class Simulation:
             slots = range(self.now, self.now + _DRAINED_AT_ONCE)
             stages.links.draw(self.world, slots)
             yield self._await_decisions(no_tasks(self.world, slots))
-        self._book.complete(stages.node.drain(self.world))
-        self._close(math.inf)
+        self._pipeline.finish(self.world)
         if stages.graphs:
             stages.graphs.warn_of_rounding(self._warn)
         self.done = True
-
-    def _switch(self, given: dict[str, Any], part: Block) -> None:
-        controlled, links = self._decisions.controlled, self._stages.links
-        cells = part.cells if controlled is None else controlled
-        attaching, nodes, renaming = switches.taken_from(given, cells, self.world.network)
-        if len(attaching):
-            if min(self._stop, self.context.slots) > links.step_after(attaching.slot[0]):
-                raise switches.UndeclaredAttach(attaching.slot[0])
-            links.attach(attaching, nodes)
-        if len(renaming):
-            self._audience.rename(renaming)
 
     def _settle_queues(self) -> None:
         if self._settled < self.now != self._empty_at and self.actions_at_quotes() is None:
@@ -316,10 +259,7 @@ class Simulation:
 
     def _next_slots(self) -> tuple[range, int]:
         """Up to whatever SimPy has next, and no more slots and tasks than the stages can hold."""
-        most, tasks = self._slots_in_grid, TASKS_AT_ONCE
-        if self.takes_lists and self._stride > most:  # any of its tasks may be long on the air
-            most = self._stride
-            tasks = min(tasks, CELLS_AT_ONCE // self.world.longest_deadline_slots)
+        most, tasks = self._stride.limits(self.world, self.takes_lists)
         start, measured, stages = self.now, self.world.measured_slots, self._stages
         stop = min(
             measured.start if start < measured.start else measured.stop,
@@ -349,27 +289,11 @@ class Simulation:
 
     def _end(self, block: Block) -> None:
         self.settle()
-        slots, controlled = block.cells.slots, len(self._decisions.controlled or ())
-        busy_cells = max(controlled, sum(len(air.cells) for air in self._air))
-        if slots.start in self.world.measured_slots:
-            self._audience.hear(block, Air.joined(self._air))
-        self._block, self._air = None, []
+        busy_cells = max(self._pipeline.broadcast(block), len(self._decisions.controlled or ()))
+        self._block = None
         self._door.submissions.announce(self.now, self.context.slot)
-        self._close(self.now - self._reach)
-        # The next block gets as many slots as would have made this one's lists fill the cache.
-        filled = max(len(block.cells) / TASKS_AT_ONCE, busy_cells / CELLS_AT_ONCE)
-        self._stride = max(int(len(slots) / max(filled, 1 / 4)), self._slots_in_grid)
-
-    @property
-    def _reach(self) -> int:
-        """For how many slots after its own a task must stay open."""
-        return max(self._stages.devices.reach, self._stages.node.reach)
-
-    def _close(self, until: float) -> None:
-        for page in self._book.close(until):
-            if page.slots.start in self.world.measured_slots:
-                self.totals.add(page)
-                self._audience.read(page)
+        self._pipeline.close(self.now)
+        self._stride.learn(len(block.cells.slots), len(block.cells), busy_cells)
 
     def _warn(self, message: str) -> None:
         self.warnings[f"{self.label}: {message}"] = None

@@ -12,24 +12,22 @@ from mecsim.engine.city.layout import City, Layout
 from mecsim.engine.city.network import network_of, set_aside
 from mecsim.engine.devices.hardware import Hardware
 from mecsim.engine.radio.stepped_rates import SteppedRates
-from mecsim.engine.radio.surroundings import gains_at_distances, link_gains_of
+from mecsim.engine.radio.surroundings import link_gains_of, starting_gains
 from mecsim.engine.radio.uplinks import Uplinks, users_of
 from mecsim.engine.streams import stream
+from mecsim.engine.traffic import habits
 from mecsim.engine.traffic.catalogue import Catalogue
 from mecsim.engine.traffic.drop_costs import drop_costs_of
 from mecsim.engine.traffic.slotted_log import Schedule
 from mecsim.inputs.datasets.harvest_file import PowerRecord
 from mecsim.inputs.datasets.usage import Usage
-from mecsim.inputs.schema import units
 from mecsim.inputs.schema.devices import DeviceClass
 from mecsim.inputs.schema.graph import Step
-from mecsim.inputs.schema.privacy import Privacy
 from mecsim.inputs.schema.scenario import Scenario
 from mecsim.inputs.schema.tasks import PlainType, TaskType
 from mecsim.model.jit.arrays import Floats, Integers, read_only
 from mecsim.model.physics import ROUNDING
 from mecsim.model.plugins.city import Network
-from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.propagation import Propagation
 from mecsim.model.plugins.server import Server
 from mecsim.model.plugins.workload import Costs
@@ -143,29 +141,11 @@ class World:
 
     @cached_property
     def profiles(self) -> Floats:
-        if self.usage:
-            return read_only(np.ascontiguousarray(self.usage.profiles[: self.device_count]))
-        weights = np.array([task.weight for task in self.types.values()])
-        concentration = (self.scenario.tasks.profiles.dirichlet or 1) * weights / weights.mean()
-        return read_only(self.stream("profiles").dirichlet(concentration, self.device_count))
+        return habits.profiles_of(self)
 
     @cached_property
     def arrival_probability(self) -> Floats:
-        if self.log:
-            return read_only(
-                np.bincount(self.log.device, minlength=self.device_count) / self.log.slots
-            )
-
-        def chance(*sections: Any) -> float:
-            own = next(
-                s for s in sections if (s.arrival_rate, s.arrival_probability) != (None, None)
-            )
-            rate = own.arrival_rate
-            return float(
-                own.arrival_probability if rate is None else min(rate * self.scenario.slot, 1)
-            )
-
-        return self.by_device([chance(own, self.scenario.tasks) for own in self.classes.values()])
+        return habits.arrival_probabilities_of(self)
 
     @cached_property
     def always_busy(self) -> bool:
@@ -265,23 +245,7 @@ class World:
 
     @cached_property
     def mean_gains(self) -> Floats:
-        """Where each device starts."""
-        if self.uplinks:
-            return self.uplinks.mean_gains(self.by_device(self.by_class("max_power")))
-        if self.layout and self.coverage:
-            devices = np.arange(self.device_count)
-            return self.coverage.mean_gains(self.layout.start, devices, self.attached)
-        gains = np.empty(self.device_count)
-        draws = self.stream("distance").random(self.device_count)
-        spans = self.by_class("distance")
-        for index, (members, span) in enumerate(zip(self.classes.values(), spans, strict=True)):
-            own = self.device_class == index
-            if members.mean_gain or span is None:
-                gains[own] = members.mean_gain or self.scenario.channel.mean_gain
-            else:
-                distances = span.min + (span.max - span.min) * draws[own]
-                gains[own] = gains_at_distances(self, np.flatnonzero(own), distances)
-        return read_only(gains.clip(units.SMALLEST, units.LARGEST))
+        return starting_gains(self)
 
     @cached_property
     def prices(self) -> Prices:
@@ -304,47 +268,6 @@ class World:
     def drop_costs(self) -> Floats:
         """Classes × types."""
         return drop_costs_of(self.catalogue, self._hardware.by_class)
-
-    def context(
-        self, privacy: Privacy, rng: np.random.Generator, warn: Callable[[str], None]
-    ) -> Context:
-        scenario, layout, variants = self.scenario, self.layout, self.catalogue.variants
-        return Context(
-            slot=scenario.slot,
-            slots=scenario.slots,
-            warmup=self.measured_slots.start,
-            step=scenario.first_slot(scenario.handover.step),
-            privacy=privacy,
-            edge=scenario.edge,
-            handover=scenario.handover,
-            rng=rng,
-            warn=warn,
-            type_names=tuple(self.types),
-            costs=self.catalogue.costs,
-            deadlines=self.catalogue.deadlines,
-            sizes=self.catalogue.sizes,
-            repeat_probability=scenario.tasks.repeat_probability,
-            latency_weight=scenario.tasks.latency_weight,
-            quality_weight=scenario.tasks.quality_weight,
-            divisible=self.catalogue.divisible,
-            graph_types=tuple(self.catalogue.graphs),
-            sharing=scenario.channel.sharing,
-            lasting_luck=scenario.lasting_luck,
-            has_trace=self.uplinks is not None,
-            network=self.network,
-            device_class=read_only(self.device_class),
-            profiles=self.profiles,
-            arrival_probability=self.arrival_probability,
-            mean_gain=self.mean_gains,
-            node=self.attached,
-            homes=self.homes,
-            area=read_only(np.array([layout.low, layout.high])) if layout else None,
-            battery_capacity=self.battery("capacity"),
-            max_draw=self.battery("max_draw"),
-            _prices=self.prices,
-            _drop_cost=self.drop_costs,
-            _variants=variants,
-        )
 
     def by_class(self, key: str) -> list[Any]:
         """Each class's value of a key of `devices`."""

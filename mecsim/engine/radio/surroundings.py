@@ -7,6 +7,7 @@ import numpy as np
 
 from mecsim.engine.city.network import node_heights
 from mecsim.errors import InputError
+from mecsim.inputs.schema import units
 from mecsim.model.jit.arrays import Floats, Integers, read_only
 from mecsim.model.plugins.propagation import Scene
 from mecsim.model.radio.doubts import PROPAGATION_KEY
@@ -42,7 +43,27 @@ def link_gains_of(world: "World") -> LinkGains | None:
         raise scenario.origin.error(PROPAGATION_KEY, str(error)) from None
 
 
-def gains_at_distances(world: "World", devices: Integers, distances: Floats) -> Floats:
+def starting_gains(world: "World") -> Floats:
+    """Each device's mean gain where it starts."""
+    if world.uplinks:
+        return world.uplinks.mean_gains(world.by_device(world.by_class("max_power")))
+    if world.layout and world.coverage:
+        devices = np.arange(world.device_count)
+        return world.coverage.mean_gains(world.layout.start, devices, world.attached)
+    gains = np.empty(world.device_count)
+    draws = world.stream("distance").random(world.device_count)
+    spans = world.by_class("distance")
+    for index, (members, span) in enumerate(zip(world.classes.values(), spans, strict=True)):
+        own = world.device_class == index
+        if members.mean_gain or span is None:
+            gains[own] = members.mean_gain or world.scenario.channel.mean_gain
+        else:
+            distances = span.min + (span.max - span.min) * draws[own]
+            gains[own] = _gains_at_distances(world, np.flatnonzero(own), distances)
+    return read_only(gains.clip(units.SMALLEST, units.LARGEST))
+
+
+def _gains_at_distances(world: "World", devices: Integers, distances: Floats) -> Floats:
     """With no city, each device stands in a random direction from the node."""
     if not (world.link_gains and len(devices)):
         return gain_at(world.scenario.channel, distances)

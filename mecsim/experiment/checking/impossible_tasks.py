@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mecsim.engine.city.routings import Attached
+from mecsim.engine.context import context_of
 from mecsim.engine.world import World
 from mecsim.experiment.checking.unit_mistakes import amplifying_gains, likely_mistakes
 from mecsim.inputs.schema.scenario import Scenario
@@ -54,7 +55,7 @@ def _is_cured(world: World, finding: str, scenario: Scenario) -> bool:
 
 def _findings(world: World, stretch: float = 1) -> Iterator[str]:
     """What cannot be done, even if the deadlines were `stretch` times as long."""
-    context = world.context(world.scenario.privacy, np.random.default_rng(0), lambda _: None)
+    context = context_of(world, world.scenario.privacy, np.random.default_rng(0), lambda _: None)
     if not context.arrival_probability.any() and not _changes_later(world.scenario):
         yield "no task ever arrives"
     classes, types = _best_devices(world, context), _unlike_types(world, context)

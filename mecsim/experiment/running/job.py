@@ -13,6 +13,7 @@ import numpy as np
 from mecsim.engine.accounting.columns import columns_of
 from mecsim.engine.accounting.task_book import Book
 from mecsim.engine.city.coverage_grid import coverage_grid
+from mecsim.engine.context import context_of
 from mecsim.engine.orders.switches import UndeclaredAttach
 from mecsim.engine.playing import play
 from mecsim.engine.simulation import Simulation
@@ -155,7 +156,7 @@ def _played(job: Job, policy: Policy, scratch: Path) -> FinishedRun:
 
 
 def _with_fixed_variants(world: World, case: Case, policy: Policy) -> World:
-    context = world.context(case.privacy, world.stream("policy"), lambda _: None)
+    context = context_of(world, case.privacy, world.stream("policy"), lambda _: None)
     if (asked := policy.fixed_variants(context)) is None:
         return world
     allowed = [(None, *range(len(own))) for own in context.variants]
