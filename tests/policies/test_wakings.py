@@ -63,8 +63,8 @@ def test_without_a_modem_bundle_is_greedy():
 
 @pytest.mark.parametrize("policy", ["bundle", "unison", "metronome"])
 def test_the_margin_is_left_to_spare(policy):
-    latest = rows([{"use": policy, "margin": "20 s"}], {"slots": 20_000})["latency_p99_s"][policy]
-    assert 35 < latest < 41
+    entry = {"use": policy, "deadline_margin": "20 s"}
+    assert 35 < rows([entry], {"slots": 20_000})["latency_p99_s"][policy] < 41
 
 
 @pytest.mark.parametrize(("devices", "k"), [(60, 5), (47, 4), (31, 3)])

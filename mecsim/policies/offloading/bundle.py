@@ -42,7 +42,7 @@ class Bundle(Policy):
     """The first task waits as long as it can, the others join it, and one that comes early in a
     tail goes at once. A task is computed if that costs less than its upload would add."""
 
-    margin: Seconds | None = None  # to spare before a deadline; by default, a little
+    deadline_margin: Seconds | None = None  # left to spare by a held upload; by default, a little
 
     windowed = takes_lists = True
     takes_graphs = False
@@ -62,7 +62,7 @@ class Bundle(Policy):
     def changed(self, context: Context) -> None:
         self._context, self._holds = context, context.waking_energy.any()
         self._company = holding.company_rates(context)
-        margin = math.nan if self.margin is None else self.margin
+        margin = math.nan if self.deadline_margin is None else self.deadline_margin
         self._terms = float(context.slot), holding.spare_share(context), float(margin)
 
     def decide(self, window: Window) -> Decision:

@@ -70,7 +70,7 @@ class Together(Defence):
     grouping: Method = _ANNEAL  # or, with `regroup`, `mdav`
     steps: Whole | None = None
     good_slots: bool = True  # send more where the gain is high in its own law
-    margin: Seconds | None = None  # with a modem: to spare before a deadline; by default, a little
+    deadline_margin: Seconds | None = None  # with a modem: as under `bundle`
     regroup: PositiveSeconds | None = None  # form new groups by place this often
 
     windowed = takes_lists = follows_moves = groups_in_step = steers_drain = True
@@ -157,7 +157,7 @@ class Together(Defence):
         warn_of_gaps(outline, name, regroups=bool(self.regroup))
 
     def _margin(self) -> float:
-        return math.nan if self.margin is None else float(self.margin)
+        return math.nan if self.deadline_margin is None else float(self.deadline_margin)
 
     def _profiles_to_group_by(self, context: Context) -> Floats:
         return context.profiles
