@@ -11,7 +11,7 @@ from mecsim.model.plugins.outline import Outline
 from mecsim.model.plugins.window import Window
 
 Part = Literal[
-    "latency", "shared band", "circuit", "slow fading", "modem", "limits", "interference"
+    "latency", "shared band", "circuit", "slow fading", "modem", "limits", "interference", "server"
 ]
 
 
@@ -46,6 +46,11 @@ def warn_of_blind_spots(outline: Outline, policy: str, *parts: Part) -> None:
             channel.interference,
             "its plan allows for channel.interference only by interference_margin, so it may count "
             "on rates that it will not reach",
+        ),
+        "server": (
+            scenario.server,
+            "its plan allows for computing at the node, but not for what else the server does, so "
+            "its fakes may overload the node",
         ),
         "slow fading": (
             channel.trace or (channel.fading != "none" and channel.correlation > 0.7),

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numba import njit
+from recording import run
 from sweeping import costs, random_scenario, with_periods
 
 from mecsim.policies.privacy.even_turns import loss_and_wait
@@ -58,3 +59,10 @@ def test_the_formula_for_even_turns_is_near_a_queue_played_out():
     for rate, period, patience in [(0.1, 8, 5), (0.05, 6, 12), (0.08, 10, 35), (0.3, 5, 20)]:
         expected = played(rate, period, patience)
         assert formula(rate, 1 / period, patience) == pytest.approx(expected, rel=0.25)
+
+
+@pytest.mark.parametrize(("period", "is_warned"), [(None, True), ("5 ms", False)])
+def test_it_warns_that_it_chose_the_period_without_the_server(period, is_warned):
+    settings = {"tasks": HEAVY, "edge": {}, "server": "cache", "slots": 20}
+    results = run(settings | {"policies": [{"use": "metronome", "period": period}]})
+    assert any("what else the server does" in text for text in results.warnings) == is_warned

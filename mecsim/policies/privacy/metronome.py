@@ -51,7 +51,7 @@ class Metronome(Together):
                 "the turns start afresh at each regrouping"
             )
         if not self.period:
-            warn_of_blind_spots(outline, "metronome without a period", "interference")
+            warn_of_blind_spots(outline, "metronome without a period", "interference", "server")
         if not outline.tasks_wait and len(outline.types) > 1:
             outline.warn(
                 "metronome: no task can wait for its type's turn, so few are offloaded. "
