@@ -13,7 +13,7 @@ from mecsim.inputs.datasets.frames import TableSource
 from mecsim.inputs.datasets.usage_matrix import read_counts, read_matrix
 from mecsim.inputs.schema.keys import MAX_TYPES
 from mecsim.inputs.schema.profiles import Profiles
-from mecsim.inputs.tables import NO_CATEGORY, Table, read_table
+from mecsim.inputs.tables import NO_CATEGORY, Table
 from mecsim.inputs.tables.gaps import complete_rows
 from mecsim.inputs.tables.labels import USER_NAMES, Labels, natural_order, read_types, read_users
 
@@ -38,16 +38,7 @@ class Usage:
 def read_usage(source: TableSource, settings: Profiles) -> Usage:
     """Read a log (user, task and perhaps count) or a matrix (a column for each type)."""
     columns = settings.columns
-    table = read_table(
-        source,
-        names=settings.names,
-        expect=[columns.user or "user"],
-        encoding=settings.encoding,
-        decimal=settings.decimal,
-        skip=settings.skip or 0,
-        skip_footer=settings.skip_footer or 0,
-    )
-    table = table.without(set(map(table.require, settings.ignore)))
+    table = settings.read(source, [columns.user or "user"])
     user = table.require(columns.user) if columns.user else table.find(*USER_NAMES)
     if task := columns.task or table.find("task"):
         user = user or table.find("")

@@ -1,20 +1,13 @@
 """The section `tasks.profiles`."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from mecsim.inputs.datasets.frames import TableFile
 from mecsim.inputs.schema import units
-from mecsim.inputs.schema.keys import (
-    ColumnNames,
-    decimal_key,
-    encoding_key,
-    key,
-    names_key,
-    skip_footer_key,
-    skip_key,
-)
+from mecsim.inputs.schema.keys import ColumnNames, key
+from mecsim.inputs.schema.table_section import TableSection
 from mecsim.inputs.schema.validation import Problem, Section
 
 
@@ -24,18 +17,13 @@ class LogColumns(Section):
     count: str | None = key(None, "A log's column of counts, if it is not called `count`.")
 
 
-class Profiles(Section):
+class Profiles(TableSection):
     dirichlet: Annotated[units.Positive, Field(ge=1e-3)] | None = key(
         None, "Draw profiles from this Dirichlet law in each replication. 1 unless `file` is set."
     )
-    file: TableFile | None = key(None, "A log or a matrix of real usage. It sets the types.")
+    file: TableFile | None = key(None, "A log or a matrix of real usage. It sets the types.")  # type: ignore[assignment]
     columns: LogColumns = key({}, "The file's own column names.")
-    names: ColumnNames | None = names_key()
     ignore: ColumnNames = key([], "A matrix's columns that are not task types.")
-    encoding: str | None = encoding_key()
-    decimal: Literal[".", ","] | None = decimal_key()
-    skip: units.Whole | None = skip_key()
-    skip_footer: units.Whole | None = skip_footer_key()
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
