@@ -71,7 +71,7 @@ def test_no_shipped_scenario_gets_a_warning(path):
     plan = Plan(load(path, {"replications": 1}))
     plan.prepare()
     # These take a policy past what it plans for, and are told so.
-    warned = {"anonymity": ["cover"], "everything": ["unison"] * 3, "phones": ["opportunistic"]}
+    warned = {"anonymity": ["cover"], "everything": ["unison"], "phones": ["opportunistic"]}
     warned |= {"lte": ["metronome"], "urban": ["cover"] * 2 + ["metronome"] * 2}
     warned |= {"commuters": ["unison"]}
     assert [text.partition(":")[0] for text in plan.warnings] == warned.get(path.stem, [])
