@@ -125,6 +125,8 @@ def on_the_move(seed):
     settings |= pick({}, {"channel.shadowing.sigma": "6 dB"}, {"channel.propagation": "umi"})
     if rng.random() < 0.6:
         settings |= {"channel.sharing": pick("equal", "active"), "channel.interference": True}
+    if rng.random() < 0.5:
+        settings["metrics"] = [Books, "sightings", "tracking", "home", "usage", "leak"]
     if seed >= len(POLICIES) and rng.random() < 0.8:
         settings["policies"] = [{"use": pick("unison", "metronome"), "regroup": "21 ms"}]
     return settings
@@ -162,7 +164,7 @@ def with_a_server(seed):
 
 def with_a_graph(seed):
     """Any of those, where one type is a graph."""
-    settings = (on_the_move, combination, with_a_server)[seed % 3](seed + 7)
+    settings = (on_the_move, combination, with_a_server, with_variants)[seed % 4](seed + 7)
     graph = {
         "read": {"cycles": 3e5, "pinned": True},
         "one": {"cycles": 3e6, "after": {"read": 900}},
@@ -177,12 +179,43 @@ def with_a_graph(seed):
     return settings | rare | {"tasks.types": types, "policies": [policy]}
 
 
+def on_a_measured_uplink(seed):
+    """Any of those with one node, whose rates come from a file and have outages."""
+    settings = (combination, with_variants, with_a_server, with_a_graph)[seed % 4](seed + 11)
+    of_a_city = "area", "nodes", "backhaul", "routing", "cloud", "handover", "devices.mobility"
+    of_its_radio = "channel.interference", "channel.propagation", "channel.shadowing.sigma"
+    for key in (*of_a_city, *of_its_radio):
+        settings.pop(key, None)
+    rates = np.random.default_rng([seed, 3]).choice([0, 1e6, 4e6, 9e6], 40)
+    frame = pd.DataFrame({"time": np.arange(40) * 0.003, "rate (bit/s)": rates})
+    trace = {"file": frame, "step": "3 ms"}
+    return settings | {"channel.trace": trace, "metrics": [Books, "length", "continuity"]}
+
+
+def ask_and_wait(run):
+    def user(device):
+        while True:
+            yield run.env.timeout(run.rng.integers(1, 9))
+            yield run.submit(device, "b")
+
+    yield run.env.all_of([run.env.process(user(device)) for device in range(0, DEVICES, 3)])
+
+
+def with_a_closed_loop(seed):
+    """Any of those, where some users also submit tasks and wait for each answer."""
+    mixes = combination, on_the_move, with_a_server, with_a_graph, on_a_measured_uplink
+    settings = mixes[seed % 5](seed + 13)
+    return {"tasks.types": {"a": {}, "b": {}}} | settings | {"processes": [ask_and_wait]}
+
+
 COUNT = int(os.environ.get("MECSIM_COMBINATIONS", 48))
 CASES = [(combination, seed) for seed in range(COUNT)]
 CASES += [(on_the_move, seed) for seed in range(COUNT * 2 // 3)]
 CASES += [(with_variants, seed) for seed in range(COUNT // 2)]
 CASES += [(with_a_server, seed) for seed in range(COUNT // 4)]
 CASES += [(with_a_graph, seed) for seed in range(COUNT // 3)]
+CASES += [(on_a_measured_uplink, seed) for seed in range(COUNT // 4)]
+CASES += [(with_a_closed_loop, seed) for seed in range(COUNT // 4)]
 
 
 @pytest.fixture(scope="module")
@@ -209,7 +242,8 @@ def test_it_is_refused_by_name_or_keeps_the_books_and_repeats(mixed, seed, worke
     except mecsim.InputError as refusal:
         (policy,) = settings["policies"]
         assert re.search(r"policies\.0: \w", str(refusal)), "only a policy may decline these"
-        assert (policy if isinstance(policy, str) else "hide_length") in str(refusal)
+        names = [policy] if isinstance(policy, str) else policy.keys() & {"hide_length", "regroup"}
+        assert any(name in str(refusal) for name in names)
         return
     runs = results.runs
     assert (runs["tasks"] > 0).all() and not runs["overdue"].any()
