@@ -1,4 +1,7 @@
-"""The tables of docs/modem.md. Give the folder of the two uplink traces to include those."""
+"""The tables of docs/modem.md, and that of lockstep in docs/privacy.md.
+
+Give the folder of the two uplink traces to include those.
+"""
 
 import sys
 import warnings

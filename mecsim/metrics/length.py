@@ -1,4 +1,4 @@
-"""The observer with a stopwatch."""
+"""The observer that times each upload."""
 
 from typing import Any, ClassVar
 
