@@ -12,7 +12,8 @@ from mecsim.errors import InputError
 from mecsim.metrics.halves import HalvesObserver, likelihoods
 from mecsim.metrics.rare_pairs import LAST_HEARD, RareLikelihoods, RarePairs, pairs_ending
 from mecsim.metrics.roster import Spans, whole_run
-from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, compiled, in_place, read_only
+from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, in_place, read_only
+from mecsim.model.jit.hints import entry_ahead, prefetch
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.naming import NamingObserver
 from mecsim.model.plugins.outline import Outline
@@ -22,6 +23,7 @@ from mecsim.model.pricing.prices import NONE
 
 MAX_PAIR_COUNTS = 100_000_000  # devices × (types + 1)²
 _SMALL_TABLE = 16_000_000  # counts; up to this many, a full table of pairs is the quickest
+_CANDIDATES_AT_ONCE = 1024  # whose shares stay in the cache from one target to the next
 
 
 class Frequency(NamingObserver):
@@ -49,7 +51,13 @@ class Frequency(NamingObserver):
         uploads = self.counts[:, 1:]
         shares = uploads / np.maximum(uploads.sum(axis=1, keepdims=True), 1)
         expected = np.ascontiguousarray(self.knowledge.upload_shares.T)
-        return self._roster.guesses(lambda rows: -_distances(shares[rows], expected))
+
+        def scores_of(rows: Integers) -> Floats:
+            scores = np.zeros((len(rows), expected.shape[1]))
+            _subtract_distances(shares[rows], expected, scores)
+            return scores
+
+        return self._roster.guesses(scores_of)
 
 
 class Linking(HalvesObserver):
@@ -163,6 +171,10 @@ def _count_symbols(senders: Integers, types: Integers, counts: Integers) -> None
 def _count_pairs(heard: Any, symbols: int, latest: Records, counts: Integers) -> None:
     slots, senders, types = heard
     for entry in range(np.uint64(len(types))):
+        later = entry_ahead(counts, senders, entry)
+        if later:
+            coming = np.uint32(senders[later])
+            prefetch(counts, coming, latest[coming].symbol * symbols + types[later] + 1)
         sender = np.uint32(senders[entry])
         one, other = pairs_ending(latest[sender], slots[entry], types[entry] + 1, symbols)
         counts[sender, np.uint32(one)] += 1
@@ -170,12 +182,13 @@ def _count_pairs(heard: Any, symbols: int, latest: Records, counts: Integers) ->
             counts[sender, np.uint32(other)] += 1
 
 
-@compiled
-def _distances(shares: Floats, expected: Floats) -> Floats:
-    """L1 distances from targets × types to types × candidates."""
-    distances = np.zeros((len(shares), expected.shape[1]))
-    for target, task_type in np.ndindex(shares.shape):
-        share = shares[target, task_type]
-        for candidate in range(expected.shape[1]):
-            distances[target, candidate] += abs(share - expected[task_type, candidate])
-    return distances
+@in_place
+def _subtract_distances(shares: Floats, expected: Floats, scores: Floats) -> None:
+    """The L1 distances from targets × types to types × candidates."""
+    for first in range(0, scores.shape[1], _CANDIDATES_AT_ONCE):
+        stop = min(first + _CANDIDATES_AT_ONCE, scores.shape[1])
+        for target in range(len(shares)):
+            for task_type in range(len(expected)):
+                share = shares[target, task_type]
+                for candidate in range(np.uint64(first), np.uint64(stop)):
+                    scores[target, candidate] -= abs(share - expected[task_type, candidate])

@@ -14,7 +14,7 @@ from mecsim.engine.stages import Stage
 from mecsim.engine.world import World
 from mecsim.model.block import Tasks
 from mecsim.model.jit.arrays import Floats, Integers, Records, aligned_zeros, compiled, ratio
-from mecsim.model.jit.hints import either, look_ahead
+from mecsim.model.jit.hints import either, entry_ahead, prefetch
 from mecsim.model.plugins.decision import DROP, LATE
 from mecsim.model.pricing.prices import NONE
 
@@ -168,7 +168,9 @@ def _enter(
         tasks = drops = late = fakes = sent = 0
         energy, unusual = 0.0, False
         for entry in entries:
-            look_ahead(cells, devices, types, entry)
+            later = entry_ahead(cells, devices, entry)
+            if later:
+                prefetch(cells, devices[later], types[later])
             result = results[entry]
             faking[np.uint64(fakes)] = entry
             fakes += result.fake != NONE

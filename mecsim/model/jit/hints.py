@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import config, types
-from numba.core.cgutils import get_item_pointer, unpack_tuple
+from numba.core.cgutils import get_item_pointer
 from numba.extending import intrinsic
 
 from mecsim.model.jit.arrays import Integers, Records, inlined
 
 _CACHED_DEVICES = 1000  # a table of so few stays in the cache by itself
-_AHEAD = 24  # entries
+_AHEAD = 96  # entries; enough to outlast a wait for memory
 
 
 def _hint(plain: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
@@ -34,23 +34,22 @@ def either(typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
 
 
 @inlined
-def look_ahead(table: Records, rows: Integers, columns: Integers, entry: Any) -> None:
-    """In a pass over `table[rows[entry], columns[entry]]`, send for a later entry's cell."""
+def entry_ahead(table: Records, rows: Integers, entry: Any) -> Any:
+    """In a pass over `table[rows[entry]]`, the entry whose cell to `prefetch` now, or 0 if none."""
     later = np.uint64(entry) + np.uint64(_AHEAD)
-    if len(table) > _CACHED_DEVICES and later < np.uint64(len(rows)):
-        _prefetch(table, (np.intp(rows[later]), np.intp(columns[later])))
+    return later if len(table) > _CACHED_DEVICES and later < np.uint64(len(rows)) else np.uint64(0)
 
 
-@_hint(lambda array, index: None)
-def _prefetch(typing: Any, array: Any, index: Any) -> Any:
-    """An index that is out of range does no harm."""
+@_hint(lambda table, row, column: None)
+def prefetch(typing: Any, table: Any, row: Any, column: Any) -> Any:
+    """Send for a cell that will soon be needed. An index that is out of range does no harm."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        held, word = context.make_array(array)(context, builder, arguments[0]), ir.IntType(32)
-        cell = get_item_pointer(context, builder, array, held, unpack_tuple(builder, arguments[1]))
+        held, word = context.make_array(table)(context, builder, arguments[0]), ir.IntType(32)
+        cell = get_item_pointer(context, builder, table, held, arguments[1:])
         address = builder.bitcast(cell, ir.IntType(8).as_pointer())
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
         builder.call(function, [address, word(0), word(3), word(1)])  # to read, soon, as data
 
-    return types.none(array, index), emit
+    return types.none(table, types.intp, types.intp), emit
