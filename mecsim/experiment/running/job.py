@@ -1,5 +1,6 @@
 """One run, and the rows that it gives."""
 
+import gc
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
@@ -25,7 +26,7 @@ from mecsim.experiment.plugins.tracebacks import Failure
 from mecsim.experiment.resolving.cases import Case
 from mecsim.experiment.resolving.cities import makers_of
 from mecsim.experiment.running.exposure import add_exposure
-from mecsim.experiment.running.metric_results import add_results
+from mecsim.experiment.running.metric_results import Tables, add_results
 from mecsim.model.jit.arrays import Integers, ratio
 from mecsim.model.plugins.bases import Policy
 
@@ -33,6 +34,7 @@ Columns = dict[str, list[Any]]
 
 _MAX_MEMBERS_SHOWN = 20
 _NO_GROUP = -1
+_WORTH_COLLECTING = 20_000  # devices; a collection takes about a tenth of a second
 _UNDECLARED = {UndeclaredAttach: "attaches", UndeclaredRenames: "renames"}
 
 
@@ -65,7 +67,11 @@ class Job:
 def perform(job: Job) -> FinishedRun | Failure:
     try:
         with TemporaryDirectory() as scratch:
-            return _simulate(job, Path(scratch))
+            tables, warnings = _simulate(job, Path(scratch))
+        # A simulation's parts refer to one another, so its arrays would outlive it by many runs.
+        if job.case.world.device_count >= _WORTH_COLLECTING:
+            gc.collect()
+        return FinishedRun(job.identity, _as_lists(tables), warnings)
     except (Exception, SystemExit) as error:
         return Failure.of(error)
 
@@ -130,7 +136,7 @@ class Trial:
         return tables
 
 
-def _simulate(job: Job, scratch: Path, declared: tuple[str, ...] = ()) -> FinishedRun:
+def _simulate(job: Job, scratch: Path, declared: tuple[str, ...] = ()) -> tuple[Tables, list[str]]:
     """A run starts again if its policy does what the engine had to be told of beforehand."""
     policy = job.case.policy.bound(scratch)()
     vars(policy).update(dict.fromkeys(declared, True))
@@ -142,17 +148,20 @@ def _simulate(job: Job, scratch: Path, declared: tuple[str, ...] = ()) -> Finish
     return _simulate(job, scratch, (*declared, flag))
 
 
-def _played(job: Job, policy: Policy, scratch: Path) -> FinishedRun:
+def _played(job: Job, policy: Policy, scratch: Path) -> tuple[Tables, list[str]]:
     case = job.case
     with _book_for(job) as book:
         trial = Trial(job, scratch, book, policy)
         play(trial.simulation, policy)
         tables = trial.tables(_groups_of(policy, case), policy.extra_columns())
-    as_lists = {
+    return tables, trial.warnings
+
+
+def _as_lists(tables: Tables) -> dict[str, Columns]:
+    return {
         table: {name: v.tolist() if isinstance(v, np.ndarray) else v for name, v in columns.items()}
         for table, columns in tables.items()
     }
-    return FinishedRun(job.identity, as_lists, trial.warnings)
 
 
 def _with_fixed_variants(world: World, case: Case, policy: Policy) -> World:
