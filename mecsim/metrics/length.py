@@ -82,14 +82,18 @@ def _count(
             counts[np.uint32(senders[place]), exact[place]] += 1
 
 
-@compiled
 def _merged(counts: Integers, bins: int) -> Integers:
+    places = np.arange(counts.shape[1]) * bins // counts.shape[1]
     merged = np.zeros((len(counts), bins), counts.dtype)
-    places = (np.arange(counts.shape[1]) * bins // counts.shape[1]).astype(np.uint32)
-    for device in range(len(counts)):
-        for old, new in enumerate(places):
-            merged[device, new] += counts[device, old]
+    _add_columns(counts, places.astype(np.uint32), merged)
     return merged
+
+
+@in_place
+def _add_columns(counts: Integers, places: Integers, merged: Integers) -> None:
+    for device in range(len(counts)):
+        for old in range(len(places)):
+            merged[device, places[old]] += counts[device, old]
 
 
 @in_place

@@ -9,6 +9,7 @@ from pydantic import Field
 from mecsim.inputs.schema.units import Count
 from mecsim.metrics.roster import Roster, Sample
 from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, in_place, inlined
+from mecsim.model.jit.hints import either
 from mecsim.model.plugins.bases import InformedObserver
 from mecsim.model.plugins.column import Column
 from mecsim.model.plugins.moments import Moments
@@ -74,10 +75,11 @@ class Timing(NamingObserver, InformedObserver):
         self._told_of = np.zeros(len(self.targets), bool)
         self._open = np.empty((0, len(Moments._fields)), np.int64)
         self._senders, self._starts = np.zeros(senders, _SENDER), np.zeros(senders, np.int64)
-        self._latest = np.full((senders, knowledge.type_count), -1)  # the slots of starts
-        # One slot's starts, by type. What is never written takes no memory.
-        self._listed = np.empty((knowledge.type_count, senders), _START)
-        self._counts = np.empty(knowledge.type_count, np.int64)
+        symbols = knowledge.type_count + 1  # silence comes first
+        self._latest = np.full((senders, symbols), -1)  # the slots of starts
+        # One slot's starts, by symbol. What is never written takes no memory.
+        self._listed = np.empty((symbols, senders + 1), _START)
+        self._counts = np.empty(symbols, np.uint32)
 
     def tip_off(self, moments: Moments) -> None:
         self._told_of[moments.target] = True
@@ -168,14 +170,16 @@ def _follow(heard: Any, moments: Integers, memory: Any, points: Any) -> None:
             sender = known[device]
             # An upload that starts behind another shows its type only in the next slot.
             is_new = first[entry] | (kind != sender.type) | (sender.slot + 1 != now)
-            if oldest < come and is_new & (kind != NONE):
-                start = listed[kind, counts[kind]]
-                start.device, start.since = device, now - latest[device, kind]
-                counts[kind], latest[device, kind] = counts[kind] + 1, now
+            if oldest < come:  # listed in any case and kept if new, which needs no branch
+                symbol = np.uint32(kind + 1)
+                start, last = listed[symbol, counts[symbol]], latest[device, symbol]
+                start.device, start.since = device, now - last
+                counts[symbol] += is_new & (kind != NONE)
+                latest[device, symbol] = either(is_new, now, last)
             sender.slot, sender.type = now, kind
             entry += 1
         for moment in moments[oldest:come]:
-            _reward(moment, now, listed[moment[2], : counts[moment[2]]], points[moment[1]])
+            _reward(moment, now, listed[moment[2] + 1, : counts[moment[2] + 1]], points[moment[1]])
 
 
 @inlined
