@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint wheel-check reference
+.PHONY: demo test test-lowest lint wheel-check reference docs
 
 demo: .venv/.installed
 	$(BIN)/mecsim run scenarios/k5.yaml
@@ -24,6 +24,10 @@ wheel-check: .venv/.installed-dev
 reference: .venv/.installed-dev
 	$(BIN)/python docs/generate.py
 
+docs: .venv/.installed-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+	@echo "Open site/index.html in a browser."
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -33,4 +37,8 @@ $(BIN)/python:
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/.installed
+
+.venv/.installed-docs: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[docs]'
 	touch $@ .venv/.installed
