@@ -43,7 +43,8 @@ class Continuity(HalvesObserver):
         "reid_continuity": Column(
             "Re-identified by continuity",
             "%",
-            f"Likewise. Empty under 2 slots, or above {MAX_DEVICES:,} devices.",
+            "The share of devices that the observer `continuity` names. Empty if the run has "
+            f"under 2 slots or over {MAX_DEVICES:,} devices.",
         )
     }
     takes_lists = honours_pseudonyms = True

@@ -20,8 +20,8 @@ class Leak(Observer):
         "leak_bits": Column(
             "Leak for each device (bits)",
             "",
-            "With `leak`: the evidence that tells a device's counts of types and silence from "
-            "the crowd's, as a mean over the devices.",
+            "With `leak`: how well a device's counts of each type and of silent slots tell it from "
+            "the crowd, as a log-likelihood ratio in bits, averaged over the devices.",
             "Leak (bits)",
         )
     }

@@ -47,7 +47,9 @@ class Learned(NamingObserver):
 
     columns: ClassVar = {
         "reid_learned": Column(
-            "Re-identified by a classifier", "%", f"Likewise. Empty under {2 * _STRETCHES} slots."
+            "Re-identified by a classifier",
+            "%",
+            f"The share that `learned` names. Empty if the run has under {2 * _STRETCHES} slots.",
         )
     }
     takes_lists = honours_pseudonyms = True

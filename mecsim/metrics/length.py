@@ -26,7 +26,11 @@ class Length(HalvesObserver):
     """
 
     columns: ClassVar = {
-        "reid_length": Column("Re-identified by length", "%", "Likewise. Empty under 2 slots.")
+        "reid_length": Column(
+            "Re-identified by length",
+            "%",
+            "The share that `length` names. Empty if the run has under 2 slots.",
+        )
     }
     takes_lists = honours_pseudonyms = True
 

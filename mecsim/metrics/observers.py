@@ -33,7 +33,8 @@ class Frequency(NamingObserver):
         "reid_frequency": Column(
             "Re-identified by frequency",
             "%",
-            "The share of devices named or, where pseudonyms change, of those.",
+            "The share of devices that `frequency` names. Where pseudonyms change, this and the "
+            "other `reid_` columns are shares of the pseudonyms.",
         )
     }
     takes_lists = honours_pseudonyms = True
@@ -64,7 +65,11 @@ class Linking(HalvesObserver):
     """Knows who was who in the first half, and matches the second half's counts of symbols."""
 
     columns: ClassVar = {
-        "reid_linking": Column("Re-identified by linking", "%", "Likewise. Empty under 2 slots.")
+        "reid_linking": Column(
+            "Re-identified by linking",
+            "%",
+            "The share that `linking` names. Empty if the run has under 2 slots.",
+        )
     }
     takes_lists = honours_pseudonyms = True
     span = 1  # the slots in one counted pattern
@@ -97,7 +102,11 @@ class Sequence(Linking):
     """Links the two halves by their counts of consecutive pairs of symbols."""
 
     columns: ClassVar = {
-        "reid_sequence": Column("Re-identified by sequence", "%", "Likewise. Empty under 4 slots.")
+        "reid_sequence": Column(
+            "Re-identified by sequence",
+            "%",
+            "The share that `sequence` names. Empty if the run has under 4 slots.",
+        )
     }
     takes_lists = honours_pseudonyms = True
     span = 2

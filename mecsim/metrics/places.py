@@ -21,7 +21,11 @@ class Places(HalvesObserver):
     """Links the two halves of the run by the slots in which each node heard a device."""
 
     columns: ClassVar = {
-        "reid_places": Column("Re-identified by places", "%", "Likewise. Empty under 2 slots.")
+        "reid_places": Column(
+            "Re-identified by places",
+            "%",
+            "The share that `places` names. Empty if the run has under 2 slots.",
+        )
     }
     takes_lists = honours_pseudonyms = True
 

@@ -35,7 +35,9 @@ class Sightings(NamingObserver):
 
     columns: ClassVar = {
         "reid_sightings": Column(
-            "Re-identified by sightings", "%", "Likewise, of the pseudonyms that sent anything."
+            "Re-identified by sightings",
+            "%",
+            "The share that `sightings` names, of the pseudonyms that sent anything.",
         )
     }
     takes_lists = honours_pseudonyms = True

@@ -43,7 +43,9 @@ class Timing(NamingObserver, InformedObserver):
 
     columns: ClassVar = {
         "reid_timing": Column(
-            "Re-identified by timing", "%", "Likewise, of the devices that it is told about."
+            "Re-identified by timing",
+            "%",
+            "The share that `timing` names, of the devices that it is told about.",
         )
     }
     takes_lists = honours_pseudonyms = True

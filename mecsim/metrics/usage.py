@@ -33,7 +33,8 @@ class Usage(Observer):
         "usage_blind": Column(
             "Commonest types found blindly",
             "%",
-            "The same for guessing the type that is commonest over all devices.",
+            "The share that a blind guess gets right, if it picks the type that is commonest over "
+            "all devices.",
             "blind guess",
         ),
     }

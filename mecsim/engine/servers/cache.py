@@ -23,7 +23,11 @@ class Cache(Server):
 
     columns: ClassVar = {
         "cache_hit_rate": Column(
-            "Cache hits", "%", "With `cache`: of the edge nodes' jobs, fakes included.", "hits"
+            "Cache hits",
+            "%",
+            "With `cache`: the share of the edge nodes' jobs, fakes included, whose service was "
+            "already at the node.",
+            "hits",
         )
     }
 

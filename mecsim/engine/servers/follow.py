@@ -30,7 +30,10 @@ class Follow(Server):
 
     columns: ClassVar = {
         "migration_rate": Column(
-            "Migrations per job", "", "With `follow`: over all jobs, fakes included.", "migrations"
+            "Migrations per job",
+            "",
+            "With `follow`: the moves of a service to another node for each job, fakes included.",
+            "migrations",
         )
     }
 

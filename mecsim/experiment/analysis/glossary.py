@@ -31,17 +31,18 @@ PRIVACY_COLUMNS = {
     STRONGEST: Column(
         "Re-identified by the strongest observer",
         "%",
-        "The score of the observer whose mean over the replications is highest.",
+        "The share named by the observer whose mean over the replications is highest.",
         "re-id",
     ),
     WATCH: Column(
         "Time to be named",
         "s",
-        "The least of the `watch_<observer>_s`. Each is the length of run at which that observer "
-        "first names three devices in four, and is empty if it never does.",
+        "The time to be named, which is the least of the columns `watch_<observer>_s`. Each is "
+        "how long that observer must watch to name three devices in four, and is empty if it "
+        "never does.",
         "named after",
     ),
-    WATCHED: Column("Time watched", "s", "The run without its warm-up.", "watched"),
+    WATCHED: Column("Time watched", "s", "The length of the run without its warm-up.", "watched"),
 }
 _OTHERS = {
     **PRIVACY_COLUMNS,

@@ -46,7 +46,7 @@ class PointColumns(CoordinateColumns):
 
 class PointFile(TableSection):
     columns: PointColumns = key({}, "The file's own column names.")
-    within: Box | None = key(None, "A box. Rows outside it are left out.")
+    within: Box | None = key(None, "A box of coordinates. Rows outside it are left out.")
 
 
 class TrackColumns(CoordinateColumns):
@@ -57,7 +57,7 @@ class TrackColumns(CoordinateColumns):
 class TrackFile(TableSection):
     columns: TrackColumns = key({}, "The file's own column names.")
     time_format: str | None = time_format_key()
-    within: Box | None = key(None, "A box. Rows outside it are left out.")
+    within: Box | None = key(None, "A box of coordinates. Rows outside it are left out.")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -43,11 +43,11 @@ class ReplayColumns(Section):
 
 
 class Replay(TableSection):
-    speed: units.Positive = key(1, "How many of the log's seconds are played in one.")
+    speed: units.Positive = key(1, "How many of the log's seconds pass in one simulated second.")
     columns: ReplayColumns = key({}, "The file's own column names.")
     time_format: str | None = time_format_key()
     deal: bool | None = key(
-        None, "`true` deals the rows among the devices in turn, as a log with no users needs."
+        None, "`true` gives the rows to the devices in turn. A log with no users needs this."
     )
 
 

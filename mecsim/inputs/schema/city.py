@@ -51,8 +51,8 @@ Height = Annotated[float, Field(ge=0, le=1e8), units.DISTANCE]
 
 
 class Area(Section):
-    width: Side = key("1 km", "From x = 0 eastwards.")
-    height: Side = key("1 km", "From y = 0 northwards.")
+    width: Side = key("1 km", "The city's extent, from x = 0 eastwards.")
+    height: Side = key("1 km", "The city's extent, from y = 0 northwards.")
 
 
 class Capacity(Section):
@@ -73,10 +73,10 @@ class Sites(PointFile):
     __pydantic_extra__: dict[str, Capacity]
 
     grid: tuple[units.Count, units.Count] | None = key(
-        None, "Columns and rows of equal cells, with a node at the centre of each."
+        None, "`[columns, rows]` of equal cells, with a node at the centre of each."
     )
     random: Annotated[units.Count, Field(le=MAX_NODES)] | None = key(
-        None, "This many, uniform in the area and redrawn in each replication."
+        None, "A number of nodes to place uniformly at random, anew in each replication."
     )
     file: TableFile | None = key(None, "A table of sites. In Python it can be a DataFrame.")  # type: ignore[assignment]
 
@@ -119,20 +119,24 @@ class Handover(Section):
     )
     hysteresis: Annotated[
         float, Field(ge=1), units.GAIN, BeforeValidator(lambda value: 1 if value == 0 else value)
-    ] = key("0 dB", "How much better another node's mean gain must be.")
+    ] = key(
+        "0 dB", "How much better another node's mean gain must be for a device to change to it."
+    )
     interruption: units.Seconds = key(0, "How long a device cannot send after a handover.")
 
 
 class Backhaul(Section):
-    latency: units.Seconds = key(0, "One way, between any two nodes.")
+    latency: units.Seconds = key(0, "The one-way delay between any two nodes.")
     rate: Annotated[float, Field(gt=0), _BIT_RATE] | None = key(
-        None, "At which each job and answer crosses it. By default there is no limit."
+        None, "The bit rate at which each job and answer crosses it. By default there is no limit."
     )
 
 
 class CloudNode(Section):
-    latency: units.Seconds = key("40 ms", "One way, in place of `backhaul.latency`.")
-    frequency: units.Hertz = key("10 GHz", "The cycles that each job is served in a second.")
+    latency: units.Seconds = key(
+        "40 ms", "The one-way delay to the cloud, in place of `backhaul.latency`."
+    )
+    frequency: units.Hertz = key("10 GHz", "The cycles a second that each job gets in the cloud.")
 
 
 class Choice(Section):

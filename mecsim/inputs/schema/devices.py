@@ -25,7 +25,9 @@ _OF_CLASS = INHERITED.format("class")
 
 
 class DeviceClass(Section):
-    count: Annotated[units.Whole, Field(le=MAX_DEVICES)] = key(..., "Devices in this class.")
+    count: Annotated[units.Whole, Field(le=MAX_DEVICES)] = key(
+        ..., "The number of devices in this class."
+    )
     max_frequency: units.Hertz | None = key(None, _OF_CLASS)
     frequency_levels: Levels | None = key(None, _OF_CLASS)
     capacitance: units.Positive | None = key(None, _OF_CLASS)
@@ -55,36 +57,58 @@ class DeviceClass(Section):
 
 class Devices(Section):
     count: DeviceCount | None = key(
-        None, "How many. By default the classes' total, else a file's users, else 50."
+        None,
+        "The number of devices. By default, the classes' total, or else the number of users in a "
+        "data file, or else 50.",
     )
     max_frequency: units.Hertz = key("2 GHz", "The CPU's highest frequency, f_max.")
-    frequency_levels: Levels | None = key(None, "DVFS levels. Without them, DVFS is continuous.")
-    capacitance: units.Positive = key(1e-28, "κ: a cycle at frequency f costs κ·f² joules.")
+    frequency_levels: Levels | None = key(
+        None,
+        "The frequencies at which the CPU can run (DVFS levels). Without them, it can take any up "
+        "to its highest.",
+    )
+    capacitance: units.Positive = key(
+        1e-28, "The CPU's effective capacitance κ: a cycle at frequency f costs κ·f² joules."
+    )
     max_power: units.PositiveWatts = key("1 W", "The highest transmit power, p_max.")
     receive_power: units.Watts = key("0.1 W", "The power drawn while downloading an answer.")
     circuit_power: units.Watts = key(
         0,
-        "What the radio draws while it sends, besides its signal. A modem's preset has its own "
-        "default.",
+        "The power that the radio's circuits draw while it sends, besides the transmit power. A "
+        "modem's preset has its own default.",
     )
-    modem: Modem | None = key(None, "Without one, a radio wakes at once and for nothing.")
-    idle_power: units.Watts = key(0, "What a device always draws. It is reported apart.")
-    battery: Battery | None = key(None, "Without one, a device never runs out.")
-    harvest: Harvest | None = key(None, "What charges the battery.")
+    modem: Modem | None = key(
+        None, "A modem that sleeps when idle. Without one, waking takes no time or energy."
+    )
+    idle_power: units.Watts = key(
+        0, "The power that a device always draws. It is reported separately."
+    )
+    battery: Battery | None = key(
+        None, "A battery. Without one, a device never runs out of energy."
+    )
+    harvest: Harvest | None = key(None, "The harvested power that charges the battery.")
     distance: Distance | None = key(
-        None, "To the access points: one value or a range. Replaces `channel.mean_gain`."
+        None,
+        "The distance to the access points: one value or a range. The mean gain then follows from "
+        "it, in place of `channel.mean_gain`.",
     )
     height: Height | None = key(
-        None, "Above the ground. By default 0, or 1.5 m under `uma` and `umi`."
+        None, "A device's height above the ground. By default 0, or 1.5 m under `uma` and `umi`."
     )
     phase: Literal["random", "aligned"] = key(
-        "random", "Whether each device's slots are shifted by a fixed random part of a slot."
+        "random",
+        "`random` shifts each device's slots by a fixed random part of a slot. With `aligned`, "
+        "all devices' slots start together.",
     )
-    positions: PointFile | None = key(None, "Where each device is. By default, uniform in `area`.")
+    positions: PointFile | None = key(
+        None, "A file of the devices' places. By default they are uniformly random in `area`."
+    )
     mobility: Chosen | None = key(
         None, "How devices move: `waypoint`, `commute`, `trace` or your own."
     )
-    classes: dict[Name, DeviceClass] = key({}, "Devices that differ, by name.")
+    classes: dict[Name, DeviceClass] = key(
+        {}, "Named classes of devices, each with its own values."
+    )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

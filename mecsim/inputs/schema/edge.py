@@ -12,14 +12,22 @@ from mecsim.inputs.schema.validation import Section
 
 
 class Edge(Section):
-    cores: Annotated[units.Whole, Field(le=1_000_000)] = key(8, "Jobs served at once.")
+    cores: Annotated[units.Whole, Field(le=1_000_000)] = key(
+        8, "The number of jobs that a node serves at once."
+    )
     frequency: units.Hertz = key("10 GHz", "The cycles that one core serves in a second.")
-    queue_margin: units.Seconds = key(0, "The time that a device sets aside for waiting.")
+    queue_margin: units.Seconds = key(
+        0, "The part of its deadline that a device leaves for waiting in the node's queue."
+    )
     discipline: Literal["fifo", "edf"] = key(
-        "fifo", "Among jobs of one priority: the first to come, or the earliest deadline."
+        "fifo",
+        "Which job of the same priority is served next: the first to come (`fifo`), or the one "
+        "with the earliest deadline (`edf`).",
     )
     late_jobs: Literal["discard", "finish"] = key(
-        "discard", "What the node does with a real job that can no longer be in time."
+        "discard", "Whether to `discard` or `finish` a real job that can no longer be in time."
     )
-    idle_power: units.Watts | None = key(None, "What each edge node always draws.")
-    core_power: units.Watts | None = key(None, "What each core draws besides, while it is busy.")
+    idle_power: units.Watts | None = key(None, "The power that each edge node always draws.")
+    core_power: units.Watts | None = key(
+        None, "The further power that each core draws while it is busy."
+    )

@@ -27,7 +27,7 @@ def _with_sizes(after: Any) -> Any:
 
 
 class Step(Section):
-    cycles: units.Cycles = key(..., "Its work, wherever it runs.")
+    cycles: units.Cycles = key(..., "The step's CPU cycles, wherever it runs.")
     pinned: bool = key(False, "Whether it must run on the device.")
     after: Annotated[dict[Name, units.Bits], BeforeValidator(_with_sizes)] = key(
         {}, "The steps that it waits for, each with the bits that it needs from it."

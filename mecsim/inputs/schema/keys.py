@@ -46,7 +46,7 @@ def encoding_key() -> Any:
 
 
 def decimal_key() -> Any:
-    return key(None, "The decimal mark, where the file is ambiguous.")
+    return key(None, "The decimal mark, `.` or `,`, where the file is ambiguous.")
 
 
 def skip_key() -> Any:

@@ -16,12 +16,12 @@ _FORMS = (["min", "max"], ["exponential"], ["median", "sigma"])
 
 
 class Law(Section):
-    min: units.Positive | None = key(None, "Uniform, from this…")
-    max: units.Positive | None = key(None, "…to this.")
-    exponential: units.Positive | None = key(None, "Exponential, with this mean.")
-    median: units.Positive | None = key(None, "Log-normal, with this median…")
+    min: units.Positive | None = key(None, "The lower end of a uniform distribution.")
+    max: units.Positive | None = key(None, "Its upper end.")
+    exponential: units.Positive | None = key(None, "The mean of an exponential distribution.")
+    median: units.Positive | None = key(None, "The median of a log-normal distribution.")
     sigma: Annotated[float, Field(ge=0, le=5)] | None = key(
-        None, "…and this standard deviation of its natural logarithm."
+        None, "With `median`: the standard deviation of the natural logarithm."
     )
 
     @model_validator(mode="after")
@@ -52,10 +52,10 @@ class Law(Section):
 
 
 class SizeLaw(Law):
-    min: units.PositiveBits | None = key(None, "Uniform, from this…")
-    max: units.PositiveBits | None = key(None, "…to this.")
-    exponential: units.PositiveBits | None = key(None, "Exponential, with this mean.")
-    median: units.PositiveBits | None = key(None, "Log-normal, with this median…")
+    min: units.PositiveBits | None = key(None, "The lower end of a uniform distribution.")
+    max: units.PositiveBits | None = key(None, "Its upper end.")
+    exponential: units.PositiveBits | None = key(None, "The mean of an exponential distribution.")
+    median: units.PositiveBits | None = key(None, "The median of a log-normal distribution.")
 
 
 def mean_of(value: float | Law) -> float:

@@ -30,16 +30,16 @@ PRESETS = {"lte-2012": ModemValues(0.26, 1.21, 438.39e-9, 10.12, 1.06, 1.2)}
 class Modem(Section):
     preset: Literal["lte-2012"] | None = key(
         None,
-        "Fills the keys that are not given, and gives `circuit_power` a default. Without it they "
-        "are 0.",
+        "A measured modem, `lte-2012`. It fills the keys that are not given, which are otherwise "
+        "0, and gives `circuit_power` a default.",
     )
     promotion: units.Seconds | None = key(None, "How long a sleeping radio takes to wake.")
-    promotion_power: units.Watts | None = key(None, "What it draws meanwhile.")
+    promotion_power: units.Watts | None = key(None, "The power that it draws during that time.")
     bit_energy: units.Joules | None = key(
-        None, "For each bit sent, besides the signal and `circuit_power`."
+        None, "The energy for each bit sent, besides the transmit power and `circuit_power`."
     )
     tail: units.Seconds | None = key(None, "How long the radio stays awake after it last sent.")
-    tail_power: units.Watts | None = key(None, "What it draws meanwhile.")
+    tail_power: units.Watts | None = key(None, "The power that it draws during that time.")
 
     @model_validator(mode="before")
     @classmethod

@@ -15,9 +15,9 @@ PositiveJoules = Annotated[units.Joules, Field(gt=0)]
 
 
 class Battery(Section):
-    capacity: PositiveJoules = key(..., "The most that it holds.")
+    capacity: PositiveJoules = key(..., "The most energy that the battery holds.")
     initial: units.Joules | None = key(None, "Its level at the start. By default, full.")
-    max_draw: PositiveJoules | None = key(None, "The most that it gives in one slot.")
+    max_draw: PositiveJoules | None = key(None, "The most energy that it gives in one slot.")
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
@@ -27,11 +27,15 @@ class Battery(Section):
 
 
 class Harvest(HarvestFile):
-    power: units.Watts | None = key(None, "The mean power. With a file, it rescales the record.")
-    law: Literal["uniform", "constant"] = key(
-        "uniform", "`uniform` draws each slot's harvest between 0 and twice the mean."
+    power: units.Watts | None = key(
+        None, "The mean power. With a file, the record is rescaled to this mean."
     )
-    file: TableFile | None = key(None, "A record of power over time, in place of a law.")  # type: ignore[assignment]
+    law: Literal["uniform", "constant"] = key(
+        "uniform",
+        "`uniform` draws each slot's harvest between 0 and twice the mean, and `constant` gives "
+        "the mean in every slot.",
+    )
+    file: TableFile | None = key(None, "A record of power over time, in place of `law`.")  # type: ignore[assignment]
 
     @model_validator(mode="before")
     @classmethod

@@ -30,9 +30,15 @@ PseudonymLife = Annotated[
 
 
 class Privacy(Section):
-    k: units.Count = key(5, "Groups have between k and 2k − 1 devices.")
-    tolerance: units.Share = key(0.01, "θ: how far a share of uploads may exceed its group's.")
-    protect_above: units.Share = key(0.05, "θ_p: PCOSA protects a type from this share up.")
+    k: units.Count = key(5, "The k of k-anonymity. Each group has between k and 2k − 1 devices.")
+    tolerance: units.Share = key(
+        0.01, "θ: how far a type's share of a device's uploads may exceed the group's mean share."
+    )
+    protect_above: units.Share = key(
+        0.05, "θ_p: PCOSA protects a type that is at least this share of some member's uploads."
+    )
     pseudonym_life: PseudonymLife = key(
-        None, "A time, at whose multiples all pseudonyms change, or `upload`. By default, never."
+        None,
+        "How often all pseudonyms change: a time, or `upload` for a new one with each upload. By "
+        "default they never do.",
     )

@@ -19,7 +19,9 @@ class LogColumns(Section):
 
 class Profiles(TableSection):
     dirichlet: Annotated[units.Positive, Field(ge=1e-3)] | None = key(
-        None, "Draw profiles from this Dirichlet law in each replication. 1 unless `file` is set."
+        None,
+        "The parameter of the Dirichlet distribution from which profiles are drawn in each "
+        "replication. A smaller one makes devices differ more. It is 1 unless `file` is set.",
     )
     file: TableFile | None = key(None, "A log or a matrix of real usage. It sets the types.")  # type: ignore[assignment]
     columns: LogColumns = key({}, "The file's own column names.")

@@ -67,7 +67,7 @@ class PolicyEntry(Entry):
     tolerance: units.Share | None = key(None, "Replaces `privacy.tolerance`.")
     protect_above: units.Share | None = key(None, "Replaces `privacy.protect_above`.")
     pseudonym_life: PseudonymLife = key(None, "Replaces `privacy.pseudonym_life`.")
-    sweep: Sweep = key({}, "Options to vary for this policy alone, which gives it a curve.")
+    sweep: Sweep = key({}, "Options to vary for this policy alone, each with a list or a range.")
 
     @property
     def privacy(self) -> dict[str, Any]:
@@ -90,16 +90,18 @@ PolicyEntries = tuple[Annotated[PolicyEntry, _from_name(PolicyEntry)], ...]
 
 
 class Event(Section):
-    at: units.Seconds = key(..., "When. It takes effect at the next slot boundary.")
+    at: units.Seconds = key(
+        ..., "The time of the event. It takes effect at the next slot boundary."
+    )
     set: Annotated[dict[str, Any], Field(min_length=1)] = key(
         ..., "Dotted keys of the channel, the arrivals or the nodes, with their new values."
     )
 
 
 class Figure(Section):
-    x: str = key(..., "A swept key or a metric.")
-    y: str = key(..., "A metric. With `colour`, a second swept key.")
-    colour: str | None = key(None, "The metric of a heat map.")
+    x: str = key(..., "The horizontal axis: a swept key or a metric.")
+    y: str = key(..., "The vertical axis: a metric or, with `colour`, a second swept key.")
+    colour: str | None = key(None, "The metric that a heat map shows as colour.")
     bound: str | None = key(None, "A metric to draw as a dashed line on the scale of `y`.")
     where: dict[str, Any] = key({}, "Show only these values of other swept keys or of `policy`.")
 
@@ -107,50 +109,71 @@ class Figure(Section):
 class Scenario(Section):
     """A frozen, validated scenario in SI units. Make one with `mecsim.load`."""
 
-    name: Name = key("scenario", "Names the results folder. By default, the file's stem.")
-    description: str = key("", "A few sentences for the top of the report.")
-    seed: units.Whole = key(1, "The root of every random draw.")
-    slot: units.PositiveSeconds = key("1 ms", "The length of a slot.")
-    slots: Annotated[units.Count, Field(le=10**9)] = key(
-        20_000, "The length of a run. With `replay`, by default the log's."
+    name: Name = key(
+        "scenario", "The name of the results folder. By default, the scenario file's name."
     )
-    warmup: units.Seconds = key(0, "The start of the run, which is left out of every figure.")
+    description: str = key("", "A few sentences for the top of the report.")
+    seed: units.Whole = key(1, "The seed from which all random numbers are derived.")
+    slot: units.PositiveSeconds = key(
+        "1 ms", "The length of a slot, which is one step of simulated time."
+    )
+    slots: Annotated[units.Count, Field(le=10**9)] = key(
+        20_000, "The number of slots in a run. With `replay`, by default as many as the log needs."
+    )
+    warmup: units.Seconds = key(
+        0, "A time at the start of the run that is simulated, but left out of the results."
+    )
     replications: Annotated[units.Count, Field(le=100_000)] = key(
-        5, "Independent runs of each policy, which give the intervals."
+        5,
+        "How many independent runs each policy gets. Their spread gives the confidence intervals.",
     )
     window: units.Count | None = key(
-        None, "The most slots worked at once. It changes no result, so use it to test a policy."
+        None,
+        "The most slots that are simulated at once. It should change no result, so vary it to "
+        "test a policy of your own.",
     )
-    devices: Devices = key({}, "The devices.")
+    devices: Devices = key({}, "The number of devices, and their hardware.")
     channel: Channel = key({}, "The radio channel.")
-    tasks: Tasks = key({}, "The tasks.")
-    privacy: Privacy = key({}, "The privacy target.")
-    edge: Edge | None = key(None, "Each node's capacity. Without it, nodes are instantaneous.")
-    area: Area | None = key(None, "The city. By default, what its given places span, else 1 km².")
+    tasks: Tasks = key({}, "The tasks' types, sizes, deadlines and arrivals.")
+    privacy: Privacy = key({}, "The anonymity that the privacy policies aim for.")
+    edge: Edge | None = key(
+        None, "Each node's computing capacity. Without it, nodes answer instantly."
+    )
+    area: Area | None = key(
+        None, "The size of the city. By default it spans the places that are given, or else 1 km²."
+    )
     nodes: Nodes | None = key(None, "Several nodes: a layout, or a list of them.")
     handover: Handover = key({}, "How moving devices change nodes.")
-    backhaul: Backhaul = key({}, "The wires between nodes. By default they take no time.")
-    cloud: CloudNode | None = key(None, "A last node, with no radio and no queue.")
+    backhaul: Backhaul = key({}, "The wired links between nodes. By default they take no time.")
+    cloud: CloudNode | None = key(
+        None, "Adds a cloud, which is one more node with no radio and no queue."
+    )
     routing: Chosen = key(
         "attached",
-        "Where jobs run: `attached`, `random`, `two_choices`, `least_work`, `cloud` or your own.",
+        "The rule that picks the node for each job: `attached`, `random`, `two_choices`, "
+        "`least_work`, `cloud` or your own.",
     )
     server: Chosen | None = key(
-        None, "What becomes of a job once it is routed: `cache`, `follow` or your own."
+        None, "What a node does with a job besides computing it: `cache`, `follow` or your own."
     )
     policies: Annotated[PolicyEntries, Field(min_length=1)] = key(
         ["greedy", "pcosa"], "The policies to compare: names, or mappings with `use`."
     )
     metrics: Entries = key(
         _OBSERVERS,
-        "Metrics, in the same form. With `nodes` the default has `places` and `sightings` too, "
-        "and with "
-        "`channel.trace` it has `continuity`.",
+        "The observers and other metrics: names, or mappings with `use`. With `nodes` the default "
+        "has `places` and `sightings` too, and with `channel.trace` it has `continuity`.",
     )
-    processes: Entries = key([], "Your own SimPy processes, in the same form.")
-    events: Annotated[tuple[Event, ...], Field(max_length=10_000)] = key([], "Timed changes.")
-    sweep: Sweep = key({}, "Dotted keys, each with a list or a range of values.")
-    one_at_a_time: bool = key(False, "Vary each swept key alone, with the others at their first.")
+    processes: Entries = key([], "Your own SimPy processes: names, or mappings with `use`.")
+    events: Annotated[tuple[Event, ...], Field(max_length=10_000)] = key(
+        [], "Changes that happen at given times during a run."
+    )
+    sweep: Sweep = key(
+        {}, "The keys to vary, such as `privacy.k`, each with a list or a range of values."
+    )
+    one_at_a_time: bool = key(
+        False, "Vary each swept key alone, with the others at their first value."
+    )
     figures: tuple[Figure, ...] = key([], "Figures to draw in place of a sweep's usual ones.")
     inputs: dict[str, str] = key({}, "Written by mecsim: where the copy of each input file is.")
 

@@ -37,7 +37,9 @@ class Distances(Span):
 class Deadlines(Span):
     min: units.PositiveSeconds = key(..., "The shortest deadline.")
     max: units.PositiveSeconds = key(..., "The longest, which may be many slots.")
-    step: units.PositiveSeconds | None = key(None, "The spacing. Without it there are 100 values.")
+    step: units.PositiveSeconds | None = key(
+        None, "The spacing of the deadlines. Without it there are 100 values."
+    )
 
     @property
     def count(self) -> int:

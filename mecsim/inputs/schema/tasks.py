@@ -28,7 +28,9 @@ _OF_TYPE = INHERITED.format("type")
 class TaskType(Section):
     deadline: Deadline | None = key(None, _OF_TYPE)
     drop_cost: units.Joules | None = key(None, _OF_TYPE)
-    weight: units.Positive = key(1, "How common the type is in random profiles, relatively.")
+    weight: units.Positive = key(
+        1, "How common the type is in random profiles, relative to the others."
+    )
 
 
 class PlainType(TaskType):
@@ -36,8 +38,12 @@ class PlainType(TaskType):
     cycles_per_bit: CyclesPerBit | None = key(None, _OF_TYPE)
     local: bool = key(True, "Whether it can run on the device.")
     divisible: bool = key(True, "Whether a policy may upload a share of it and compute the rest.")
-    prepare_cycles: units.Cycles = key(0, "The device's work before it can upload.")
-    edge_cycles: units.Cycles | None = key(None, "The node's work. By default, the device's.")
+    prepare_cycles: units.Cycles = key(
+        0, "The CPU cycles that the device needs before it can upload."
+    )
+    edge_cycles: units.Cycles | None = key(
+        None, "The CPU cycles at the node. By default, as many as on the device."
+    )
     download_size: units.Bits = key(0, "The size of the answer.")
     variants: Variants | None = key(
         None, "Several ways to upload it, of which each task takes one."
@@ -48,7 +54,9 @@ class WorkloadType(TaskType):
     model_config = ConfigDict(extra="allow")
 
     workload: Any = key(
-        ..., "`diagnosis`, `projection` or your own. The type's other keys are its options."
+        ...,
+        "The algorithm from which the type's costs are derived: `diagnosis`, `projection` or your "
+        "own. The type's other keys are its options.",
     )
 
 
@@ -73,25 +81,39 @@ class Tasks(Section):
     types: Annotated[
         int | dict[str, PlainType | WorkloadType | GraphType],
         GetPydanticSchema(lambda _, handler: handler.generate_schema(_Types)),
-    ] = key(10, "How many alike types (`t1`, `t2`, …), or each name with what differs.")
-    size: Size = key("1 kbit", "What a task uploads, b: one value, or a law.")
-    cycles_per_bit: CyclesPerBit = key(1000, "Its work for each bit, β: one value, or a law.")
+    ] = key(
+        10,
+        "A number of types with equal costs, called `t1`, `t2` and so on, or a mapping from each "
+        "type's name to its own values.",
+    )
+    size: Size = key("1 kbit", "The bits that a task uploads, b: one value, or a distribution.")
+    cycles_per_bit: CyclesPerBit = key(
+        1000, "A task's CPU cycles for each bit, β: one value, or a distribution."
+    )
     deadline: Deadline = key(
         {"min": "0.01 ms", "max": "1 ms", "step": "0.01 ms"},
-        "ξ: one value, or equally likely values on a grid.",
+        "The time that a task is allowed, ξ: one value, or a range of equally likely ones.",
     )
     arrival_probability: units.Share = key(1, "The chance that a device gets a task in a slot.")
-    arrival_rate: Rate | None = key(None, "The same, as tasks a second for each device.")
+    arrival_rate: Rate | None = key(
+        None, "Tasks a second for each device, in place of `arrival_probability`."
+    )
     repeat_probability: units.Share = key(0, "The chance that a task repeats the previous type.")
     drop_cost: units.Joules | None = key(
-        None, "E₀, charged for a dropped or late task. By default, ten times its dearest run."
+        None,
+        "The penalty E₀ for a dropped or late task. By default, ten times the energy of computing "
+        "it at full speed or, if it cannot run locally, of its costliest upload.",
     )
     latency_weight: Annotated[float, Field(ge=0), units.POWER] = key(
         0, "The cost of a second of latency, in joules."
     )
-    quality_weight: units.Joules = key(0, "With variants: the cost of a whole loss of quality.")
+    quality_weight: units.Joules = key(
+        0, "With variants: the cost, in joules, of an answer's quality falling from 1 to 0."
+    )
     profiles: Profiles = key({}, "How often each device gets each type.")
-    replay: Replay | None = key(None, "A log to play. It sets the devices, types and arrivals.")
+    replay: Replay | None = key(
+        None, "A log of tasks to replay. It sets the devices, types and arrivals."
+    )
 
     @model_validator(mode="after")
     def _one_source_of_arrivals(self) -> Self:

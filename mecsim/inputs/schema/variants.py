@@ -24,10 +24,14 @@ class Variant(Section):
     size: Annotated[units.PositiveBits, BeforeValidator(_not_a_law)] | None = key(
         None, "The bits that it uploads. By default, the task's own."
     )
-    size_ratio: units.Positive | None = key(None, "The same, as a multiple of the task's own.")
-    prepare_cycles: units.Cycles | None = key(None, "The device's work first, or else the type's.")
-    edge_cycles: units.Cycles | None = key(None, "The node's work, or else the type's.")
-    download_size: units.Bits | None = key(None, "The size of the answer, or else the type's.")
+    size_ratio: units.Positive | None = key(
+        None, "In place of `size`: a multiple of the task's own size."
+    )
+    prepare_cycles: units.Cycles | None = key(
+        None, "The device's cycles before the upload. By default, the type's."
+    )
+    edge_cycles: units.Cycles | None = key(None, "The node's cycles. By default, the type's.")
+    download_size: units.Bits | None = key(None, "The size of the answer. By default, the type's.")
     quality: units.Share = key(1, "How good its answer is, from 0 to 1.")
 
     @model_validator(mode="after")

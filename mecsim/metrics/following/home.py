@@ -45,7 +45,10 @@ class Home(Observer):
             "home found",
         ),
         "home_error_m": Column(
-            "Error of the home found", "m", "From that node to the one guessed.", "home error"
+            "Error of the home found",
+            "m",
+            "The mean distance from that node to the one that `home` guessed.",
+            "home error",
         ),
     }
     takes_lists = honours_pseudonyms = True

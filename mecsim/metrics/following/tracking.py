@@ -26,15 +26,15 @@ class Tracking(Observer):
         "tracked_share": Column(
             "Changes of pseudonym followed",
             "%",
-            "Of the links from a device's pseudonym to its next, those that `tracking` gets right. "
-            "Empty if pseudonyms never change.",
+            "The share of changes of pseudonym in which `tracking` links the old one to the right "
+            "new one. Empty if pseudonyms never change.",
             "links right",
         ),
         "tracked_s": Column(
             "Time tracked",
             "s",
-            "From a device's first pseudonym until `tracking` first errs or the run ends, as a "
-            "mean over the devices that sent anything.",
+            "The time from a device's first pseudonym until `tracking` first errs or the run ends, "
+            "as a mean over the devices that sent anything.",
             "tracked for",
         ),
     }
