@@ -13,7 +13,7 @@ from conftest import ROOT
 import mecsim
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r'^```(python|sh|yaml title="(.*?)")\n(.*?)^```', re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r'^```(python|sh|\w+ title="(.*?)")\n(.*?)^```', re.MULTILINE | re.DOTALL)
 
 
 def text_of(page):
@@ -49,6 +49,12 @@ def test_links_lead_somewhere_and_every_figure_is_shown():
                     re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings
                 ]
     assert {*ROOT.glob("results/figures/*"), *PAGES[1:]} <= linked
+
+
+def test_the_guide_lists_every_scenario():
+    guide = text_of(ROOT / "docs" / "guide.md")
+    for path in [*ROOT.glob("scenarios/**/*.yaml"), *ROOT.glob("examples/*.yaml")]:
+        assert f"(../{path.relative_to(ROOT).as_posix()})" in guide
 
 
 def test_the_generated_tables_are_current():
