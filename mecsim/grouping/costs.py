@@ -7,6 +7,7 @@ import numpy as np
 from mecsim.model.jit.arrays import Floats, Integers, compiled
 
 Cost = Literal["pcosa", "l1", "squared"]
+"""What `group` minimises: a sum over each value's distance from its group's mean."""
 
 # Given a plain 0, Numba compiles a function twice: for that constant, and for any integer.
 ZERO = cast(int, np.int64(0))

@@ -16,6 +16,7 @@ from mecsim.grouping.partition import renumbered
 from mecsim.model.jit.arrays import Floats, Integers
 
 Method = Literal["anneal", "paper", "random", "mdav"]
+"""How `group` searches for its groups."""
 
 # MDAV takes quadratic time, so larger sets are cut into blocks that it groups one by one.
 MDAV_BLOCK = 100_000

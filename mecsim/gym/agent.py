@@ -17,7 +17,9 @@ _OFFERED = {"action_masks", "deterministic", "state", "episode_start"}
 
 
 class AgentPolicy(Policy):
-    """`agent` is a function of the observation, or has Stable-Baselines3's `predict`.
+    """Runs a trained agent as a policy, so that it can be compared with the others.
+
+    `agent` is a function of the observation, or has Stable-Baselines3's `predict`.
 
     It is also given `action_masks` if it has a parameter of that name. The state that `predict`
     returns is handed back in the next call. `skip_idle` is as in the environments.

@@ -60,7 +60,10 @@ class _OnEpisodes:
 
 
 class OffloadingEnv(_OnEpisodes, gymnasium.Env[Any, Any]):
-    """A step is one slot of every device, and its reward is the sum of theirs."""
+    """A Gymnasium environment in which one agent decides for all the devices.
+
+    A step is one slot of every device, and its reward is the sum of theirs.
+    """
 
     metadata = {"render_modes": []}  # noqa: RUF012
 

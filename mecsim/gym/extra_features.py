@@ -98,6 +98,7 @@ _EXTRAS = {
     "upload_excess": _Extra(ExtraFeatures.upload_excess, _types),
 }
 EXTRA_FEATURES = tuple(_EXTRAS)
+"""The names that `Interface(extra_features=...)` can add to an observation."""
 
 
 def node_loads(window: Window, context: Context) -> Floats:

@@ -15,6 +15,7 @@ FEATURES = (
     *("can_compute", "can_offload", "local_energy", "offload_energy"),
     *("cpu_backlog", "radio_backlog", "battery", "node_backlog"),
 )
+"""The names of the usual columns of an agent's observation, in order."""
 _DECADES = 8  # of energy below a dropped task's cost, and of mean gain
 
 

@@ -28,10 +28,12 @@ class _Options(NamedTuple):
 
 
 class Hiding(Interface):
-    """The three usual actions, then a fake of each type, and then one for each of `holds`.
+    """An interface whose agent can also send fakes and delay its uploads.
 
-    A hold delays the upload by that share of the time that its deadline leaves for it. Beside a
-    fake, a task is computed if it can be, or else held back as by the first hold, or else dropped.
+    Its actions are the three usual ones, then a fake of each type, and then one for each of
+    `holds`. A hold delays the upload by that share of the time that its deadline leaves for it.
+    Beside a fake, a task is computed if it can be, or else held back as by the first hold, or else
+    dropped.
     """
 
     def __init__(self, extra_features: Iterable[str] = (), holds: Iterable[float] = (0.5,)) -> None:

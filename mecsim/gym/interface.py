@@ -20,8 +20,9 @@ from mecsim.model.pricing.prices import NONE
 
 
 class Interface(Checked):
-    """The usual one: `FEATURES` in [0, 1], one of the three actions, and minus the cost.
+    """What an agent observes, what it can do and how it is rewarded.
 
+    By default these are `FEATURES` in [0, 1], one of the three actions, and minus the cost.
     `extra_features` names some of `EXTRA_FEATURES`, whose columns then follow those.
     """
 

@@ -1,4 +1,4 @@
-"""The built-in policies. `__all__` lists only classes, since programs go through it."""
+"""The built-in policies. A constructor's parameters are the policy's options in a scenario."""
 
 from mecsim.policies.offloading.bundle import Bundle
 from mecsim.policies.offloading.heft import heft_schedule as heft_schedule
@@ -16,6 +16,7 @@ from mecsim.policies.privacy.metronome import Metronome
 from mecsim.policies.privacy.pcosa import Baseline, GroupedPolicy, Pcosa
 from mecsim.policies.privacy.unison import Unison
 
+# Only classes, since programs go through this list.
 __all__ = [
     "Baseline", "Blur", "Bundle", "Cover", "Fastest", "Geofence", "Greedy", "GroupedPolicy",
     "Heft", "Joint", "Local", "Lodco", "Lyapunov", "Metronome", "Offload", "Opportunistic",

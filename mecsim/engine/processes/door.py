@@ -119,7 +119,7 @@ class Run:
 
     @property
     def node_backlogs(self) -> Floats:
-        """The same, for each node."""
+        """For each node, the seconds of one core's work that it holds."""
         return self._door.running.node_backlogs()
 
     @property
@@ -129,7 +129,7 @@ class Run:
 
     @property
     def sites(self) -> Floats:
-        """The same for the nodes, but for a cloud."""
+        """Nodes × (x, y), in metres, without any cloud."""
         return read_only(self._door.city().sites)
 
     @property

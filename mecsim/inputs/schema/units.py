@@ -156,15 +156,22 @@ NUMBER = Dimension("a plain number", "", "1000 or 1e-28", {})
 DIMENSIONS = (TIME, FREQUENCY, POWER, ENERGY, DISTANCE, GAIN, NOISE, SIZE, CYCLES, SHARE, SURFACE)
 
 Seconds = Annotated[float, Field(ge=0), TIME]
+"""Annotates an option that is a time, so that it accepts `5 ms` as well as a number."""
 Hertz = Annotated[float, Field(gt=0), FREQUENCY]
+"""Annotates an option that is a frequency, such as `2 GHz`."""
 Watts = Annotated[float, Field(ge=0), POWER]
+"""Annotates an option that is a power, such as `200 mW` or `23 dBm`."""
 Joules = Annotated[float, Field(ge=0), ENERGY]
+"""Annotates an option that is an energy, such as `4 mJ`."""
 Metres = Annotated[float, Field(gt=0), DISTANCE]
 Gain = Annotated[float, Field(gt=0), GAIN]
 NoiseDensity = Annotated[float, Field(gt=0), NOISE]
 Bits = Annotated[float, Field(ge=0), SIZE]
+"""Annotates an option that is a size, such as `1 kbit` or `1 kB`."""
 Cycles = Annotated[float, Field(ge=0), CYCLES]
+"""Annotates an option that is a processor's work, such as `2 Mcycles`."""
 Share = Annotated[float, Field(ge=0, le=1), SHARE]
+"""Annotates an option that is between 0 and 1, such as `0.05` or `5%`."""
 Positive = Annotated[float, Field(gt=0), NUMBER]
 Whole = Annotated[int, Field(ge=0), BeforeValidator(_whole)]
 Count = Annotated[int, Field(ge=1), BeforeValidator(_whole)]

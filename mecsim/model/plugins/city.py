@@ -18,7 +18,7 @@ class Terrain:
     """Where a run takes place. Each place is a row of x and y, in metres."""
 
     low: Floats  # the area's south-west corner
-    high: Floats  # and its north-east one
+    high: Floats  # the area's north-east corner
     sites: Floats  # by node
     homes: Floats  # by device: where it would stand if it did not move
     homes_are_given: bool  # by `devices.positions`. Otherwise they are uniform in the area

@@ -54,8 +54,8 @@ class Context:
     quality_weight: float = 0  # the cost of a whole loss of quality
     divisible: Flags  # by type
     graph_types: tuple[int, ...] = ()  # the types that are graphs of steps
-    sharing: str  # of the band
-    lasting_luck: tuple[str, ...] = ()  # the keys that make a radio's luck outlast a slot
+    sharing: str  # how the band is shared: the value of `channel.sharing`
+    lasting_luck: tuple[str, ...] = ()  # the keys that make a good or bad link outlast a slot
     has_trace: bool = False  # whether the gains replay a measured link
     network: Network
 
@@ -88,7 +88,7 @@ class Context:
 
     @property
     def node_count(self) -> int:
-        """A cloud counts, as the last."""
+        """The number of nodes. A cloud counts, as the last."""
         return len(self.network)
 
     @property
@@ -98,70 +98,82 @@ class Context:
 
     @cached_property
     def max_frequency(self) -> Floats:
+        """By device: its CPU's highest frequency, f_max, in hertz."""
         return self._hardware("max_frequency")
 
     @cached_property
     def max_power(self) -> Floats:
+        """By device: its highest transmit power, p_max, in watts."""
         return self._hardware("max_power")
 
     @cached_property
     def capacitance(self) -> Floats:
+        """By device: κ. A cycle at the frequency f takes κ·f² joules."""
         return self._hardware("capacitance")
 
     @cached_property
     def circuit_power(self) -> Floats:
+        """By device: the watts that its radio draws while it sends, besides the signal."""
         return self._hardware("circuit_power")
 
     @cached_property
     def receive_power(self) -> Floats:
+        """By device: the watts that it draws while it downloads an answer."""
         return self._hardware("receive_power")
 
     @cached_property
     def downlink_power(self) -> Floats:
+        """By device: the watts at which the node sends its answers."""
         return self._hardware("downlink_power")
 
     @cached_property
     def bandwidth(self) -> Floats:
-        """W, by device, times `channel.efficiency`."""
+        """By device: its bandwidth W in hertz, times `channel.efficiency`."""
         return self._hardware("bandwidth")
 
     @cached_property
     def noise_power(self) -> Floats:
-        """N₀·W, by device."""
+        """By device: the watts of noise in its band, N₀·W."""
         return self._hardware("noise")
 
     @cached_property
     def min_snr(self) -> Floats:
+        """By device: the signal-to-noise ratio below which no upload gets through."""
         return self._hardware("min_snr")
 
     @cached_property
     def max_snr(self) -> Floats:
+        """By device: the signal-to-noise ratio above which an upload gets no faster."""
         return self._hardware("max_snr")
 
     @cached_property
     def has_modem(self) -> Flags:
-        """By device. Without one, the next five are 0."""
+        """Whether each device has a modem. Without one, its modem's values are 0."""
         return read_only(self._hardware("has_modem") > 0)
 
     @cached_property
     def promotion(self) -> Floats:
+        """By device: the seconds that its modem takes to wake."""
         return self._hardware("promotion")
 
     @cached_property
     def tail(self) -> Floats:
+        """By device: the seconds that its modem stays awake after it has sent."""
         return self._hardware("tail")
 
     @cached_property
     def tail_power(self) -> Floats:
+        """By device: the watts that its modem draws during the tail."""
         return self._hardware("tail_power")
 
     @cached_property
     def bit_energy(self) -> Floats:
+        """By device: the joules that its modem takes for each bit sent."""
         return self._hardware("bit_energy")
 
     @cached_property
     def waking_energy(self) -> Floats:
-        """Of a promotion and a whole tail."""
+        """By device: the joules of one promotion and one whole tail."""
         return self._hardware("waking_energy")
 
     @cached_property
@@ -176,7 +188,7 @@ class Context:
 
     @cached_property
     def drop_cost(self) -> Floats:
-        """E₀, devices × types."""
+        """Devices × types: the penalty E₀, in joules, for a task that is dropped or late."""
         return read_only(self._drop_cost[self.device_class])
 
     @cached_property
@@ -215,12 +227,12 @@ class Context:
         return self._prices.fading.at_quantile(quantiles)
 
     def worst_of(self, count: int) -> "Context":
-        """The same, with the law of the lowest of some independent gains in place of one's."""
+        """A copy in which the gain is distributed as the lowest of some independent gains."""
         fading = Lowest(1, None, one=self._prices.fading, count=count)
         return replace(self, _prices=replace(self._prices, fading=fading))
 
     def at(self, links: Links) -> "Context":
-        """The same, with the devices that are present where `window.links` has them."""
+        """A copy with the devices that are present where `window.links` has them."""
         node = read_only(np.where(links.node < 0, self.node, links.node))
         prices = replace(links.prices, fading=self._prices.fading)
         return replace(self, node=node, mean_gain=links.mean_gain, _prices=prices)

@@ -55,12 +55,12 @@ class Decision:
     fake: ArrayLike | None = None  # the type of a fake to upload, or -1 for none
     duration: ArrayLike | None = None  # seconds to finish in, at most the deadline
     share: ArrayLike | None = None  # of an offloaded task's bits; the rest is computed locally
-    variant: ArrayLike | None = None  # its number; usually, the least costly for those two
+    variant: ArrayLike | None = None  # usually, the least costly for that duration and share
 
     # How the device runs in this slot, whichever tasks it is working on.
-    frequency: ArrayLike | None = None  # in place of the CPU's pace
-    power: ArrayLike | None = None  # in place of the radio's pace
-    max_rate: ArrayLike | None = None  # bits a second
+    frequency: ArrayLike | None = None  # the CPU's; usually, the lowest that meets the deadlines
+    power: ArrayLike | None = None  # the radio's; usually, the lowest that meets the deadlines
+    max_rate: ArrayLike | None = None  # the most bits a second to send
     band: ArrayLike | None = None  # its share of the node's band, with `sharing: active`
     min_rate: ArrayLike | None = None  # a floor under the radio's pace, in place of a modem's own
 
@@ -69,9 +69,9 @@ class Decision:
     lead: ArrayLike | None = None  # with `airtime`, further seconds; usually, to prepare at f_max
     airtime: ArrayLike | None = None  # seconds from its release until it is abandoned
     padded_size: ArrayLike | None = None  # the bits to send, at least the task's own
-    fake_lead: ArrayLike | None = None  # the same three for the fake
-    fake_duration: ArrayLike | None = None
-    fake_size: ArrayLike | None = None
+    fake_lead: ArrayLike | None = None  # like `lead`, for the fake
+    fake_duration: ArrayLike | None = None  # like `airtime`, for the fake
+    fake_size: ArrayLike | None = None  # like `padded_size`, for the fake
     piggyback: ArrayLike | None = None  # true ends `delay` as soon as the modem sends anything else
 
     # For the upload and the fake alike.

@@ -51,26 +51,32 @@ class Outcomes:
 
     @property
     def stop(self) -> int:
+        """The number of the slot after the last."""
         return self._tasks.cells.slots.stop
 
     @property
     def slot(self) -> Integers:
+        """The slot of each entry."""
         return self._cells.slot.reshape(self.type.shape)
 
     @property
     def device(self) -> Integers:
+        """The device of each entry."""
         return self._cells.device.reshape(self.type.shape)
 
     @cached_property
     def type(self) -> Integers:
+        """The task's type, or -1 where there was no task."""
         return self._shown(self._tasks.type, NONE)
 
     @cached_property
     def deadline(self) -> Floats:
+        """The seconds that the task was allowed."""
         return self._shown(self._tasks.deadline, self._channels.prices_in(self.start).slot)
 
     @cached_property
     def gain(self) -> Floats:
+        """The channel's power gain in the task's slot."""
         if self._as_list or self._tasks.cells.is_grid:
             return self._shown(self._gain, 0)
         return self._channels.gains(self._cells).gain.reshape(self._cells.shape)
@@ -92,6 +98,7 @@ class Outcomes:
 
     @property
     def cycles(self) -> Floats:
+        """The work of computing the task on its device."""
         return self._shown(self._tasks.work.cycles(), 0).copy()
 
     @cached_property
@@ -141,6 +148,7 @@ class Outcomes:
 
     @cached_property
     def fake_energy(self) -> Floats:
+        """The joules spent on the fake."""
         return self._shown(self._results["fake_energy"], 0)
 
     @cached_property

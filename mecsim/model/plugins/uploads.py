@@ -95,14 +95,17 @@ class Uploads:
 
     @property
     def stop(self) -> int:
+        """The number of the slot after the last."""
         return self._air.cells.slots.stop
 
     @property
     def slot(self) -> Integers:
+        """The slot of each entry."""
         return self._cells.slot if self._as_list else self._cells.slot.reshape(self._cells.shape)
 
     @property
     def pseudonym(self) -> Integers:
+        """The number under which the sender is heard."""
         if self._pseudonyms is not None:
             return self._shown(self._pseudonyms, NONE)
         cells = self._cells
@@ -110,7 +113,7 @@ class Uploads:
 
     @cached_property
     def type(self) -> Integers:
-        """Of the first upload that the slot carries, or -1 for silence."""
+        """The type of the first upload that the slot carries, or -1 for silence."""
         return self._shown(self._air.type, NONE)
 
     @cached_property

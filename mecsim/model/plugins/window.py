@@ -30,8 +30,11 @@ class BestShare(NamedTuple):
 
 
 class Window(WindowFrame):
-    """Read-only arrays of slots × devices or, for a policy that takes lists, of one entry for each
-    task. Energy is infinite where an option is impossible."""
+    """What a policy sees when it decides: the tasks of some slots, and their options' energies.
+
+    Its arrays are read-only. They are slots × devices or, for a policy that takes lists, have one
+    entry for each task. Energy is infinite where an option is impossible.
+    """
 
     __slots__ = ()
 
@@ -42,7 +45,7 @@ class Window(WindowFrame):
 
     @property
     def deadline(self) -> Floats:
-        """ξ, in seconds."""
+        """The seconds that each task is allowed, ξ."""
         return self._own(self._block.tasks.deadline)
 
     @property
@@ -57,6 +60,7 @@ class Window(WindowFrame):
 
     @property
     def cycles(self) -> Floats:
+        """The work of computing each task on its device."""
         return self._own(self._block.cycles).copy()
 
     @property
@@ -76,7 +80,7 @@ class Window(WindowFrame):
 
     @property
     def quality(self) -> Floats:
-        """That variant's."""
+        """The quality of that variant's answer, from 0 to 1."""
         return np.ones(self.shape)
 
     @property
@@ -86,7 +90,7 @@ class Window(WindowFrame):
 
     @property
     def gain(self) -> Floats:
-        """h, to the best access point."""
+        """The channel's power gain in this slot, h, to the best access point."""
         return self._own(self._block.gain)
 
     @property
@@ -96,12 +100,12 @@ class Window(WindowFrame):
 
     @property
     def mean_gain(self) -> Floats:
-        """Where the device is now."""
+        """The mean of the gain, where the device is now."""
         return self._own(self._block.prices.mean_gain)
 
     @property
     def bandwidth(self) -> Floats:
-        """W, which under `sharing: equal` changes as devices come and go."""
+        """The device's bandwidth, W. Under `sharing: equal` it changes as devices come and go."""
         return read_only(self._prices.bandwidth)
 
     @property
@@ -111,10 +115,12 @@ class Window(WindowFrame):
 
     @property
     def local_energy(self) -> Floats:
+        """The joules of computing each task so that it finishes just at its deadline."""
         return self._own(self._block.local_energy)
 
     @property
     def offload_energy(self) -> Floats:
+        """The joules of offloading each task so that it finishes just at its deadline."""
         return self._own(self._block.offload_energy)
 
     @property
@@ -153,7 +159,7 @@ class Window(WindowFrame):
     def price_offload(
         self, duration: ArrayLike, *, band: ArrayLike | None = None, share: ArrayLike | None = None
     ) -> Floats:
-        """The same for an offload, perhaps on a share of the band, or of a share of the task."""
+        """The energy of an offload in a shorter time, on part of the band, or of part of a task."""
         energy = self._prices.offload(self._work, duration, self.gain, share, band)
         if share is not None:
             split = (np.asarray(share) > 0) & (np.asarray(share) < 1)
@@ -191,7 +197,7 @@ class Window(WindowFrame):
         min_energy: ArrayLike = 0,
         max_energy: ArrayLike = math.inf,
     ) -> BestDuration:
-        """The same for an offload. In both, a weight on energy below 0 counts as 0."""
+        """Like `best_local`, for an offload. In both, a weight on energy below 0 counts as 0."""
         return self._best_timing(1.0, energy_weight, time_weight, min_energy, max_energy)
 
     def best_split(self) -> BestShare:
@@ -223,7 +229,7 @@ class Window(WindowFrame):
 
     @property
     def node_backlogs(self) -> Floats:
-        """The same, for each node."""
+        """For each node, the seconds of one core's work that it holds as this window starts."""
         return self._now("node_backlogs").node_backlogs()
 
     @property
@@ -238,10 +244,12 @@ class Window(WindowFrame):
 
     @property
     def cpu_queue(self) -> Waiting:
+        """The jobs in each device's CPU queue, in order of service."""
         return self._now("cpu_queue").waiting(CPU)
 
     @property
     def radio_queue(self) -> Waiting:
+        """The released uploads in each device's radio queue, in order of service."""
         return self._now("radio_queue").waiting(RADIO)
 
     @property

@@ -59,10 +59,12 @@ class WindowFrame:
 
     @property
     def slot(self) -> Integers:
+        """The slot of each entry."""
         return self._own(self._block.cells.slot)
 
     @property
     def device(self) -> Integers:
+        """The device of each entry."""
         return self._own(self._block.cells.device)
 
     @property
@@ -72,7 +74,7 @@ class WindowFrame:
 
     @property
     def velocity(self) -> Floats:
-        """Likewise in metres a second, over the last handover step."""
+        """In metres a second over the last handover step, with a last axis of x and y."""
         return self._block.channels.velocities(self._cells).reshape(*self.shape, 2)
 
     @property

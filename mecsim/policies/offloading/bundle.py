@@ -39,8 +39,11 @@ class _Tasks(NamedTuple):
 
 @dataclass(kw_only=True)
 class Bundle(Policy):
-    """The first task waits as long as it can, the others join it, and one that comes early in a
-    tail goes at once. A task is computed if that costs less than its upload would add."""
+    """Holds uploads back, so that several share one waking of the modem.
+
+    The first task waits as long as it can, the others join it, and one that comes early in a tail
+    goes at once. A task is computed if that costs less than its upload would add.
+    """
 
     deadline_margin: Seconds | None = None  # left to spare by a held upload; by default, a little
 

@@ -21,7 +21,7 @@ from mecsim.policies.offloading.simple import require_one_slot_tasks
 
 @dataclass(kw_only=True)
 class Lodco(Policy):
-    """Spends the harvest on speed: the fuller the battery, the less a joule counts."""
+    """LODCO, for devices that harvest energy: the fuller the battery, the faster tasks run."""
 
     v: Positive = 1.6e-4  # V, in J²/s
     min_energy: Annotated[Joules, Field(gt=0)] = 2e-5  # E_min: a task spends at least this

@@ -24,9 +24,10 @@ _LAST_PART = 0.1  # of a job's time, in which its deadline takes over
 
 @dataclass(kw_only=True)
 class Lyapunov(Policy):
-    """Joins the shorter queue, and runs each the faster the longer it is.
+    """Drift-plus-penalty control, which trades delay for energy.
 
-    Queues are measured in the device's mean tasks.
+    A task joins the shorter of the CPU's and the radio's queues, and a longer queue is served
+    faster. Queues are measured in the device's mean tasks.
     """
 
     price: Annotated[Joules, Field(gt=0)] = 1e-7  # of one task in a queue; 1/V

@@ -24,7 +24,10 @@ def planar_laplace(count: int, shift: float, rng: np.random.Generator) -> Floats
 
 @dataclass(kw_only=True)
 class Blur(Defence):
-    """A device keeps its false position while it stays in one place, since noise averages out."""
+    """Decides like greedy, but sends through the best node for a false position.
+
+    A device keeps its false position while it stays in one place, since noise averages out.
+    """
 
     shift: Metres = 200  # the mean distance from the true position
     fresh: bool = False  # draw again in every handover step, even so

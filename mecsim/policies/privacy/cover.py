@@ -35,7 +35,11 @@ _TOLERABLE_FAKES = 1.0  # for each task
 
 @dataclass(kw_only=True)
 class Cover(Defence):
-    """In every slot, each member shows symbol m with its group's chance q_m·(1 − α_m)."""
+    """Gives all the members of a group the same chance of uploading each type in a slot.
+
+    That chance is q_m·(1 − α_m), where q_m is the group's share of type m and α_m its chance of
+    staying silent. With `hide_length`, m stands for a type with a length and a size.
+    """
 
     grouping: Method = "anneal"
     steps: Whole | None = None

@@ -18,7 +18,10 @@ from mecsim.policies.privacy.one_variant import Defence
 
 @dataclass(kw_only=True)
 class Geofence(Defence):
-    """Within the fence a task is computed or dropped, and an unfinished upload pauses."""
+    """Decides like greedy, but uploads nothing within `radius` of the device's home.
+
+    Within the fence a task is computed or dropped, and an unfinished upload pauses.
+    """
 
     radius: Metres = 200
 

@@ -32,7 +32,10 @@ from mecsim.policies.privacy.weakest import staying_cost, upload_due
 
 @dataclass(kw_only=True)
 class Metronome(Together):
-    """What a radio does depends only on the schedule and on its own gain's quantile."""
+    """All the members of a group upload on one fixed schedule, with fakes in unused turns.
+
+    What a radio does depends only on the schedule and on its own gain's quantile.
+    """
 
     period: PositiveSeconds | None = None  # by default, each group's of least expected cost
     # Plan from a sample of this many tasks for each device, not from its true profile.

@@ -98,7 +98,7 @@ class Pcosa(GroupedPolicy):
 
 @dataclass(kw_only=True)
 class Baseline(Pcosa):
-    """The same quotas, with random groups and no fakes."""
+    """PCOSA's quotas on each type's share of the uploads, with random groups and no fakes."""
 
     grouping: Method = "random"
 

@@ -19,7 +19,10 @@ _PERCENTILES, _MOST_SILENCE = (np.arange(100) + 0.5) / 100, 0.5
 
 @dataclass(kw_only=True)
 class Unison(Together):
-    """What is announced depends only on the group's tasks, earlier announcements and constants."""
+    """Whenever one member of a group uploads, all make the same upload, real or fake.
+
+    What is announced depends only on the group's tasks, earlier announcements and constants.
+    """
 
     signal_energy: Joules = 0  # for each member and announcement
     signal_delay: Seconds = 0  # before an announced upload can start
