@@ -15,7 +15,7 @@ theme:
   name: material
   font: false # the default fonts come from another host
   palette: {primary: blue grey, accent: deep orange}
-  features: [content.code.copy, navigation.footer, search.highlight, toc.follow]
+  features: [navigation.footer, search.highlight, toc.follow]
 
 markdown_extensions:
   - pymdownx.arithmatex: {generic: true, tex_inline_wrap: ["", ""], tex_block_wrap: ["", ""]}
@@ -35,14 +35,16 @@ plugins:
           paths: [.]
           options:
             extensions: [docs/field_comments.py]
-            filters: ["!^_"]
+            filters: ["!^_", "!^(model_config|without_absent)$"]
             group_by_category: false
             inherited_members: true
-            members_order: source
+            members_order: [__all__, source]
+            line_length: 88
             merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_if_no_docstring: true
+            show_labels: false
             show_root_toc_entry: false
             show_signature_annotations: true
             show_source: false

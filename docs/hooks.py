@@ -12,16 +12,21 @@ from mkdocs.structure.files import File, Files, InclusionLevel
 ROOT = Path(__file__).parent.parent
 PAGES = ("*.md", "docs/*.md", "docs/*.css", "results/figures/*")
 LISTINGS = ("LICENSE", "CITATION.cff", "scenarios/**/*.yaml", "examples/**/*.yaml", "examples/*.py")
-# The built-in policies' methods are private, but their options are not.
 API = {
-    "mecsim": "::: mecsim",
-    "mecsim.plot": "::: mecsim.plot",
-    "mecsim.policies": "::: mecsim.policies",
-    "mecsim.gym": "::: mecsim.gym",
-    "mecsim.grouping": "::: mecsim.grouping",
-    "mecsim.diagnosis": "::: mecsim.diagnosis",
-    "mecsim.projection": "::: mecsim.projection",
+    "mecsim": "",
+    "mecsim.plot": "",
+    # The policies' methods are private, and their `__all__` has only classes.
+    "mecsim.policies": """    options: {filters: ["^[A-Z][a-z]"]}
+
+::: mecsim.policies.heft_schedule
+    options: {show_root_heading: true, show_root_full_path: false}
+""",
+    "mecsim.gym": "",
+    "mecsim.grouping": "",
+    "mecsim.diagnosis": "",
+    "mecsim.projection": "",
 }
+PROMISE = "[Commands and Python](../docs/interface.md) says which names later releases will keep."
 FORMULA = re.compile(r'<(span|div) class="arithmatex">(.*?)</\1>', re.DOTALL)
 WORKER = "search/worker.js"
 
@@ -58,11 +63,16 @@ def on_files(files, config):
     theme = [file for file in files if file.src_dir != config.docs_dir]
     pages = [File(path, str(ROOT), config.site_dir, False) for path in found(PAGES)]
     listings = [Listing(path, config) for path in found(LISTINGS)]
-    api = [
-        File.generated(config, f"api/{module}.md", content=f"# {module}\n\n{body}\n")
-        for module, body in API.items()
-    ]
+    api = [api_page(module, config) for module in API]
     return Files([*theme, *pages, *listings, *api, search_worker(theme, config)])
+
+
+def api_page(module, config):
+    """Shows the names in the module's `__all__`. A search puts the written pages first."""
+    content = (
+        f"---\nsearch: {{boost: 0.2}}\n---\n# {module}\n\n{PROMISE}\n\n::: {module}\n{API[module]}"
+    )
+    return File.generated(config, f"api/{module}.md", content=content)
 
 
 def search_worker(theme, config):
