@@ -28,6 +28,7 @@ API = {
 }
 PROMISE = "[Commands and Python](../docs/interface.md) says which names later releases will keep."
 FORMULA = re.compile(r'<(span|div) class="arithmatex">(.*?)</\1>', re.DOTALL)
+FUNCTION = re.compile(r"<mi>(exp|lg|ln|log)</mi>")
 WORKER = "search/worker.js"
 
 log = logging.getLogger("mkdocs.hooks")
@@ -91,6 +92,8 @@ def on_page_content(content, page, **_):
         formula = convert(latex, display="block" if tag == "div" else "inline")
         for command in re.findall(r"\\[a-zA-Z]+", formula):
             log.warning(f"{page.file.src_uri}: a formula has the unknown command {command}")
+        # The converter leaves no space around a function's name, so b ln 2 would read bln2.
+        formula = FUNCTION.sub(r'<mo lspace="0.17em" rspace="0.17em">\1</mo>', formula)
         return f'<{tag} class="formula">{formula}</{tag}>'
 
     return FORMULA.sub(mathml, content)
