@@ -37,26 +37,6 @@ def key(default: Any, description: str) -> Any:
     return Field(default, description=description, validate_default=default not in (None, ...))
 
 
-def names_key() -> Any:
-    return key(None, "All the columns, in order, if the file has no header.")
-
-
-def encoding_key() -> Any:
-    return key(None, "The file's encoding, such as `gbk`, if it is not Unicode.")
-
-
-def decimal_key() -> Any:
-    return key(None, "The decimal mark, `.` or `,`, where the file is ambiguous.")
-
-
-def skip_key() -> Any:
-    return key(None, "How many lines of notes stand above the table.")
-
-
-def skip_footer_key() -> Any:
-    return key(None, "How many lines of notes stand below it.")
-
-
 def time_key() -> Any:
     return key(
         None,

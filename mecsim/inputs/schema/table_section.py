@@ -6,12 +6,7 @@ from mecsim.inputs.datasets.frames import TableFile, TableSource
 from mecsim.inputs.schema import units
 from mecsim.inputs.schema.keys import (
     ColumnNames,
-    decimal_key,
-    encoding_key,
     key,
-    names_key,
-    skip_footer_key,
-    skip_key,
 )
 from mecsim.inputs.schema.validation import Section
 from mecsim.inputs.tables import Table, read_table
@@ -20,11 +15,13 @@ from mecsim.inputs.tables.layout import Expected
 
 class TableSection(Section):
     file: TableFile = key(..., "The table. In Python it can be a DataFrame.")
-    names: ColumnNames | None = names_key()
-    encoding: str | None = encoding_key()
-    decimal: Literal[".", ","] | None = decimal_key()
-    skip: units.Whole | None = skip_key()
-    skip_footer: units.Whole | None = skip_footer_key()
+    names: ColumnNames | None = key(None, "All the columns, in order, if the file has no header.")
+    encoding: str | None = key(None, "The file's encoding, such as `gbk`, if it is not Unicode.")
+    decimal: Literal[".", ","] | None = key(
+        None, "The decimal mark, `.` or `,`, where the file is ambiguous."
+    )
+    skip: units.Whole | None = key(None, "How many lines of notes stand above the table.")
+    skip_footer: units.Whole | None = key(None, "How many lines of notes stand below it.")
     ignore: ColumnNames = key([], "Columns to leave out, which would be taken for something else.")
 
     def read(self, source: TableSource, expect: Expected) -> Table:
