@@ -135,7 +135,7 @@ class Scenario(Section):
     devices: Devices = key({}, "The number of devices, and their hardware.")
     channel: Channel = key({}, "The radio channel.")
     tasks: Tasks = key({}, "The tasks' types, sizes, deadlines and arrivals.")
-    privacy: Privacy = key({}, "The anonymity that the privacy policies aim for.")
+    privacy: Privacy = key({}, "The anonymity that the defences aim for.")
     edge: Edge | None = key(
         None, "Each node's computing capacity. Without it, nodes answer instantly."
     )
