@@ -6,7 +6,7 @@ import numpy as np
 
 from mecsim.grouping.costs import ZERO, Objective, price
 from mecsim.grouping.partition import Partition, transfer
-from mecsim.model.jit.arrays import Floats, Integers, compiled
+from mecsim.model.jit.arrays import Floats, Integers, subroutine
 
 NOBODY = -1
 
@@ -29,7 +29,7 @@ def empty_proposal(k: int, columns: int) -> Proposal:
     return Proposal(moved, origins, touched, np.empty((2 * k, columns)), costs, scatters)
 
 
-@compiled
+@subroutine
 def scatter_change(
     points: Floats,
     means: Floats,
@@ -55,7 +55,7 @@ def scatter_change(
     return 2 * along - apart * (size_a + size_b) / (size_a * size_b)
 
 
-@compiled
+@subroutine
 def move(groups: Partition, proposal: Proposal, length: int, point: int, target: int) -> int:
     """Add one transfer to the proposal, and return the proposal's new length."""
     proposal.moved[length], proposal.origins[length] = point, groups.labels[point]
@@ -63,7 +63,7 @@ def move(groups: Partition, proposal: Proposal, length: int, point: int, target:
     return length + 1
 
 
-@compiled
+@subroutine
 def dissolve(
     groups: Partition,
     proposal: Proposal,
@@ -88,7 +88,7 @@ def dissolve(
     return 0
 
 
-@compiled
+@subroutine
 def gather(
     groups: Partition, proposal: Proposal, neighbours: Integers, k: int, point: int, vacant: int
 ) -> int:
@@ -106,7 +106,7 @@ def gather(
     return 0
 
 
-@compiled
+@subroutine
 def settle(
     points: Floats,
     groups: Partition,
@@ -154,7 +154,7 @@ def settle(
     return after > before * (1 + 1e-9)  # rounding can make an equal cost look worse
 
 
-@compiled
+@subroutine
 def undo(groups: Partition, proposal: Proposal, length: int) -> None:
     for entry in range(length - 1, -1, -1):
         transfer(groups, proposal.moved[entry], proposal.origins[entry])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mecsim.grouping.costs import Objective, price
-from mecsim.model.jit.arrays import Floats, Integers, compiled
+from mecsim.model.jit.arrays import Floats, Integers, subroutine
 
 
 class Partition(NamedTuple):
@@ -43,7 +43,7 @@ def renumbered(labels: Integers) -> Integers:
     return first_rows.argsort().argsort()[ranks]
 
 
-@compiled
+@subroutine
 def next_vacant(sizes: Integers, group: int) -> int:
     """Look a short way on from `group` for one not in use, and return where the search stopped."""
     for _ in range(256):
@@ -53,7 +53,7 @@ def next_vacant(sizes: Integers, group: int) -> int:
     return group
 
 
-@compiled
+@subroutine
 def transfer(groups: Partition, point: int, target: int) -> None:
     """Move a point to another group, leaving both groups' means and costs stale."""
     source = groups.labels[point]

@@ -105,7 +105,8 @@ def _count_silence(slots: Integers, counts: Integers) -> None:
     bins = counts.shape[1] // 2
     rough, exact = _bins(NONE, 0.0, 0.0, bins)
     for row in range(len(counts)):
-        own = counts[row]
-        silent = slots[row] - own[:bins].sum()
+        own, silent = counts[row], slots[row]
+        for place in range(bins):  # loading Numba's `sum` would import SciPy's linear algebra
+            silent -= own[place]
         own[rough] += silent
         own[exact] += silent

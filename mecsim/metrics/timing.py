@@ -148,6 +148,16 @@ def _count_between(whose: Integers, firsts: Integers, stops: Integers, people: i
     return counts
 
 
+@inlined
+def _first_from(slots: Integers, low: int, slot: int) -> int:
+    """Numba's `searchsorted` is slow to compile, and loading it imports SciPy's linear algebra."""
+    high = len(slots)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if slots[middle] < slot else (low, middle)
+    return low
+
+
 @in_place
 def _follow(heard: Any, moments: Integers, memory: Any, points: Any) -> None:
     (slots, senders, types, first), (starts, known, latest, listed, counts) = heard, memory
@@ -163,7 +173,7 @@ def _follow(heard: Any, moments: Integers, memory: Any, points: Any) -> None:
         # Until a moment opens, only the slot before it matters, and that may be the last one here.
         needed = min(moments[come, 0] - 1, slots[-1]) if come < len(moments) else slots[-1]
         if oldest == come and now < needed:
-            entry = np.searchsorted(slots, needed)
+            entry = _first_from(slots, entry, needed)
             continue
         for position in range(len(counts) if oldest < come else 0):
             counts[position] = 0

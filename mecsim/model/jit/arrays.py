@@ -46,13 +46,23 @@ def anywhere(function: Function) -> Function:
     """Leave a formula to Python and its arrays, and inline it into any compiled caller."""
     from numba.extending import register_jitable
 
-    register_jitable(error_model="numpy", _nrt=False, forceinline=True)(function)
+    from mecsim.model.jit.linked_only import LinkedOnly
+
+    options = {"error_model": "numpy", "_nrt": False, "forceinline": True}
+    register_jitable(pipeline_class=LinkedOnly, **options)(function)
     vars(function).update(py_func=function, targetoptions={})  # so that the cache follows its code
     return function
 
 
 def _internal(function: Function, **options: Any) -> Function:
-    return cast(Function, _jit(function, _nrt=False, no_cpython_wrapper=True, **options))
+    from numba.extending import is_jitted
+
+    from mecsim.model.jit.linked_only import LinkedOnly, compile_for_wide_types
+
+    options |= {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": LinkedOnly}
+    if is_jitted(dispatcher := _jit(function, **options)):
+        compile_for_wide_types(dispatcher)
+    return cast(Function, dispatcher)
 
 
 def _cached(function: Function, **options: bool) -> Function:
@@ -64,11 +74,12 @@ def _cached(function: Function, **options: bool) -> Function:
     if is_jitted(dispatcher):
         # With no folder to write to, Numba refuses to cache; compiling each time still works.
         with suppress(RuntimeError):
-            dispatcher._cache = KernelCache(dispatcher)
+            dispatcher._cache = cache = KernelCache(dispatcher)
+            dispatcher.compile = cache.compile
     return cast(Function, dispatcher)
 
 
-def _jit(function: Callable[..., Any], **options: bool) -> Any:
+def _jit(function: Callable[..., Any], **options: Any) -> Any:
     from numba import config, njit
 
     if config.DISABLE_JIT:

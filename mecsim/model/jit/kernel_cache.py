@@ -1,12 +1,15 @@
 """A cache of compiled code that cannot go stale, and cannot fail a run.
 
 Numba's own goes by the time of one file, so it misses an edit to a callee or a constant in another.
+Processes that need the same loop take turns, so that one compiles it and the others load it.
 """
 
+import gc
 import hashlib
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from pathlib import Path
 from pickle import UnpicklingError
 from types import CodeType, ModuleType
 from typing import Any
@@ -14,10 +17,15 @@ from typing import Any
 import numpy as np
 from numba import config
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.extending import _Intrinsic
+from numba.core.runtime import rtsys
+
+from mecsim.model.jit import compiling
 
 # Numba's settings that leave the code alone. Any other, even one that is yet to come, names a file.
 _IDLE_SETTINGS = re.compile("CACHE|THREAD|CUDA|GDB|COLOR|WARN|TRACE|HELP")
+_LONGEST_WAIT = 120  # seconds, for a process that may have been suspended while it compiled
 
 
 class KernelCache(FunctionCache):  # type: ignore[misc]
@@ -25,12 +33,28 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
 
     def __init__(self, dispatcher: Any) -> None:
         super().__init__(dispatcher.py_func)
-        self._dispatcher = dispatcher
+        self._dispatcher, self._compile = dispatcher, dispatcher.compile
+        self._turn = ExitStack()
+
+    def compile(self, signature: Any) -> Any:
+        """In place of the dispatcher's own, which loads, and else compiles and saves."""
+        with global_compiler_lock, self._turn:
+            return self._compile(signature)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        self._choose_file(signature, context.codegen())
-        with suppress(OSError, EOFError, UnpicklingError):
-            return super().load_overload(signature, context)
+        lock_file = self._choose_file(signature, context.codegen())
+        if loaded := self._load(signature, context):
+            return loaded
+        from filelock import FileLock
+
+        with suppress(OSError, NotImplementedError):  # without a turn, it is only compiled twice
+            self._turn.enter_context(FileLock(lock_file, timeout=_LONGEST_WAIT))
+        if not (loaded := self._load(signature, context)):
+            compiling.announce()
+            if gc.isenabled():  # it would search millions of objects that are still in use
+                gc.disable()
+                self._turn.callback(gc.enable)
+        return loaded
 
     def save_overload(self, signature: Any, result: Any) -> None:
         self._choose_file(signature, result.codegen)
@@ -38,7 +62,14 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
             self.flush()  # the index may be the damaged part
             super().save_overload(signature, result)
 
-    def _choose_file(self, signature: Any, codegen: Any) -> None:
+    def _load(self, signature: Any, context: Any) -> Any:
+        # Numba would first import all that it can compile, and SciPy. Running takes only this.
+        rtsys.initialize(context)
+        with suppress(OSError, EOFError, UnpicklingError):
+            return self._load_overload(signature, context)
+
+    def _choose_file(self, signature: Any, codegen: Any) -> Path:
+        """Return the file that is locked while this one is made."""
         parts = [
             signature,
             *_field_names(signature),
@@ -49,6 +80,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         digest = hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
         name = f"{self._py_func.__name__}-{digest}"
         self._cache_file = IndexDataCacheFile(self.cache_path, name, digest)
+        return Path(self.cache_path, f"{name}.lock")
 
 
 def _settings() -> Iterator[object]:

@@ -29,14 +29,20 @@ class Desk(NamedTuple):
     offers: Records  # the best so far, and the one being weighed
     company: Records  # groups × types
     latest: Integers  # devices × types: the slot of its last task
-    # With a modem.
+
+
+class Holding(NamedTuple):
+    """For groups with a modem. Given None in its place, Numba leaves their part out."""
+
     rates: Floats  # groups × types: the tasks a second that would share a waking; none if not held
     spare_share: float
     margin: float
 
 
 @in_place
-def announce(table: Timetable, tasks: NewTasks, sheet: Sheet, desk: Desk) -> None:
+def announce(
+    table: Timetable, tasks: NewTasks, sheet: Sheet, desk: Desk, held: Holding | None
+) -> None:
     while timetable.next_slot(table, tasks, sheet):
         now = sheet.progress[0].now
         for group in range(len(table.groups)):
@@ -45,7 +51,7 @@ def announce(table: Timetable, tasks: NewTasks, sheet: Sheet, desk: Desk) -> Non
             if desk.company.shape[1]:
                 _note_company(table, tasks, desk, group, now)
             count = _seat_riders(table, tasks, sheet, desk.asking, group, now)
-            while count and _best_offer(table, desk, count, group, now):
+            while count and _best_offer(table, desk, held, count, group, now):
                 count = _book_offer(table, sheet, desk, count, group, now)
             timetable.depart(table, sheet, group, now)
 
@@ -108,7 +114,9 @@ def _comes_after(task: Any, task_type: Any, due: float, bits: float, staying: fl
 
 
 @inlined
-def _best_offer(table: Timetable, desk: Desk, count: int, group: int, now: int) -> bool:
+def _best_offer(
+    table: Timetable, desk: Desk, held: Holding | None, count: int, group: int, now: int
+) -> bool:
     """Weigh each task's due time with its own size, and with the larger ones that are due later."""
     desk.offers[0].saving = 0
     for first in range(count):
@@ -118,13 +126,20 @@ def _best_offer(table: Timetable, desk: Desk, count: int, group: int, now: int) 
             if large.type != urgent.type:
                 break
             if other == first or large.bits > urgent.bits:
-                _weigh(table, desk, count, group, now, first, large.bits)
+                _weigh(table, desk, held, count, group, now, first, large.bits)
     return bool(desk.offers[0].saving > 0)
 
 
 @subroutine
 def _weigh(
-    table: Timetable, desk: Desk, count: int, group: int, now: int, first: int, bits: float
+    table: Timetable,
+    desk: Desk,
+    held: Holding | None,
+    count: int,
+    group: int,
+    now: int,
+    first: int,
+    bits: float,
 ) -> None:
     """Find the best start for an upload that ends as a task is due, and keep it if it leads."""
     urgent, offer, slot = desk.asking[first], desk.offers[1], table.slot
@@ -133,8 +148,8 @@ def _weigh(
     earliest = int(min(max(ready / slot * ROUNDING, table.opens[group] - now), ring))
     stop = min(math.ceil(urgent.due / (slot * ROUNDING)), table.slots - now, ring)
     offer.type, offer.bits, offer.made = urgent.type, bits, now
-    if constants.has_modem:
-        _weigh_wakings(table, desk, count, group, now, first, (earliest, stop))
+    if held is not None and constants.has_modem:
+        _weigh_wakings(table, desk, held, count, group, now, first, (earliest, stop))
         return
     others, hazard = constants.size - 1, 0.0
     if desk.company.shape[1] and others:
@@ -157,7 +172,14 @@ def _weigh(
 
 @subroutine
 def _weigh_wakings(
-    table: Timetable, desk: Desk, count: int, group: int, now: int, first: int, delays: Any
+    table: Timetable,
+    desk: Desk,
+    held: Holding,
+    count: int,
+    group: int,
+    now: int,
+    first: int,
+    delays: Any,
 ) -> None:
     """With a modem, try the earliest start, one in a booked waking, and the latest safe one."""
     urgent, offer, constants = desk.asking[first], desk.offers[1], table.groups[group]
@@ -166,11 +188,11 @@ def _weigh_wakings(
         return
     soonest = wakings.first_free(table, group, earliest, stop, 1)
     booked = wakings.first_booked(table, group, soonest, stop, 1)
-    latest, rate = stop, desk.rates[group, urgent.type] if len(desk.rates) else 0.0
-    if len(desk.rates):
+    latest, rate = stop, held.rates[group, urgent.type] if len(held.rates) else 0.0
+    if len(held.rates):
         due = urgent.due - constants.promotion
         sending = offer.bits / constants.capacity * (1 + rate * due)
-        hold = holding.longest_hold(due, sending, table.slot, desk.spare_share, desk.margin)
+        hold = holding.longest_hold(due, sending, table.slot, held.spare_share, held.margin)
         latest = min(max(now + hold, earliest), stop - 1)
         latest = wakings.first_free(table, group, latest, earliest - 1, -1)
     for start in (soonest, wakings.first_free(table, group, booked, stop, 1), latest):

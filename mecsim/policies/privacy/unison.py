@@ -8,7 +8,7 @@ from mecsim.inputs.schema.units import Joules, Seconds
 from mecsim.model.plugins.context import Context
 from mecsim.model.plugins.outline import Outline
 from mecsim.policies.offloading import holding
-from mecsim.policies.privacy.announcements import ASKING, COMPANY, OFFER, Desk, announce
+from mecsim.policies.privacy.announcements import ASKING, COMPANY, OFFER, Desk, Holding, announce
 from mecsim.policies.privacy.groups import warn_of_gaps
 from mecsim.policies.privacy.regrouping import Period
 from mecsim.policies.privacy.timetable import NEVER, NewTasks, Sheet, Timetable
@@ -58,7 +58,8 @@ class Unison(Together):
     def _regrouped(self) -> None:
         context, table, own = self._context, self._table, self._company_rates
         rates = np.empty((0, 0)) if own is None else self._members.total(own)
-        self._holding = rates, holding.spare_share(context), self._margin()
+        held = Holding(rates, holding.spare_share(context), self._margin())
+        self._holding = held if table.groups["has_modem"].any() else None
         is_dear = table.groups["waking_energy"][:, None] > table.needs["drop_cost"]
         if is_dear[table.opens < NEVER].any():
             context.warn(
@@ -81,4 +82,4 @@ class Unison(Together):
         return float(self.signal_energy), float(self.signal_delay)
 
     def _book(self, table: Timetable, tasks: NewTasks, sheet: Sheet) -> None:
-        announce(table, tasks, sheet, Desk(*self._lists, *self._holding))
+        announce(table, tasks, sheet, Desk(*self._lists), self._holding)
