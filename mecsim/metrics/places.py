@@ -3,10 +3,9 @@
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from mecsim.metrics.halves import HalvesObserver
-from mecsim.metrics.rare_pairs import RareLikelihoods, clear_rows
+from mecsim.metrics.rare_pairs import RareLikelihoods, clear_rows, sparse
 from mecsim.metrics.roster import Spans
 from mecsim.model.jit.arrays import Integers, compiled
 from mecsim.model.plugins.column import Column
@@ -59,7 +58,7 @@ class _Visits:
     """Sparse counts of devices × nodes, since a device meets few of a city's nodes."""
 
     def __init__(self, devices: int) -> None:
-        self._counts: Any = csr_array((devices, 1), dtype=np.int64)
+        self._counts: Any = sparse((devices, 1), dtype=np.int64)
         self._stays = np.zeros((devices, 3), np.int64)  # each device, its node and the slots heard
         self._stays[:, 0] = np.arange(devices)
         self._ended: list[Integers] = []
@@ -79,7 +78,7 @@ class _Visits:
     def _merge(self) -> None:
         device, node, slots = np.vstack([*self._ended, self._stays]).T
         self._counts.resize(len(self._stays), max(self._counts.shape[1], node.max() + 1))
-        self._counts += csr_array((slots, (device, node)), shape=self._counts.shape)
+        self._counts += sparse((slots, (device, node)), shape=self._counts.shape)
         self._ended, self._ended_count, self._stays[:, 2] = [], 0, 0
 
 

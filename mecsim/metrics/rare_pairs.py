@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from mecsim.model.jit.arrays import Floats, Integers, Records, compiled, inlined
 
@@ -26,7 +25,7 @@ class RarePairs:
 
     def __init__(self, devices: int, symbols: int) -> None:
         self._symbols = symbols
-        self._counts: Any = csr_array((devices, symbols**2), dtype=np.int32)
+        self._counts: Any = sparse((devices, symbols**2), dtype=np.int32)
         self._waiting: list[Integers] = []  # rows of a sender and a pair
         self._waiting_size = 0
 
@@ -46,13 +45,20 @@ class RarePairs:
         self._merge()
         silent = pairs_each - self._counts.sum(axis=1)
         cells: Any = np.arange(len(silent)), np.zeros(len(silent), int)
-        return self._counts + csr_array((silent, cells), shape=self._counts.shape)
+        return self._counts + sparse((silent, cells), shape=self._counts.shape)
 
     def _merge(self) -> None:
         senders, pairs = np.vstack([np.empty((0, 2), np.int32), *self._waiting]).T
         ones = np.ones(len(pairs), np.int32)
-        self._counts += csr_array((ones, (senders, pairs)), shape=self._counts.shape)
+        self._counts += sparse((ones, (senders, pairs)), shape=self._counts.shape)
         self._waiting, self._waiting_size = [], 0
+
+
+def sparse(contents: Any, **options: Any) -> Any:
+    """A table in compressed rows. Most runs have none, and SciPy's takes long to import."""
+    from scipy.sparse import csr_array
+
+    return csr_array(contents, **options)
 
 
 def clear_rows(counts: Any, rows: Integers) -> None:

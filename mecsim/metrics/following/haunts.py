@@ -4,7 +4,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from mecsim.metrics.following.stays import Stays, lengths_of
 from mecsim.model.jit.arrays import Floats, Integers
@@ -17,6 +16,8 @@ class Haunts:
     """Each holder's nodes, from that of its longest time in all to that of its shortest."""
 
     def __init__(self, stays: Stays, stop: int, holders: int) -> None:
+        from scipy.sparse import coo_array
+
         lengths, present = lengths_of(stays, stop), stays.node != NONE
         cells: Any = stays.holder[present], stays.node[present]
         totals = coo_array((lengths[present], cells), (holders, stays.node.max(initial=0) + 1))

@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from mecsim.metrics.following.costs import extend, habits_of, link_costs
 from mecsim.metrics.following.dossiers import Files
@@ -29,6 +28,8 @@ def link(files: Files, knowledge: Knowledge) -> Links:
     links = Links(np.full(count, NONE), np.arange(count))
     if not (count and knowledge.lives.change):
         return links
+    from scipy.optimize import linear_sum_assignment
+
     sites = np.array(knowledge.sites if len(knowledge.sites) else np.zeros((1, 2)))
     habits, everybody = tuple(habits_of(files, knowledge, sites)), np.arange(devices)
     lasts, memory = np.full(devices, NONE), np.zeros((devices, files.types.shape[1] + 1))
