@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from mecsim.errors import InputError, MecsimWarning, RunsFailed
 from mecsim.experiment.plan import Plan, Progress, no_progress
 from mecsim.experiment.running.execution import dask_executor
+from mecsim.experiment.running.pools import core_count
 from mecsim.experiment.running.runner import carry_out
 from mecsim.experiment.storage.folder import (
     DEFAULT,
@@ -73,15 +75,16 @@ def run(
         if out is not None:
             opened = open_folder(Path(out), plan, trace=trace, resume=resume, overwrite=overwrite)
             folder = stack.enter_context(opened)
+        meanwhile = _load_drawing if folder and plots else None
         try:
-            results, failures = carry_out(plan, folder, jobs, executor, progress)
+            results, failures = carry_out(plan, folder, jobs, executor, progress, meanwhile)
         except (KeyboardInterrupt, OSError) as stop:
             if folder:
                 stop.add_note(f"The finished runs are kept in {folder.path}. Go on with --resume.")
             raise
         if results and folder and plots:
             progress("Drawing", 0, 1)
-            _draw(folder, results)
+            _draw(folder, results, jobs or core_count())
     if failures.count or results is None:
         error = RunsFailed(f"{failures.count} of {plan.runs} runs failed.\n\n{failures}")
         error.results = results
@@ -92,12 +95,17 @@ def run(
     return results
 
 
-def _draw(folder: Folder, results: Results) -> None:
+def _load_drawing() -> None:
+    with suppress(Exception):  # `_draw` meets it again, and says so
+        import_module("mecsim.report.publish")
+
+
+def _draw(folder: Folder, results: Results, workers: int) -> None:
     """A fault in drawing neither hides a run's error nor withholds the results."""
     try:
         from mecsim.report.publish import publish
 
-        publish(folder, results)
+        publish(folder, results, workers=workers)
     except Exception as error:
         doubt = f"The tables are saved, but the report could not be made: {error!r}"
         warnings.warn(doubt, MecsimWarning, stacklevel=3)

@@ -1,5 +1,7 @@
 """Arguments in, exit status out. Commands import what they need, so `--help` stays quick."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -12,6 +14,8 @@ from mecsim.cli import simulate
 from mecsim.diagnosis import cli as diagnosis
 from mecsim.errors import InputError, MecsimWarning, PluginError
 from mecsim.projection import cli as projection
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(
     help="Simulate what offloading policies cost, and how much they hide.",
@@ -46,6 +50,8 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit 2 on bad input, and 1 if the work itself failed."""
+    if arguments is None:
+        _own_the_process()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -64,6 +70,17 @@ def main(arguments: list[str] | None = None) -> None:
         except (InputError, PluginError, OSError) as error:
             _complain("error", error)
             sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _own_the_process() -> None:
+    """What only a program may do, and not a library."""
+    from mecsim.experiment.running.pools import allow_copies
+
+    allow_copies(allowed=True)
+    # Importing makes a million lasting objects, which Python's collector would
+    # search for garbage again and again, and once more on the way out.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _complain(kind: str, problem: object) -> None:

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
+
+from mecsim.model.jit import compiling
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -48,19 +51,41 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     if not console.is_terminal:  # some versions of rich print a blank line even when disabled
         yield lambda stage, done, total: None
         return
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeRemainingColumn(),
-        TextColumn("left"),
-    )
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as progress:
-        bar = progress.add_task("Starting", total=None)
+    with _Bar(console) as bar, compiling.heard_by(bar.count_compiled):
+        yield bar.show
 
-        def advance(stage: str, done: int, total: int) -> None:
-            if stage != progress.tasks[0].description:
-                progress.reset(bar, description=stage, total=total, completed=done)
-            progress.update(bar, completed=done, total=total)
 
-        yield advance
+class _Bar(Progress):
+    """It is drawn as things happen. A thread to draw it would keep the process from forking."""
+
+    def __init__(self, console: Console) -> None:
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(),
+            TextColumn("left{task.fields[aside]}"),
+        )
+        super().__init__(
+            *columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False
+        )
+        self._bar, self._compiled = self.add_task("Starting", total=None, aside=""), 0
+        self._drawn: object = None
+
+    def show(self, stage: str, done: int, total: int) -> None:
+        if stage != self.tasks[0].description:
+            self.reset(self._bar, description=stage, total=total, completed=done, aside="")
+        now = stage, 100 * done // max(total, 1), int(10 * self.get_time())
+        self.update(self._bar, completed=done, total=total, refresh=now != self._drawn)
+        self._drawn = now
+
+    def count_compiled(self) -> None:
+        _explain_compiling()
+        self._compiled += 1
+        self.update(self._bar, aside=f", compiling loop {self._compiled}", refresh=True)
+
+
+@cache
+def _explain_compiling() -> None:
+    text = "mecsim is compiling its loops for this machine. It keeps them, so only this run waits."
+    complain("note", text)

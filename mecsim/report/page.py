@@ -49,14 +49,20 @@ class PagePart(NamedTuple):
     hidden_rows: int = 0
 
 
-def render(results: Results, pictures: Sequence[Path], versions: Mapping[str, str]) -> str:
+def render(
+    results: Results,
+    pictures: Sequence[Path],
+    versions: Mapping[str, str],
+    parts: Sequence[PagePart] = (),
+) -> str:
+    """`parts` are the page's tables, if they have been worked out already."""
     template = files("mecsim.report").joinpath("page.html").read_text(encoding="utf-8")
     return (
         jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         .from_string(template)
         .render(
             results=results,
-            sections=list(_sections(results)),
+            sections=parts or list(sections(results)),
             pictures={path.stem: b64encode(path.read_bytes()).decode() for path in pictures},
             scenario=documents.dump(dict(results.scenario)),
             versions=versions,
@@ -64,7 +70,7 @@ def render(results: Results, pictures: Sequence[Path], versions: Mapping[str, st
     )
 
 
-def _sections(results: Results) -> Iterator[PagePart]:
+def sections(results: Results) -> Iterator[PagePart]:
     rows, glossary = results.overview.head(_MAX_ROWS), results.glossary
 
     def section(title: str, explanation: str, table: Table) -> PagePart:

@@ -18,6 +18,7 @@ from mecsim.experiment.plugins.script_cache import PACKAGE_PREFIX
 from mecsim.experiment.plugins.scripts import Script, imported_beside
 from mecsim.experiment.plugins.snapshots import InputFile, fingerprint, state_fingerprint
 from mecsim.experiment.plugins.tracebacks import Failure
+from mecsim.experiment.running.pools import allow_copies
 from mecsim.inputs.datasets.frames import StoredFrame
 from mecsim.inputs.documents import Key
 from mecsim.inputs.loading import plain
@@ -208,6 +209,8 @@ class Resolver:
         return target
 
     def _module(self, scenario: Scenario, at: Key, place: str) -> Any:
+        if not place.startswith("mecsim.") or place.lower().endswith(".py"):
+            allow_copies(allowed=False)
         try:
             if not place.lower().endswith(".py"):
                 return importlib.import_module(place)

@@ -1,22 +1,25 @@
 """Runs jobs here, on this machine's cores, or on any executor, with few in flight at once."""
 
-import os
-import signal
-import threading
-import time
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from multiprocessing.synchronize import Semaphore
 
 from mecsim.errors import InputError
 from mecsim.experiment.plugins.tracebacks import Failure
+from mecsim.experiment.running import pools
 from mecsim.experiment.running.job import FinishedRun, Job, perform
 from mecsim.experiment.running.transport import pack, perform_parcel
+from mecsim.model.jit import compiling
 
 Finished = tuple[Job, FinishedRun | Failure]
 Running = dict[Future[FinishedRun | Failure], Job]
 
 _REMOTE_JOBS_IN_FLIGHT = 256
+_JOBS_REORDERED = 64
+_SECONDS_BETWEEN_LOOKS = 0.2
 _WORKER_DIED = Failure("Its worker process died, perhaps for lack of memory.")
 
 
@@ -30,14 +33,25 @@ def execute(
     elif workers == 1:
         yield from ((job, perform(job)) for job in jobs)
     else:
-        yield from _on_local_pool(jobs, workers or core_count())
+        yield from _on_local_pool(_unlike_first(jobs), workers or pools.core_count())
 
 
-def core_count() -> int:
-    """The cores that this process may use, minding containers' limits."""
-    import loky
+def _unlike_first(jobs: Iterator[Job]) -> Iterator[Job]:
+    """Start with one run of each policy, so that the workers compile different loops.
 
-    return int(loky.cpu_count())
+    The last policy goes first. It is usually the most elaborate, and has least in common with the
+    first.
+    """
+    early = list(islice(jobs, _JOBS_REORDERED))
+    firsts: dict[str, int] = {}
+    for place, job in enumerate(early):
+        firsts.setdefault(job.case.policy.label, place)
+    places = list(firsts.values())
+    order = dict.fromkeys([*places[-1:], *places, *range(len(early))])
+    early = [early[place] for place in reversed(order)]
+    while early:
+        yield early.pop()
+    yield from jobs
 
 
 @contextmanager
@@ -55,7 +69,13 @@ def dask_executor(address: str) -> Iterator[Executor]:
 
 
 def _stream(
-    executor: Executor, jobs: Iterable[Job], in_flight: int, running: Running, *, local: bool
+    executor: Executor,
+    jobs: Iterable[Job],
+    in_flight: int,
+    running: Running,
+    *,
+    local: bool,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Iterator[Finished]:
     """Stops early if the executor breaks, leaving the jobs that it has not taken."""
     waiting, broken = iter(jobs), False
@@ -68,7 +88,9 @@ def _stream(
                 yield job, _WORKER_DIED
         if not running:
             return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
+        done = wait(running, _SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done
+        meanwhile()
+        for future in done:
             try:
                 outcome = future.result()
             except BrokenExecutor:
@@ -92,8 +114,8 @@ def _on_executor(jobs: Iterator[Job], executor: Executor, in_flight: int) -> Ite
 def _on_local_pool(jobs: Iterator[Job], workers: int) -> Iterator[Finished]:
     while True:
         suspects = []
-        with _pool(workers) as pool:
-            for job, outcome in _stream(pool, jobs, 2 * workers, {}, local=True):
+        with _local_stream(jobs, workers) as outcomes:
+            for job, outcome in outcomes:
                 if outcome is _WORKER_DIED:
                     suspects.append(job)
                 else:
@@ -102,35 +124,21 @@ def _on_local_pool(jobs: Iterator[Job], workers: int) -> Iterator[Finished]:
             return
         # One death fails every job in flight. Run alone, only the culprit fails again.
         for suspect in suspects:
-            with _pool(1) as pool:
-                yield from _stream(pool, [suspect], 1, {}, local=True)
+            with _local_stream([suspect], 1) as outcomes:
+                yield from outcomes
 
 
 @contextmanager
-def _pool(workers: int) -> Iterator[Executor]:
-    # Unlike the standard pool, loky's needs no `__main__` guard in the user's script.
-    import loky
+def _local_stream(jobs: Iterable[Job], workers: int) -> Iterator[Iterator[Finished]]:
+    compiled = pools.context().Semaphore(0)  # counts the workers' loops that are yet to be told of
 
-    one_thread = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-    pool = loky.ProcessPoolExecutor(
-        workers, initializer=_follow, initargs=(os.getpid(),), env=one_thread
-    )
-    try:
-        yield pool
-    except BaseException:
-        pool.shutdown(kill_workers=True)  # loky finds their own children through psutil
-        raise
-    pool.shutdown()
+    def pass_on() -> None:
+        while compiled.acquire(False):
+            compiling.announce()
+
+    with pools.pool(workers, partial(_count_compiling_in, compiled)) as pool:
+        yield _stream(pool, jobs, 2 * workers, {}, local=True, meanwhile=pass_on)
 
 
-def _follow(coordinator: int) -> None:
-    """Leave Ctrl-C to the coordinator, and do not outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        while os.getppid() == coordinator:
-            time.sleep(0.5)
-        os._exit(1)
-
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()
+def _count_compiling_in(compiled: Semaphore) -> None:
+    compiling.listeners[:] = [compiled.release]

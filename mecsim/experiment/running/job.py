@@ -74,6 +74,8 @@ def perform(job: Job) -> FinishedRun | Failure:
         return FinishedRun(job.identity, _as_lists(tables), warnings)
     except (Exception, SystemExit) as error:
         return Failure.of(error)
+    finally:
+        gc.collect(1)  # a simulation refers to itself, so its arrays would outlive it
 
 
 class Trial:

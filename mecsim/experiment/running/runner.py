@@ -1,6 +1,7 @@
 """Carries a plan out: runs what is missing, keeps each run as it ends, and reports failures."""
 
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import replace
@@ -11,9 +12,10 @@ from warnings import warn
 from mecsim.errors import MecsimWarning
 from mecsim.experiment.analysis.remarks import unseen_waits, unused_cloud
 from mecsim.experiment.plan import Plan, Progress
-from mecsim.experiment.running.execution import core_count, execute
+from mecsim.experiment.running.execution import execute
 from mecsim.experiment.running.finished_runs import FinishedRuns, RunsInMemory, as_frame
 from mecsim.experiment.running.job import FinishedRun
+from mecsim.experiment.running.pools import core_count
 from mecsim.experiment.storage.folder import Folder
 from mecsim.experiment.storage.manifest import results_in
 from mecsim.experiment.storage.results import Results
@@ -56,8 +58,12 @@ def carry_out(
     workers: int | None,
     executor: Executor | None,
     progress: Progress,
+    meanwhile: Callable[[], None] | None = None,
 ) -> tuple[Results | None, Failures]:
-    """Return the results of the runs that finished, if any did, and the failures."""
+    """Return the results of the runs that finished, if any did, and the failures.
+
+    `meanwhile` is called once, when the workers are busy and this process has only to wait.
+    """
     failures = Failures()
     if folder and folder.manifest.finished == plan.runs:
         return results_in(folder.path, folder.manifest), failures
@@ -80,6 +86,9 @@ def carry_out(
                 point = ", ".join(f"{key}={value}" for key, value in job.identity.items())
                 failures.add(point, str(outcome))
             progress("Running", done, plan.runs)
+            if meanwhile:
+                meanwhile()
+                meanwhile = None
 
     if not records:
         return None, failures

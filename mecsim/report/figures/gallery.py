@@ -88,8 +88,35 @@ def _first_array(results: Results, x: str) -> str:
     return next(iter(columns_along(results, x) if x == "index" else ()), "")
 
 
+class Sketch(NamedTuple):
+    """A figure that is yet to be drawn."""
+
+    about: str
+    make: Callable[[], Picture]
+    is_asked_for: bool
+
+    @property
+    def is_slow(self) -> bool:
+        """Those with several panels take three times as long as the rest."""
+        return self.about in ("shares", "exposure")
+
+    def drawn(self, skipped: list[str]) -> Picture | None:
+        """`skipped` learns why it is missing."""
+        try:
+            return self.make()
+        except Exception as error:
+            # A standard figure may be of scores that a very short run does not have.
+            if self.is_asked_for or not isinstance(error, InputError):
+                skipped.append(f"The figure of {self.about} is left out: {error}")
+            return None
+
+
 def usual(results: Results, skipped: list[str]) -> Iterator[Picture]:
-    """Yield the standard figures and the scenario's own. `skipped` learns why any is missing."""
+    return filter(None, (sketch.drawn(skipped) for sketch in sketches(results)))
+
+
+def sketches(results: Results) -> list[Sketch]:
+    """The standard figures and the scenario's own."""
     own = results.scenario.get("figures", [])
     standard = [] if own and results.axes else list(_standard_wishes(results))
     makers: dict[str, tuple[Callable[[], Picture], bool]] = {}
@@ -105,13 +132,7 @@ def usual(results: Results, skipped: list[str]) -> Iterator[Picture]:
     makers["coverage"] = partial(_picture, "coverage", coverage_map, results), False
     makers["tracks"] = partial(_picture, "tracks", track_map, results), False
     makers["nodes"] = partial(_picture, "nodes", node_heatmap, results), False
-    for about, (make, is_asked_for) in makers.items():
-        try:
-            yield make()
-        except Exception as error:
-            # A standard figure may be of scores that a very short run does not have.
-            if is_asked_for or not isinstance(error, InputError):
-                skipped.append(f"The figure of {about} is left out: {error}")
+    return [Sketch(about, *maker) for about, maker in makers.items()]
 
 
 def _picture(name: str, draw: Callable[[Results], Figure], results: Results) -> Picture:

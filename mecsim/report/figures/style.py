@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache, cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Any, cast
 
@@ -25,7 +26,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mecsim.errors import InputError, MecsimWarning, suggestion
 from mecsim.inputs.schema import units
-from mecsim.outputs import atomically
+from mecsim.outputs import write_bytes
 from mecsim.report.tables.export import latex_text
 
 # Okabe and Ito's palette, then Tol's muted one: both are safe for colour-blind readers.
@@ -217,17 +218,22 @@ def legend_beside(ax: Axes, handles: Sequence[Artist], labels: Sequence[str]) ->
     ax.legend(handles, list(map(literal, labels)), loc="upper left", bbox_to_anchor=(1.01, 1))
 
 
-@styled()
 def save_figure(figure: Figure, path: Path) -> None:
     """Save as PNG, PDF or SVG, by the path's suffix."""
+    write_bytes(path, as_file(figure, path.suffix[1:]))
+
+
+@styled()
+def as_file(figure: Figure, suffix: str) -> bytes:
     # A figure with no layout engine has been laid out for good, and is quicker to save as it is.
     is_final = not isinstance(figure.get_layout_engine(), ConstrainedLayoutEngine)
     exact = {"savefig.bbox": "standard" if is_final or chosen_width() else "tight"}
-    with warnings.catch_warnings(record=True) as caught, atomically(path) as scratch:
+    with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         with matplotlib.rc_context(cast(Any, exact)):
-            figure.savefig(scratch, format=path.suffix[1:])
+            figure.savefig(file := BytesIO(), format=suffix)
     for message in {str(warning.message) for warning in caught}:
         if "missing from font" in message:
             message = "No installed font draws some names in the figures. Install Noto Sans CJK."
         warnings.warn(message, MecsimWarning, stacklevel=2)
+    return file.getvalue()
