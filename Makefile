@@ -32,11 +32,13 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable .
+	@echo "Installing mecsim and its libraries into .venv. This is done only once."
+	$(BIN)/python -m pip install --disable-pip-version-check --editable .
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	@echo "Installing mecsim and its developers' tools into .venv. This is done only once."
+	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[dev]'
 	touch $@ .venv/.installed
 
 .venv/.installed-docs: pyproject.toml | $(BIN)/python
