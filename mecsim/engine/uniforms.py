@@ -4,6 +4,7 @@ The generator's recurrence can leap any number of steps at once. So a number is 
 it is needed, and many are worked out side by side, several times sooner than NumPy's.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,7 @@ class Uniforms:
     def __init__(self, generator: np.random.Generator, devices: int) -> None:
         seeded, self._devices = generator.bit_generator.state["state"], devices
         first = (seeded["state"] * _MULTIPLIER + seeded["inc"]) % 2**128
-        start, factor, term = map(_words, (first, _MULTIPLIER, seeded["inc"]))
-        self.stream = _leaps(factor, term), start  # what the compiled functions take
+        self.stream = _leaps_of(seeded["inc"]), _words(first)  # what the compiled functions take
 
     def at(self, cells: Cells) -> Floats:
         if cells.is_grid:
@@ -43,6 +43,12 @@ class Uniforms:
             slots = range(slots.start, int(numbers[-1]) // devices)
             numbers = numbers[: numbers.searchsorted(slots.stop * devices)]
         return Cells.numbered(slots, devices, numbers)
+
+
+@lru_cache(maxsize=16)
+def _leaps_of(increment: int) -> Words:
+    """Every policy meets the same streams. With the compiler off, these are most of a short run."""
+    return _leaps(_words(_MULTIPLIER), _words(increment))
 
 
 def _words(number: int) -> Words:

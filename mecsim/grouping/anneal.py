@@ -1,6 +1,7 @@
 """Our annealer: local proposals, a local temperature, and groups that come and go."""
 
 from itertools import cycle, islice
+from statistics import median  # on a few groups, NumPy's takes longer than their sweeps
 
 import numpy as np
 
@@ -87,7 +88,7 @@ def _cool(
         sweeps = (all_sweeps + stage) // stages
         used = groups.sizes > 0
         # This keeps groups that cost nothing from freezing at once.
-        typical = 0.3 * float(np.median(groups.costs[used] / groups.sizes[used]))
+        typical = 0.3 * median((groups.costs[used] / groups.sizes[used]).tolist())
         lowest, climbs = _sweep(
             points,
             neighbours,

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
@@ -20,18 +21,22 @@ def summarise(
     """
     points = rows.groupby(list(by), sort=False, dropna=False)
     grouped, times = points[list(metrics)], watch_times.watch_columns(rows.columns)
-    mean, count, size = grouped.mean(), grouped.count(), grouped.size()
-    half = grouped.std() / count**0.5 * stdtrit(count - 1, 0.975)
-    columns: dict[str, pd.Series[float] | pd.Series[int]] = {"runs": size}
-    for name in metrics:
-        columns[name] = mean[name].where(count[name] == size) if name in times else mean[name]
-        columns[f"{name}_low"] = columns[name] - half[name]
-        columns[f"{name}_high"] = columns[name] + half[name]
+    size = grouped.size()
+    # As arrays, since pandas takes longer over each of a hundred columns than over all the rows.
+    runs, counts = size.to_numpy(), grouped.count().to_numpy(float).T
+    means = grouped.mean().to_numpy(float).T
+    halves = grouped.std().to_numpy(float).T / np.sqrt(counts) * stdtrit(counts - 1, 0.975)
+    columns = {"runs": runs}
+    for name, mean, count, half in zip(metrics, means, counts, halves, strict=True):
+        columns[name] = np.where(count == runs, mean, np.nan) if name in times else mean
+        with np.errstate(invalid="ignore"):  # an infinite mean has no interval
+            columns[f"{name}_low"] = columns[name] - half
+            columns[f"{name}_high"] = columns[name] + half
         if name in times and not differences:
             least = watch_times.at_least(rows, name).groupby(points.ngroup()).mean()
-            columns[f"{name}_reached"] = count[name] / size
-            columns[f"{name}_at_least"] = least.set_axis(size.index)
-    return pd.concat(columns, axis=1).copy().reset_index()
+            columns[f"{name}_reached"] = count / runs
+            columns[f"{name}_at_least"] = least.to_numpy()
+    return pd.DataFrame(columns, index=size.index).reset_index()
 
 
 def paired_differences(

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from functools import cache
 from typing import Annotated, Any, get_origin, get_type_hints
 
 import numpy as np
@@ -55,6 +56,15 @@ class Signature:
             raise origin.error(at, problem, f"{shown}.{next(iter(given))}")
         model = validated(self._model, given, origin, at, shown)
         return {name: getattr(model, self._attributes.get(name, name)) for name in given}
+
+
+def signature_of(target: Any) -> Signature:
+    """A built-in class is read once in a process. A user's may change between experiments."""
+    is_built_in = isinstance(target, type) and target.__module__.startswith("mecsim.")
+    return (_lasting_signature if is_built_in else Signature)(target)
+
+
+_lasting_signature = cache(Signature)
 
 
 def _validated_as(hint: Any) -> Any:

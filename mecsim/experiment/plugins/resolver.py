@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from mecsim import metrics, policies
 from mecsim.errors import InputError, PluginError, suggestion
-from mecsim.experiment.plugins.options import Signature
+from mecsim.experiment.plugins.options import Signature, signature_of
 from mecsim.experiment.plugins.script_cache import PACKAGE_PREFIX
 from mecsim.experiment.plugins.scripts import Script, imported_beside
 from mecsim.experiment.plugins.snapshots import InputFile, fingerprint, state_fingerprint
@@ -162,7 +162,7 @@ class Resolver:
     ) -> Plugin:
         target = self._target(scenario, kind, (*at, "workload" if kind is WORKLOAD else "use"), use)
         if target not in self._signatures:
-            self._signatures[target] = Signature(target)
+            self._signatures[target] = signature_of(target)
             self._note_code(target)
         signature = self._signatures[target]
         options = signature.validated(given, shared, scenario.origin, at, _shown(at, label))
