@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/mecsim run scenarios/k5.yaml
 
 test: .venv/.installed-dev
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+	bash .ci/test $(BIN)/pytest
 
 test-lowest: .venv/.installed-dev
 	bash .ci/lowest

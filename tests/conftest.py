@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -6,6 +7,12 @@ import pytest
 from mecsim.cli import main
 
 ROOT = Path(__file__).parent.parent
+
+
+def pytest_collection_finish():
+    """Spare Python's collector the libraries and the tests, which it would search many times."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
 
 
 @pytest.fixture(scope="session")

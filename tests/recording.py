@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 
 import mecsim
+from mecsim.inputs.loading import load
 
 FIELDS = (
     *("type", "deadline", "gain", "outcome", "energy", "latency"),
@@ -20,7 +21,7 @@ SMALL = {"slots": 300, "replications": 1, "devices": {"count": 11}, "privacy": {
 def run(settings=None, base=SMALL, **options):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", mecsim.MecsimWarning)
-        return mecsim.run(mecsim.load(base, settings), **options)
+        return mecsim.run(load(base, settings), **options)  # mecsim.load would check it twice
 
 
 def record(policy, settings=None, base=SMALL):

@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,10 @@ import mecsim
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r'^```(python|sh|\w+ title="(.*?)")\n(.*?)^```', re.MULTILINE | re.DOTALL)
+# A call of mecsim in which a shell would only split the words and take off the quotes.
+PLAIN_COMMAND = re.compile(r"""mecsim (?:[\w ./=,:-]|"[^"$`\\]*"|'[^']*')*""")
+# These get a real shell and real workers. The others save the seconds that those take to start.
+FIRST_PAGES = ("README.md", "tutorial.md")
 
 
 def text_of(page):
@@ -26,12 +31,19 @@ def text_of(page):
 def test_the_examples_run(cli, monkeypatch, page):
     cli("examples")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    if page.name not in FIRST_PAGES:
+        monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     namespace = {"__name__": "__main__"}
     for language, file_name, code in BLOCK.findall(text_of(page)):
+        lines = code.replace("\\\n", "").splitlines()
         if file_name:
             Path(file_name).write_text(code, encoding="utf-8")
         elif language == "python":
             exec(compile(code, page.name, "exec"), namespace)
+        elif page.name not in FIRST_PAGES and all(map(PLAIN_COMMAND.fullmatch, lines)):
+            for line in lines:
+                result = cli(*shlex.split(line)[1:])
+                assert result.status == 0, result.err
         else:
             done = subprocess.run(["bash", "-ec", code], capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
