@@ -1,17 +1,19 @@
 """What the observers share that know who was who in a run's first half, and match its second."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from mecsim.metrics.roster import Sample, Spans, second_halves
+from mecsim.metrics.roster import Sample, Spans, count_type, second_halves
 from mecsim.model.jit.arrays import Floats, Integers
 from mecsim.model.plugins.naming import NamingObserver
 from mecsim.model.plugins.uploads import Knowledge, Uploads
 from mecsim.model.plugins.verdicts import SCORES_AT_ONCE, Guesses
+
+_CHANCES_AT_ONCE = 65_536  # those of all candidates would take far more room than their counts
+_SHORTEST_SLICE = 32  # rows; a product of thinner tables is slow
 
 
 class HalvesObserver(NamingObserver):
@@ -41,7 +43,7 @@ class HalvesObserver(NamingObserver):
         rows = self._prepare(knowledge)
         if self._sample:
             return [np.zeros((count, patterns), np.int32) for count in rows]
-        return np.zeros((2, knowledge.device_count, patterns), np.int32)
+        return np.zeros((2, knowledge.device_count, patterns), count_type(self, knowledge))
 
     def _parts(self, uploads: Uploads) -> Iterator[tuple[int, Uploads, slice]]:
         """Each half that is heard, with a list that has rows for pseudonyms, and its entries."""
@@ -81,13 +83,22 @@ def halves(knowledge: Knowledge, uploads: Uploads) -> list[tuple[int, slice]]:
 
 def likelihoods(before: Integers, after: Integers) -> Callable[[Integers], Floats]:
     """Of each target's later counts under each candidate's earlier ones, with ½ added to those."""
-    law = before + 0.5
-    law /= law.sum(axis=1, keepdims=True)
-    np.log(law, out=law)
+    patterns = before.shape[1]
+    totals = before.sum(axis=1, keepdims=True) + patterns / 2
 
     def of_targets(rows: Integers) -> Floats:
-        parts = np.array_split(rows, math.ceil(len(rows) * law.shape[1] / SCORES_AT_ONCE))
-        scores = [after[part] @ law.T for part in parts]
-        return scores[0] if len(scores) == 1 else np.vstack(scores)
+        scores = np.empty((len(rows), len(before)))
+        for targets in _slices(len(rows), SCORES_AT_ONCE // patterns):
+            later = after[rows[targets]].astype(float)
+            for candidates in _slices(len(before), _CHANCES_AT_ONCE // patterns):
+                law = before[candidates] + 0.5
+                law /= totals[candidates]
+                np.matmul(later, np.log(law, out=law).T, out=scores[targets, candidates])
+        return scores
 
     return of_targets
+
+
+def _slices(count: int, most: int) -> Iterator[slice]:
+    each = max(most, _SHORTEST_SLICE)
+    return (slice(first, first + each) for first in range(0, count, each))

@@ -88,7 +88,7 @@ def _count(
 
 def _merged(counts: Integers, bins: int) -> Integers:
     places = np.arange(counts.shape[1]) * bins // counts.shape[1]
-    merged = np.zeros((len(counts), bins), counts.dtype)
+    merged = np.zeros((len(counts), bins), np.int32)
     _add_columns(counts, places.astype(np.uint32), merged)
     return merged
 

@@ -11,7 +11,7 @@ import numpy as np
 from mecsim.errors import InputError
 from mecsim.metrics.halves import HalvesObserver, likelihoods
 from mecsim.metrics.rare_pairs import LAST_HEARD, RareLikelihoods, RarePairs, pairs_ending
-from mecsim.metrics.roster import Spans, whole_run
+from mecsim.metrics.roster import Spans, count_type, whole_run
 from mecsim.model.jit.arrays import Flags, Floats, Integers, Records, in_place, read_only
 from mecsim.model.jit.hints import entry_ahead, prefetch
 from mecsim.model.plugins.column import Column
@@ -41,7 +41,8 @@ class Frequency(NamingObserver):
 
     def setup(self, knowledge: Knowledge) -> None:
         self.knowledge, self._roster = knowledge, whole_run(knowledge)
-        self.counts = np.zeros((self._roster.size, knowledge.type_count + 1), np.int32)
+        shape = self._roster.size, knowledge.type_count + 1
+        self.counts = np.zeros(shape, count_type(self, knowledge))
 
     def observe(self, uploads: Uploads) -> None:
         uploads, fresh = self._roster.enter(uploads)

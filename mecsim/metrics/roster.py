@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +12,7 @@ from mecsim.model.jit.arrays import Integers, read_only
 from mecsim.model.plugins.uploads import Air, Knowledge, Uploads
 from mecsim.model.plugins.verdicts import Guesses, most_pseudonyms
 
+_MANY_DEVICES = 20_000
 _NOBODY = np.empty(0, np.int64)
 
 
@@ -104,6 +105,13 @@ def relabelled(uploads: Uploads, entries: Integers, rows: Integers, size: int) -
     sent = uploads.type[entries], uploads.first[entries]
     air = Air(cells, *sent, lambda: (uploads.length[entries], uploads.bits[entries]))
     return Uploads(air, lambda: uploads.node[entries], True)
+
+
+def count_type(observer: object, knowledge: Knowledge) -> type[np.signedinteger[Any]]:
+    """For counts of a row's slots. Narrow ones pay where the tables are larger than the cache."""
+    pays = knowledge.device_count >= _MANY_DEVICES and not knowledge.lives.change
+    is_ours = type(observer).__module__.startswith("mecsim.")  # an heir's own sums could overflow
+    return np.int16 if pays and is_ours and knowledge.slots < 2**15 else np.int32
 
 
 def whole_run(knowledge: Knowledge) -> Roster:

@@ -177,6 +177,7 @@ def _follow(heard: Any, moments: Integers, memory: Any, points: Any) -> None:
             continue
         for position in range(len(counts) if oldest < come else 0):
             counts[position] = 0
+        any_new = False
         while entry < len(slots) and slots[entry] == now:
             device, kind = np.uint32(senders[entry]), types[entry]
             sender = known[device]
@@ -189,8 +190,8 @@ def _follow(heard: Any, moments: Integers, memory: Any, points: Any) -> None:
                 counts[symbol] += is_new & (kind != NONE)
                 latest[device, symbol] = either(is_new, now, last)
             sender.slot, sender.type = now, kind
-            entry += 1
-        for moment in moments[oldest:come]:
+            entry, any_new = entry + 1, any_new | is_new
+        for moment in moments[oldest : come if any_new else oldest]:
             _reward(moment, now, listed[moment[2] + 1, : counts[moment[2] + 1]], points[moment[1]])
 
 

@@ -1,6 +1,7 @@
 """One runs.csv, whatever runs it and whatever goes wrong on the way."""
 
 import errno
+import gc
 import linecache
 import os
 import runpy
@@ -8,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -265,3 +267,22 @@ def test_dask_with_no_shared_files_and_a_worker_killed(cli, expected, tmp_path):
         assert sweep.wait(120) == 0
     assert written() == expected
     assert len(pd.read_parquet("out/trace")) == 18 * 400
+
+
+def test_a_large_run_is_freed_as_it_ends():
+    observers = []
+
+    class Remembered(mecsim.Observer):
+        def observe(self, uploads):
+            observers.append(weakref.ref(self))
+
+        def result(self):
+            return {}
+
+    scenario = {"slots": 1, "replications": 1, "devices": {"count": 20_000}}
+    gc.disable()
+    try:
+        mecsim.run(scenario | {"policies": ["greedy"], "metrics": [Remembered]})
+        assert [observer() for observer in observers] == [None]
+    finally:
+        gc.enable()

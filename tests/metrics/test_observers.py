@@ -3,11 +3,16 @@
 import math
 from collections import Counter
 from itertools import pairwise
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from recording import record, run
 
+from mecsim.metrics import halves, roster
+from mecsim.metrics.observers import Linking
 from mecsim.model.plugins import verdicts
+from mecsim.model.plugins.lives import Lives
 
 
 def share_named(scores):
@@ -63,3 +68,33 @@ def test_a_sample_of_targets_estimates_the_whole(monkeypatch):
     assert 0.1 < whole < 0.9
     assert sampled == pytest.approx(whole, abs=0.02)
     assert sampled != whole
+
+
+def test_scores_match_the_definitions_when_they_are_worked_out_in_parts(monkeypatch):
+    monkeypatch.setattr(roster, "_MANY_DEVICES", 1)
+    monkeypatch.setattr(halves, "_CHANCES_AT_ONCE", 1)
+    monkeypatch.setattr(halves, "SCORES_AT_ONCE", 1)
+    uploads = (seen := record("greedy", {"devices.count": 70, "tasks.types": 3})).upload.T.tolist()
+    assert seen.row.reid_linking == pytest.approx(linked(uploads, iter, 4))
+    assert seen.row.reid_sequence == pytest.approx(linked(uploads, pairwise, 16))
+
+
+def test_frequency_names_the_nearest_among_many():
+    seen = record("greedy", {"devices.count": 1100, "slots": 60, "tasks.types": 4})
+    counts = (seen.upload[..., None] == np.arange(4)).sum(axis=0)
+    shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+    nearest = abs(shares[:, None] - seen.context.profiles).sum(axis=2).argmin(axis=1)
+    assert seen.row.reid_frequency == pytest.approx((nearest == np.arange(1100)).mean())
+
+
+def test_counts_are_narrow_only_where_they_cannot_overflow():
+    class Heir(Linking):
+        pass
+
+    def most_counted(observer, slots):
+        known = SimpleNamespace(device_count=10**5, slots=slots, lives=Lives())
+        return np.iinfo(roster.count_type(observer, known)).max
+
+    assert most_counted(Linking(), 32_767) == 32_767
+    assert most_counted(Linking(), 32_768) > 32_768
+    assert most_counted(Heir(), 10) > 32_768
