@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 from rich import box
@@ -14,6 +15,8 @@ from rich.text import Text
 from mecsim.model.jit import compiling
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# Only the console that draws a bar can print above it, and not on its line.
+_bar_console: ContextVar[Console | None] = ContextVar("bar_console", default=None)
 
 
 def _plain(text: str, style: str = "") -> Text:
@@ -28,7 +31,8 @@ def say(text: str = "", style: str = "") -> None:
 def complain(kind: str, text: str) -> None:
     """Print a note, a warning or an error on standard error."""
     style = "bold red" if kind == "error" else "bold yellow"
-    Console(stderr=True).print(Text.assemble((f"{kind}: ", style), _plain(text)), soft_wrap=True)
+    console = _bar_console.get() or Console(stderr=True)
+    console.print(Text.assemble((f"{kind}: ", style), _plain(text)), soft_wrap=True)
 
 
 def print_table(
@@ -51,8 +55,12 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     if not console.is_terminal:  # some versions of rich print a blank line even when disabled
         yield lambda stage, done, total: None
         return
-    with _Bar(console) as bar, compiling.heard_by(bar.count_compiled):
-        yield bar.show
+    token = _bar_console.set(console)
+    try:
+        with _Bar(console) as bar, compiling.heard_by(bar.count_compiled):
+            yield bar.show
+    finally:
+        _bar_console.reset(token)
 
 
 class _Bar(Progress):

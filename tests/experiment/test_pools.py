@@ -110,3 +110,5 @@ def test_a_terminal_is_told_once_why_it_waits(capsys, monkeypatch):
     shown = capsys.readouterr().err
     assert shown.count("only this run waits") == 1 and "compiling loop 2" in shown
     assert not compiling.listeners
+    before_note = shown.partition("note: ")[0].rpartition("\x1b[2K")[2]  # since the line was erased
+    assert "Running" not in before_note
