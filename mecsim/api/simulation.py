@@ -12,6 +12,7 @@ from typing import Any
 from mecsim.errors import InputError, MecsimWarning, RunsFailed
 from mecsim.experiment.plan import Plan, Progress, no_progress
 from mecsim.experiment.running.execution import dask_executor
+from mecsim.experiment.running.head_start import head_start
 from mecsim.experiment.running.pools import core_count
 from mecsim.experiment.running.runner import carry_out
 from mecsim.experiment.storage.folder import (
@@ -66,7 +67,9 @@ def run(
     with ExitStack() as stack:
         if scheduler:
             executor = stack.enter_context(dask_executor(scheduler))
-        plan.prepare(progress)
+        cores = jobs or core_count()
+        with head_start(plan, 1 if executor else cores):
+            plan.prepare(progress)
         for text in plan.warnings:  # while there is still time to stop
             warnings.warn(text, MecsimWarning, stacklevel=2)
         if out is DEFAULT:
@@ -84,7 +87,7 @@ def run(
             raise
         if results and folder and plots:
             progress("Drawing", 0, 1)
-            _draw(folder, results, jobs or core_count())
+            _draw(folder, results, cores)
     if failures.count or results is None:
         error = RunsFailed(f"{failures.count} of {plan.runs} runs failed.\n\n{failures}")
         error.results = results

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from mecsim.experiment.running import pools
+import mecsim
+from mecsim.experiment.plan import Plan
+from mecsim.experiment.running import head_start, pools
 from mecsim.model.jit import compiling
 from mecsim.report import console
 
@@ -95,6 +97,18 @@ def test_a_loop_that_two_workers_need_is_compiled_once_and_told_of(tmp_path, mon
             print(sorted(execution._on_local_pool(iter([1, 2]), 2)))
     """
     assert python(script) == ["compiling", "[(1, 2), (2, 4)]"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "workers", "starts"), [("cover", 2, 1), ("cover", 1, 0), ("baseline", 2, 0)]
+)
+def test_the_annealer_gets_one_head_start_where_it_helps(monkeypatch, policy, workers, starts):
+    monkeypatch.setattr(head_start, "in_background", (started := []).append)
+    with head_start.head_start(Plan(mecsim.load({"policies": ["local", policy]})), workers):
+        assert not started
+        compiling.announce()
+        compiling.announce()
+    assert len(started) == starts
 
 
 def test_a_terminal_is_told_once_why_it_waits(capsys, monkeypatch):

@@ -150,6 +150,9 @@ class Resolver:
         """An object of the entry as it was last resolved. It can be asked, and is never run."""
         return self._latest[at].sample
 
+    def samples(self) -> list[Any]:
+        return [resolved.sample for resolved in self._latest.values()]
+
     def _resolve(
         self,
         scenario: Scenario,

@@ -66,6 +66,13 @@ def shared_out(tasks: Sequence[Callable[[], Done]], workers: int) -> Iterator[It
         yield copies.map(_do_task, range(len(tasks)))
 
 
+def in_background(task: Callable[[], object]) -> None:
+    """Leave a task that nobody waits for to a copy, or else undone."""
+    if can_copy():
+        forking = multiprocessing.get_context("fork")
+        forking.Process(target=_start, args=(os.getpid(), task), daemon=True).start()
+
+
 def _do_task(number: int) -> Any:
     return _tasks[number]()
 
