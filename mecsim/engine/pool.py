@@ -14,7 +14,7 @@ def with_room(pool: Records, usage: Any, needed: int) -> Records:
     """The room is only reserved: memory that is never written costs nothing."""
     if needed <= len(pool):
         return pool
-    larger, used = np.empty(2 * needed, pool.dtype), usage["used"][0]
+    larger, used = np.empty(needed + needed // 2, pool.dtype), usage["used"][0]
     larger[:used] = pool[:used]
     return larger
 
