@@ -62,6 +62,12 @@ class QueuedDevices(Stage):
         self._modems = modem.Modems(world)
         self._interference = Interference(world) if scenario.channel.interference else None
         self._ties: tuple[Integers, Floats] = np.empty(0, np.int64), np.empty(0)
+        self._extras = bool(  # as `work_slots` has them; lockstep comes only with one of these
+            scenario.devices.have_batteries
+            or len(self._modems.states)
+            or len(self._by_node)
+            or self._interference
+        )
         self._itemises, self._segments = False, segments.NO_SEGMENTS
 
     @property
@@ -103,7 +109,7 @@ class QueuedDevices(Stage):
 
     def take_errands(self, shift: Shift, new: Records, *, awaited: bool) -> None:
         """Start a new report. While errands are `awaited`, work stops after any completion."""
-        counts = self._counts[0]
+        counts, self._extras = self._counts[0], True
         counts["awaits_errands"], counts["completions"], counts["jobs"] = awaited, 0, 0
         if len(new):
             self._make_room(shift, len(new))
@@ -111,7 +117,7 @@ class QueuedDevices(Stage):
 
     def work_until(self, shift: Shift, stop: int) -> Report:
         radios = self._links, self._by_node, self._modems.states, *self._ties
-        state = shift.queues, radios, shift.supply, *shift.given, shift.ether
+        state = shift.queues, radios, shift.supply, *shift.given, shift.ether, self._extras or None
         devices, airs = len(self._links), []
         while self.now < stop:
             start, room = self.now, min((stop - self.now) * devices, 2 * CELLS_AT_ONCE + devices)

@@ -55,11 +55,13 @@ def work_slots(
     weather: Any,
     placed: Any,
     ether: Any,
+    extras: bool | None,
     lists: Any,
 ) -> tuple[int, int, int]:
     """Return the slot reached, the entries of air, and any device that overfills the band.
 
-    It stops early when the lists of air are full, or when an errand may have ended.
+    It stops early when the lists of air are full, or when an errand may have ended. `extras` are
+    batteries, modems, errands, a shared band and lockstep. With None, Numba leaves them all out.
     """
     queues, supply, air = Queues(*held), Supply(*supplied), _Aired(*lists)
     tasks, orders, steering = Arrivals(*drawn), Orders(*decided), Steering(*steered)
@@ -69,7 +71,8 @@ def work_slots(
     is_free = len(sky.drawn) > 0 and not len(by_node)  # whether a needless gain costs nothing
     while slot < stop and count + len(links) <= len(air.slot) and counts.segments <= CELLS_AT_ONCE:
         step, reported = step_at(where, slot), counts.completions
-        battery.open_slot(supply, queues, slot)
+        if extras is not None:
+            battery.open_slot(supply, queues, slot)
         intake.take_slot(queues, tasks, orders, supply.batteries, slot)
         _steer(steering, counts, slot, links)
         busy = queues.busy[0, : counts.busy]
@@ -80,27 +83,29 @@ def work_slots(
             if link.steered != slot + 1:
                 link.frequency = link.power = link.band = link.min_rate = math.nan
                 link.max_rate = math.inf
-            if counts.awaits_errands:
+            if extras is not None and counts.awaits_errands:
                 errands.steer(queues, device, slot, link)
             if queues.heads[CPU, device] != END:
                 cpu.compute(queues, tasks.hardware[link.hardware], device, slot, link.frequency)
             sends = link.max_rate > 0 and (is_free or transmitter.has_work(queues, device, slot))
             link.gain = gain_at(sky, where, step, slot, luck, device) if sends else 0.0
             link.band = link.band if len(by_node) else 1.0
-            if len(by_node) and len(modems) and modem.waits_all_slot(modems[device], slot):
+            may_wait = len(by_node) > 0 and len(modems) > 0
+            if extras is not None and may_wait and modem.waits_all_slot(modems[device], slot):
                 link.band = 0
-        greedy = band.divide(queues, busy, links, by_node) if len(by_node) else NONE
-        if greedy != NONE:
-            return slot, count, greedy
+        if extras is not None and len(by_node):
+            greedy = band.divide(queues, busy, links, by_node)
+            if greedy != NONE:
+                return slot, count, greedy
         if ether is not None:
             interference.interfere(ether, queues, radios, tasks.hardware, step, slot)
-        if len(fellow):
+        if extras is not None and len(fellow):
             lockstep.hold_to_worst(busy, links, tasks.hardware, fellow, worst)
         counts.busy = 0
         for device in busy:
             if queues.heads[RADIO, device] != END:
                 link, hardware = links[device], tasks.hardware[links[device].hardware]
-                sent = transmitter.send(queues, hardware, device, slot, link, modems)
+                sent = transmitter.send(queues, hardware, device, slot, link, modems, extras)
                 air.slot[count], air.device[count] = slot, device
                 air.type[count], air.length[count], air.bits[count], air.first[count] = sent
                 count += sent[0] != NONE
@@ -108,7 +113,8 @@ def work_slots(
                     interference.tally(ether, hardware, link, device, slot, sent)
             busy[counts.busy] = device
             counts.busy += not pieces.is_idle(queues, device)
-        battery.close_slot(supply, queues, slot, reported)
+        if extras is not None:
+            battery.close_slot(supply, queues, slot, reported)
         following = slot + 1
         if counts.awaits_errands and counts.completions:
             return following, count, NONE

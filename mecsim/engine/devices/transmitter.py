@@ -39,7 +39,13 @@ def has_work(queues: Queues, device: int, slot: int) -> bool:
 
 @inlined
 def send(
-    queues: Queues, hardware: Any, device: int, slot: int, link: Any, modems: Records
+    queues: Queues,
+    hardware: Any,
+    device: int,
+    slot: int,
+    link: Any,
+    modems: Records,
+    extras: bool | None,
 ) -> tuple[int, float, float, bool]:
     """Work through one slot. Return the air: the first type, the length, the bits and a start."""
     pool, now = queues.pool, 0.0
@@ -55,14 +61,16 @@ def send(
         if now >= 1:
             break
         member, stop = _next_up(queues, member, slot, now)
-        if len(modems) and member != END and link.gain and link.power != 0:
+        if extras is not None and len(modems) and member != END and link.gain and link.power != 0:
             ready = modem.wake(modems[device], queues, pool[member], slot, now)
             if ready > now:
                 now = min(ready, stop)
                 continue
         rate, power, duty = _rate_and_power(queues, hardware, member, slot, now, link)
         if not rate or (
-            len(modems) and not modem.resume(modems[device], queues, pool[member], slot + now)
+            extras is not None
+            and len(modems)
+            and not modem.resume(modems[device], queues, pool[member], slot + now)
         ):
             now = stop
             continue
@@ -82,7 +90,7 @@ def send(
             counts.segments += 1
         if seconds:
             shown, starts = piece.type if shown == NONE else shown, starts | (not piece.aired)
-            if len(modems):
+            if extras is not None and len(modems):
                 until = now + seconds / hardware.slot if seconds < whole else stop
                 modem.note_sending(modems[device], piece, slot + until, (until - now) * (1 - duty))
                 _release_riders(queues, device, slot, now)
