@@ -18,10 +18,12 @@ import numpy as np
 from numba import config
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.event import install_listener
 from numba.core.extending import _Intrinsic
 from numba.core.runtime import rtsys
 
 from mecsim.model.jit import compiling
+from mecsim.model.jit.linked_only import LibraryLinkedOnly
 
 # Numba's settings that leave the code alone. Any other, even one that is yet to come, names a file.
 _IDLE_SETTINGS = re.compile("CACHE|THREAD|CUDA|GDB|COLOR|WARN|TRACE|HELP")
@@ -50,10 +52,7 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         with suppress(OSError, NotImplementedError):  # without a turn, it is only compiled twice
             self._turn.enter_context(FileLock(lock_file, timeout=_LONGEST_WAIT))
         if not (loaded := self._load(signature, context)):
-            compiling.announce()
-            if gc.isenabled():  # it would search millions of objects that are still in use
-                gc.disable()
-                self._turn.callback(gc.enable)
+            self._prepare_to_compile()
         return loaded
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -61,6 +60,13 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         with suppress(OSError):
             self.flush()  # the index may be the damaged part
             super().save_overload(signature, result)
+
+    def _prepare_to_compile(self) -> None:
+        compiling.announce()
+        self._turn.enter_context(install_listener("numba:compile", LibraryLinkedOnly()))
+        if gc.isenabled():  # it would search millions of objects that are still in use
+            gc.disable()
+            self._turn.callback(gc.enable)
 
     def _load(self, signature: Any, context: Any) -> Any:
         # Numba would first import all that it can compile, and SciPy. Running takes only this.

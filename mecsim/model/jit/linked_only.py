@@ -3,6 +3,7 @@
 from typing import Any
 
 from numba import types
+from numba.core import event
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -33,6 +34,20 @@ class LinkedOnly(Compiler):  # type: ignore[misc]
         state = self.state
         state.library = _Unfinished(state.targetctx.codegen(), state.func_id.func_qualname)
         return super().define_pipelines()
+
+
+class LibraryLinkedOnly(event.Listener):  # type: ignore[misc]
+    """Does the same for Numba's own inner functions, such as its `np.empty` for each dtype."""
+
+    def on_start(self, compiling: Any) -> None:
+        dispatcher = compiling.data["dispatcher"]
+        is_numbas = str(dispatcher.py_func.__module__).startswith("numba.")
+        if is_numbas and dispatcher.targetoptions.get("no_cpython_wrapper"):
+            dispatcher.targetoptions["no_cfunc_wrapper"] = True
+            dispatcher._compiler.pipeline_class = LinkedOnly  # noqa: SLF001 (no public way)
+
+    def on_end(self, compiling: Any) -> None:
+        pass
 
 
 class _Unfinished(JITCodeLibrary):  # type: ignore[misc]
