@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
 from mecsim.errors import InputError
 from mecsim.experiment.analysis.glossary import Axis
@@ -20,6 +19,8 @@ def compare(
     runs: pd.DataFrame, axes: Mapping[str, Axis], metrics: Sequence[str], reference: str | None
 ) -> pd.DataFrame:
     """A row for each metric, point and pair of policies. Without a reference, for every pair."""
+    from scipy.special import stdtr, stdtrit
+
     policies = list(runs["policy"].unique())
     if len(policies) < 2:
         raise InputError(f"a comparison needs two policies, and there is only '{policies[0]}'.")
