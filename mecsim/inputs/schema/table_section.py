@@ -4,10 +4,7 @@ from typing import Literal
 
 from mecsim.inputs.datasets.frames import TableFile, TableSource
 from mecsim.inputs.schema import units
-from mecsim.inputs.schema.keys import (
-    ColumnNames,
-    key,
-)
+from mecsim.inputs.schema.keys import ColumnNames, key
 from mecsim.inputs.schema.validation import Section
 from mecsim.inputs.tables import Table, read_table
 from mecsim.inputs.tables.layout import Expected
