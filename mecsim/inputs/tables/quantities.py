@@ -66,6 +66,8 @@ def read_quantity(
 def without_units(table: Table, column: str) -> tuple[Table, Table]:
     """Return the table with only the numbers in this column, and with only their units."""
     cells = table.cells(column)
+    if not pc.any(pc.match_substring_regex(cells, r"[^-+.,0-9]")).as_py():  # far quicker to see
+        return table, table.with_cells(column, pc.utf8_slice_codeunits(cells, 0, 0).fill_null(""))
     parts = pc.extract_regex(cells, _AFTER_A_NUMBER)
     numbers = pc.coalesce(pc.struct_field(parts, "number"), cells)
     units = pc.struct_field(parts, "unit").fill_null("")
