@@ -50,6 +50,7 @@ def record(policy, settings=None, base=SMALL):
     results = run({**(settings or {}), **own, "metrics": metrics}, base)
     arrays = {name: np.concatenate([part[name] for part in seen]) for name in seen[0]}
     arrays["air"] = {name: np.concatenate([part[name] for part in heard]) for name in AIR}
+    del seen[:], heard[:]  # the two classes would hold them until Python's next full collection
     return SimpleNamespace(**arrays, context=contexts[0], row=results.runs.iloc[0], results=results)
 
 
