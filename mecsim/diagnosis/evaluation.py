@@ -14,6 +14,7 @@ from mecsim.diagnosis.scores import UtilityName
 from mecsim.diagnosis.tree import MAX_CELLS, TableTooLargeError, TreeSetting, grow, warn_of_caveats
 from mecsim.errors import InputError, MecsimWarning
 from mecsim.model.jit.arrays import Floats
+from mecsim.model.student import critical_t
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,8 +116,6 @@ def non_private_accuracy(training: Cases, test: Cases) -> float:
 
 
 def _mean_and_interval(scores: Floats) -> tuple[float, float, float]:
-    from scipy.special import stdtrit
-
     mean, count = scores.mean(), len(scores)
-    margin = stdtrit(count - 1, 0.975) * scores.std(ddof=1) / count**0.5 if count > 1 else np.nan
+    margin = critical_t(count - 1) * scores.std(ddof=1) / count**0.5 if count > 1 else np.nan
     return mean, np.maximum(mean - margin, 0), np.minimum(mean + margin, 1)

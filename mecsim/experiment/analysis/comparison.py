@@ -10,6 +10,7 @@ from mecsim.experiment.analysis.glossary import Axis
 from mecsim.experiment.analysis.statistics import paired_runs
 from mecsim.experiment.analysis.watch_times import watch_columns
 from mecsim.model.jit.arrays import Floats
+from mecsim.model.student import critical_t
 
 _ALPHA = 0.05
 _ROUNDING = 1e-12  # of a value: sums in another order differ by this much
@@ -19,7 +20,7 @@ def compare(
     runs: pd.DataFrame, axes: Mapping[str, Axis], metrics: Sequence[str], reference: str | None
 ) -> pd.DataFrame:
     """A row for each metric, point and pair of policies. Without a reference, for every pair."""
-    from scipy.special import stdtr, stdtrit
+    from scipy.special import stdtr
 
     policies = list(runs["policy"].unique())
     if len(policies) < 2:
@@ -48,7 +49,7 @@ def compare(
     table["p_value"] = 2 * stdtr(freedom, -(difference / error).abs())
     table["p_adjusted"] = holm(table["p_value"].to_numpy())
     for ending, tests in (("", 1), ("_adjusted", max(table["p_value"].count(), 1))):
-        half = error * stdtrit(freedom, 1 - _ALPHA / 2 / tests)
+        half = error * critical_t(freedom, _ALPHA / tests)
         table[f"low{ending}"], table[f"high{ending}"] = difference - half, difference + half
     figures = ["pairs", "difference", "low", "high", "p_value"]
     adjusted = ["low_adjusted", "high_adjusted", "p_adjusted"]

@@ -9,6 +9,7 @@ import pandas as pd
 from mecsim.errors import InputError, suggestion
 from mecsim.experiment.analysis import watch_times
 from mecsim.experiment.analysis.glossary import Axis
+from mecsim.model.student import critical_t
 
 
 def summarise(
@@ -19,16 +20,14 @@ def summarise(
     A time to be named has a mean only if every run reached it. It also gets the share that did, as
     `_reached`, and the least that the mean can be, as `_at_least`.
     """
-    from scipy.special import stdtrit  # slow to import, and not needed until the runs are done
-
     points = rows.groupby(list(by), sort=False, dropna=False)
     grouped, times = points[list(metrics)], watch_times.watch_columns(rows.columns)
     size = grouped.size()
     # As arrays, since pandas takes longer over each of a hundred columns than over all the rows.
     runs, counts = size.to_numpy(), grouped.count().to_numpy(float).T
     means = grouped.mean().to_numpy(float).T
-    halves = grouped.std().to_numpy(float).T / np.sqrt(counts) * stdtrit(counts - 1, 0.975)
     columns: dict[str, Any] = {"runs": runs}
+    halves = grouped.std().to_numpy(float).T / np.sqrt(counts) * critical_t(counts - 1)
     for name, mean, count, half in zip(metrics, means, counts, halves, strict=True):
         columns[name] = np.where(count == runs, mean, np.nan) if name in times else mean
         with np.errstate(invalid="ignore"):  # an infinite mean has no interval
