@@ -11,8 +11,10 @@ from recording import SMALL, record, run
 
 import mecsim
 from mecsim import Action, Decision
+from mecsim.engine.devices.slot_loop import work_slots
 from mecsim.engine.simulation import Simulation
 from mecsim.engine.world import World
+from mecsim.model.jit.kernel_cache import _ingredients
 from mecsim.policies import Greedy
 
 
@@ -105,6 +107,12 @@ def caller(tmp_path, monkeypatch):
 
 def test_an_edit_to_a_callee_never_runs_stale_code(caller):
     assert [caller(), caller(), caller("-"), caller("-", 2)] == [(11, 0), (11, 1), (9, 0), (8, 0)]
+
+
+def test_a_loops_name_does_not_depend_on_where_it_is_installed():
+    ingredients = repr(list(_ingredients(work_slots, set())))
+    assert "transmitter" in ingredients
+    assert ".py'" not in ingredients
 
 
 @pytest.mark.parametrize(

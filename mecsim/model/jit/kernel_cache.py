@@ -116,6 +116,8 @@ def _ingredients(value: Any, seen: set[int]) -> Iterator[object]:
         yield from _of_code(value.__wrapped__.__code__, {}, seen)
     elif isinstance(value, np.ndarray):
         yield value.dtype, value.shape, value.tobytes()
+    elif isinstance(value, ModuleType):
+        yield value.__name__  # not its path, so that the loops outlast a move of the installation
     elif callable(value):
         yield getattr(value, "__name__", ""), getattr(value, "_fields", ())
     else:
