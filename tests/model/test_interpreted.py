@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from numba import njit
+from numba.core.errors import TypingError
 from whole_pins import LISTED, as_stored, changes, figures_of_run, settings_of
 
 from mecsim.model.jit.interpreted import interpreted
@@ -27,7 +28,11 @@ def whole_numbers(a, b):
     total = a
     total += b
     exact = a + b, a - b, a * b, a // b, a % b, a & b, a | b, a ^ b, a >> 3, a << 60, total
-    return exact, (a / b, -a, ~a, max(a, b), np.uint16(a), (a > b) + (a >= b), ~(a > b))
+    return exact, (a / b, -a, ~a, np.uint16(a), (a > b) + (a >= b), ~(a > b))
+
+
+def larger(a, b):
+    return max(a, b)
 
 
 def real_numbers(x, y):
@@ -42,9 +47,15 @@ def real_numbers(x, y):
     "kinds",
     [("i1", "i1"), ("i8", "i2"), ("u8", "u8"), ("u8", "i8"), ("u2", "u1"), ("u4", "?"), ("?", "?")],
 )
-def test_whole_numbers_widen_and_wrap_as_compiled_ones_do(kinds):
-    compiled, plain = both(whole_numbers)
+@pytest.mark.parametrize("function", [whole_numbers, larger])
+def test_whole_numbers_widen_and_wrap_as_compiled_ones_do(function, kinds):
+    compiled, plain = both(function)
     values = [np.array([0, 1, 100, -3, 2**62 + 5]).astype(kind) for kind in kinds]
+    if function is larger and kinds == ("u4", "?"):
+        try:
+            compiled(values[0][0], values[1][0])
+        except TypingError:
+            pytest.skip("this old Numba has no max of a number and a flag to compare with")
     for a, b in itertools.product(*values):
         np.testing.assert_equal(plain(a, b), compiled(a, b), err_msg=f"{a!r}, {b!r}")
 
