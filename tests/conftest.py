@@ -12,7 +12,6 @@ ROOT = Path(__file__).parent.parent
 def pytest_collection_finish():
     """Spare Python's collector the libraries and the tests, which it would search many times."""
     gc.freeze()
-    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
