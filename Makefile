@@ -42,5 +42,5 @@ $(BIN)/python:
 	touch $@ .venv/.installed
 
 .venv/.installed-docs: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --editable '.[docs]'
+	$(BIN)/python -m pip install --disable-pip-version-check --editable '.[docs]'
 	touch $@ .venv/.installed
