@@ -34,7 +34,7 @@ Columns = dict[str, list[Any]]
 
 _MAX_MEMBERS_SHOWN = 20
 _NO_GROUP = -1
-_WORTH_COLLECTING = 20_000  # devices; a collection takes about a tenth of a second
+_WORTH_COLLECTING = 20_000  # devices; a full collection takes about a tenth of a second
 _UNDECLARED = {UndeclaredAttach: "attaches", UndeclaredRenames: "renames"}
 
 
@@ -68,14 +68,12 @@ def perform(job: Job) -> FinishedRun | Failure:
     try:
         with TemporaryDirectory() as scratch:
             tables, warnings = _simulate(job, Path(scratch))
-        # A simulation's parts refer to one another, so its arrays would outlive it by many runs.
-        if job.case.world.device_count >= _WORTH_COLLECTING:
-            gc.collect()
         return FinishedRun(job.identity, _as_lists(tables), warnings)
     except (Exception, SystemExit) as error:
         return Failure.of(error)
     finally:
-        gc.collect(1)  # a simulation refers to itself, so its arrays would outlive it
+        # A simulation's parts refer to one another, so its arrays would outlive it by many runs.
+        gc.collect(2 if job.case.world.device_count >= _WORTH_COLLECTING else 1)
 
 
 class Trial:
@@ -88,7 +86,7 @@ class Trial:
         book: Book | None = None,
         policy: Policy | None = None,
     ) -> None:
-        case, world = job.case, job.case.world
+        case, world = job.case, replace(job.case.world)  # a copy, whose arrays end with the run
         if world.city:
             world = replace(world, city=replace(world.city, **makers_of(case.city, scratch)))
         if case.propagation:
