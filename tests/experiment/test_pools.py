@@ -6,9 +6,11 @@ import sys
 import textwrap
 from pathlib import Path
 
+import numba
 import pytest
 
 import mecsim
+from mecsim.engine.devices import queued
 from mecsim.experiment.plan import Plan
 from mecsim.experiment.running import head_start, pools
 from mecsim.model.jit import compiling
@@ -109,6 +111,21 @@ def test_the_annealer_gets_one_head_start_where_it_helps(monkeypatch, policy, wo
         compiling.announce()
         compiling.announce()
     assert len(started) == starts
+
+
+def test_the_head_start_needs_the_very_loop_that_unison_does(monkeypatch):
+    signatures, loop = [], queued.work_slots
+
+    def noted(*arguments):
+        signatures.append(tuple(map(numba.typeof, arguments)))
+        return loop(*arguments)
+
+    monkeypatch.setattr(queued, "work_slots", noted)
+    scenario = mecsim.load({"slots": 20, "replications": 1, "policies": ["local", "unison"]})
+    head_start._compile(Plan(scenario), anneals=False, steers=True)
+    assert len(signatures) == 1
+    mecsim.run(scenario)
+    assert len(signatures) > 1 and len(set(signatures)) == 1
 
 
 def test_a_terminal_is_told_once_why_it_waits(capsys, monkeypatch):
