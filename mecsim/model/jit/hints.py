@@ -50,6 +50,6 @@ def prefetch(typing: Any, table: Any, row: Any, column: Any) -> Any:
         address = builder.bitcast(cell, ir.IntType(8).as_pointer())
         kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
         function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(function, [address, word(0), word(3), word(1)])  # to read, soon, as data
+        builder.call(function, [address, word(0), word(0), word(1)])  # to read, once, as data
 
     return types.none(table, types.intp, types.intp), emit
