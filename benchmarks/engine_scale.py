@@ -46,6 +46,7 @@ def main():
             f"{time_10 / time_1:.1f} × the time {held(time_10 / time_1, at_most=11)}, "
             f"{memory_10 / memory_1:.2f} × the memory {held(memory_10 / memory_1, at_most=1.1)}"
         )
+    alone(100_000, 200, POLICIES)  # so many devices have loops of their own to compile
     for policy in POLICIES:
         few = alone(100, 500_000, [policy])[0] / 5e7
         seconds, memory = alone(100_000, slots_of_many, [policy])
