@@ -83,7 +83,10 @@ class Plan:
         if case.policy.label == point.policies[0].name:
             self.cases.note_columns(case)
         self.runs += point.replications
-        self.tasks += point.replications * point.slots * case.world.device_count
+        log, cells = case.world.log, point.slots * case.world.device_count
+        self.tasks += point.replications * (
+            int(log.slot.searchsorted(point.slots)) if log else cells
+        )
         self._latest_slots = point.slots
         checklist.check_runs(self.scenario, case, self.runs, self._planned)
         physical = {pair for pair in case.values.items() if pair[0].startswith(PHYSICAL)}

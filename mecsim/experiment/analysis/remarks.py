@@ -27,6 +27,17 @@ def unseen_waits(scenario: Scenario, runs: Iterable[Part]) -> Iterator[str]:
         )
 
 
+def unused_modem(scenario: Scenario, runs: Iterable[Part]) -> Iterator[str]:
+    """A modem's waking costs so much that a device may do better never to upload."""
+    if not scenario.devices.have_modems or all(e.use == "local" for e in scenario.policies):
+        return
+    if all(row["local_rate"][0] > 0 and not row["awake_share"][0] > 0 for _, row in runs):
+        yield (
+            "No modem ever woke, since the devices computed their tasks themselves. To make them "
+            "upload, give a task type local: false, as in tasks.types: {photo: {local: false}}."
+        )
+
+
 def unused_cloud(scenario: Scenario) -> Iterator[str]:
     """Only a routing, or a user's own policy, sends a job to the cloud."""
     routing = scenario.routing.use

@@ -10,7 +10,7 @@ from itertools import chain
 from warnings import warn
 
 from mecsim.errors import MecsimWarning
-from mecsim.experiment.analysis.remarks import unseen_waits, unused_cloud
+from mecsim.experiment.analysis.remarks import unseen_waits, unused_cloud, unused_modem
 from mecsim.experiment.plan import Plan, Progress
 from mecsim.experiment.running.execution import execute
 from mecsim.experiment.running.finished_runs import FinishedRuns, RunsInMemory, as_frame
@@ -92,7 +92,11 @@ def carry_out(
 
     if not records:
         return None, failures
-    remarks = *unseen_waits(plan.scenario, records.parts("runs")), *unused_cloud(plan.scenario)
+    remarks = chain(
+        unseen_waits(plan.scenario, records.parts("runs")),
+        unused_modem(plan.scenario, records.parts("runs")),
+        unused_cloud(plan.scenario),
+    )
     warnings = list(dict.fromkeys(chain(plan.warnings, records.warnings(), remarks)))
     if failures.count:
         warnings.append(f"{failures.count} of {plan.runs} runs failed and are missing here.")
