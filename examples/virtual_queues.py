@@ -1,4 +1,4 @@
-"""Drift-plus-penalty privacy: PCOSA-I's groups, with virtual queues in place of quotas."""
+"""Drift-plus-penalty privacy: the groups of `pcosa`, with virtual queues in place of quotas."""
 
 from dataclasses import dataclass
 

@@ -8,7 +8,7 @@ TASK_COLUMNS = {
     "policy": "The policy's label.",
     "replication": "The replication, from 0.",
     "slot": "The slot in which the task arrived.",
-    "device": "The device that had the task.",
+    "device": "The number of the device that had the task, as in `devices.csv`.",
     "type": "The task's type.",
     "gain": "The channel's gain in that slot.",
     "deadline_s": "The time that it was allowed.",
