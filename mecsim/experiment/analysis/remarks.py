@@ -31,7 +31,12 @@ def unused_modem(scenario: Scenario, runs: Iterable[Part]) -> Iterator[str]:
     """A modem's waking costs so much that a device may do better never to upload."""
     if not scenario.devices.have_modems or all(e.use == "local" for e in scenario.policies):
         return
-    if all(row["local_rate"][0] > 0 and not row["awake_share"][0] > 0 for _, row in runs):
+    unused = [
+        row["local_rate"][0] > 0 and row["awake_share"][0] == 0
+        for _, row in runs
+        if "awake_share" in row  # a point of a sweep may have no modem
+    ]
+    if unused and all(unused):
         yield (
             "No modem ever woke, since the devices computed their tasks themselves. To make them "
             "upload, give a task type local: false, as in tasks.types: {photo: {local: false}}."
