@@ -84,9 +84,7 @@ class Plan:
             self.cases.note_columns(case)
         self.runs += point.replications
         log, cells = case.world.log, point.slots * case.world.device_count
-        self.tasks += point.replications * (
-            int(log.slot.searchsorted(point.slots)) if log else cells
-        )
+        self.tasks += point.replications * (log.tasks_before(point.slots) if log else cells)
         self._latest_slots = point.slots
         checklist.check_runs(self.scenario, case, self.runs, self._planned)
         physical = {pair for pair in case.values.items() if pair[0].startswith(PHYSICAL)}

@@ -16,10 +16,10 @@ class ReplayedTraffic(Traffic):
     def draw(self, world: World, slots: range, most: int) -> Tasks:
         log, catalogue = world.log, world.catalogue
         assert log
-        first = int(log.slot.searchsorted(slots.start))
+        first = log.tasks_before(slots.start)
         if (beyond := first + most + world.device_count) < len(log.slot):
             slots = range(slots.start, min(int(log.slot[beyond]), slots.stop))
-        rows = slice(first, int(log.slot.searchsorted(slots.stop)))
+        rows = slice(first, log.tasks_before(slots.stop))
         device, types = read_only(log.device[rows].astype(np.int32)), read_only(log.type[rows])
         cells = Cells(slots, world.device_count, read_only(log.slot[rows]), device)
         deadlines, sizes, cycles = (rng.random(len(cells)) for rng in self._streams)

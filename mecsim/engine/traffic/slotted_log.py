@@ -43,6 +43,10 @@ class Schedule:
     def slots(self) -> int:
         return int(self.slot[-1]) + 1
 
+    def tasks_before(self, slot: int) -> int:
+        """This is also the first row at or after that slot."""
+        return int(self.slot.searchsorted(slot))
+
     def mean_size(self, task_type: int) -> float | None:
         own = self.type == task_type
         if self.size is None or not own.any():

@@ -71,7 +71,7 @@ class Informer:
     ) -> None:
         """A log's tasks come in bursts, of which random slots would mostly find the first."""
         targets = self._targets[own]
-        rows = np.arange(*np.searchsorted(log.slot, [slots.start, slots.stop]))
+        rows = np.arange(log.tasks_before(slots.start), log.tasks_before(slots.stop))
         rows = rng.permutation(rows[np.isin(log.device[rows], targets)])
         rows = rows[np.argsort(log.device[rows], kind="stable")]
         firsts, stops = (

@@ -52,7 +52,7 @@ def replaced_by_log(world: World) -> Iterator[str]:
 
 def log_cut_short(world: World) -> Iterator[str]:
     scenario, log = world.scenario, world.log
-    if log and log.slots > scenario.slots and (cut := int((log.slot >= scenario.slots).sum())):
+    if log and (cut := len(log.slot) - log.tasks_before(scenario.slots)):
         doubt = f"the run ends before {cut:,} of the log's tasks. It needs {log.slots:,} slots"
         yield str(scenario.origin.error(("slots",), doubt))
 
